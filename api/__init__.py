@@ -1,0 +1,1 @@
+"""Evolve neural networks from attribute grammars."""

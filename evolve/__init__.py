@@ -1,0 +1,1 @@
+"""Typed variation and selection."""

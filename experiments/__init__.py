@@ -1,0 +1,1 @@
+"""Configs, tasks, fitness, the run store, comparisons and reports."""

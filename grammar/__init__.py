@@ -1,0 +1,1 @@
+"""Attribute grammars, their trees, and the network specifications that trees evaluate to."""

@@ -1,0 +1,1 @@
+"""The compiled engine: groups, then a plan, then kernels, then the driver."""
