@@ -1,0 +1,83 @@
+"""The `[task]` table of a config."""
+
+from pathlib import Path
+from typing import Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
+
+from syntapse.experiments.tasks.builtin import BUILT_IN
+from syntapse.experiments.tasks.functions import anchored
+from syntapse.experiments.tasks.metrics import METRICS
+from syntapse.grammar.errors import suggestion
+
+
+class Format(BaseModel):
+    """How a table is written. The reader works out whatever is not given."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    separator: str | None = None
+    decimal: Literal[".", ","] | None = None
+    header: bool | None = None
+    skip: int | None = Field(None, ge=0)
+    sheet: str | None = None
+    encoding: str | None = None
+    date_format: str | None = None
+    missing: tuple[str, ...] = ()
+
+
+class TaskConfig(Format):
+    name: str | None = None
+    table: str | None = None
+    function: str | None = None
+    bits: int = Field(4, ge=1, le=20)
+
+    target: str | None = None
+    kind: Literal["classification", "regression"] | None = None
+    metric: str | None = None
+    drop: tuple[str, ...] = ()
+    numbers: tuple[str, ...] = ()
+    categories: tuple[str, ...] = ()
+
+    validation: float | str = 0.2
+    test: float | str = 0.2
+    group: str | None = None
+    time: str | None = None
+    shuffle: bool = False
+
+    @field_validator("name")
+    @classmethod
+    def _known_task(cls, name: str | None) -> str | None:
+        if name is not None and name not in BUILT_IN:
+            raise ValueError(f"there is no built-in task '{name}'.{suggestion(name, BUILT_IN)}")
+        return name
+
+    @field_validator("metric")
+    @classmethod
+    def _known_metric(cls, metric: str | None) -> str | None:
+        if metric is not None and metric not in METRICS:
+            raise ValueError(f"there is no metric '{metric}'.{suggestion(metric, METRICS)}")
+        return metric
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if sum(source is not None for source in (self.name, self.table, self.function)) > 1:
+            raise ValueError("give only one of 'name', 'table' and 'function'.")
+        shares = [part for part in (self.validation, self.test) if not isinstance(part, str)]
+        if not (all(share >= 0 for share in shares) and sum(shares) < 1):
+            raise ValueError("'validation' and 'test' are files, or shares of the rows that sum to under 1.")
+        if self.shuffle and self.time is not None:
+            raise ValueError("'time' splits the rows in order and 'shuffle' at random: give only one.")
+        return self
+
+    def anchored(self, folder: Path) -> Self:
+        """The same task with absolute paths, taking relative ones to start at `folder`."""
+        paths = {"table": self.table, "validation": self.validation, "test": self.test}
+        absolute = {
+            key: str((folder / Path(path).expanduser()).absolute())
+            for key, path in paths.items()
+            if isinstance(path, str)
+        }
+        if self.function is not None:
+            absolute["function"] = anchored(self.function, folder)
+        return self.model_copy(update=absolute)
