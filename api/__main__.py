@@ -1,0 +1,3 @@
+from syntapse.cli import main
+
+main()
