@@ -124,9 +124,7 @@ def fold(op: str, *args: Expr) -> Expr:
         return TRUE
     if op == "not" and first.op == "not":
         return first.args[0]
-    if (op in ("add", "subtract") and last is ZERO) or (
-        op in ("multiply", "divide", "power") and last is ONE
-    ):
+    if (op in ("add", "subtract") and last is ZERO) or (op in ("multiply", "divide", "power") and last is ONE):
         return first
     if (op == "add" and first is ZERO) or (op == "multiply" and first is ONE):
         return last

@@ -134,6 +134,19 @@ class Program:
         return frozenset(expr.signal for expr in heard if expr.signal)
 
     @cached_property
+    def messages(self) -> frozenset[tuple[str, bool]]:
+        """The signals sent with a value for each link, each with whether it goes against the connection."""
+        return frozenset((send.signal, send.against) for send in self.sends if send.value and send.value.links)
+
+    @cached_property
+    def inspects(self) -> frozenset[str]:
+        """The signals whose values are used other than as a plain sum."""
+        used = [arg for expr in self.expressions if expr.op != "sum" for arg in expr.args]
+        used += [expr.args[0] for expr in self.expressions if expr.op == "sum" and expr.args[0].op != "signal"]
+        used += filter(None, map(expression_of, statements(self.body)))
+        return frozenset(expr.signal for expr in used if expr.signal and expr.op in ("signal", "previous"))
+
+    @cached_property
     def ports(self) -> frozenset[str]:
         """Which of `input`, `target` and `output` the node is bound to."""
         read = {expr.op for expr in self.expressions} & {"input", "target"}

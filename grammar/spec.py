@@ -2,12 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from itertools import chain, product
 from typing import NamedTuple
 
+from syntapse.grammar.errors import InputError
 from syntapse.grammar.operators import Scalar
 from syntapse.grammar.program import Program
+
+MAX_NODES = 200_000
+MAX_CONNECTIONS = 20_000_000
+MAX_BUDGET = 100_000
 
 Ranges = tuple[range, ...]
 """A set of node numbers: ascending ranges that are not empty and don't overlap."""
@@ -38,6 +44,15 @@ class Block(NamedTuple):
     against: tuple[str, ...] = ()
     paired: bool = False
 
+    @property
+    def size(self) -> int:
+        sources = sum(map(len, self.sources))
+        return sources if self.paired else sources * sum(map(len, self.targets))
+
+    def pairs(self) -> Iterator[tuple[int, int]]:
+        sources, targets = chain(*self.sources), chain(*self.targets)
+        return zip(sources, targets, strict=True) if self.paired else product(sources, targets)
+
 
 @dataclass(frozen=True, eq=False)
 class Spec:
@@ -52,11 +67,64 @@ class Spec:
     bounded: bool = True
     """Whether the outputs lie between 0 and 1, so that regression targets must be scaled to fit."""
 
+    def __post_init__(self) -> None:
+        connections = sum(block.size for block in self.blocks)
+        for what, amount, limit in (
+            ("nodes", self.size, MAX_NODES),
+            ("connections", connections, MAX_CONNECTIONS),
+        ):
+            if amount > limit:
+                raise InputError(f"The network has {amount:,} {what}, and the limit is {limit:,}.")
+        if not 1 <= self.budget <= MAX_BUDGET:
+            raise InputError(f"The network's budget is {self.budget} cycles, but must be from 1 to {MAX_BUDGET:,}.")
+        if self.batch < 1:
+            raise InputError(f"The network's batch size is {self.batch}, but must be at least 1.")
+        self._check_messages()
+
+    def _check_messages(self) -> None:
+        """No engine stores a value for each link, so such values can reach their receiver only as a sum."""
+        for signal, against in sorted({each for program in self.programs.values() for each in program.messages}):
+            readers = [each for each in self.populations if signal in self.programs[each.kind].inspects]
+            for block, reader in product(self.blocks, readers):
+                if signal not in (block.against if against else block.along):
+                    continue
+                senders, receivers = (block.targets, block.sources) if against else (block.sources, block.targets)
+                for sender in self.populations if _overlap(receivers, reader.nodes) else ():
+                    if (signal, against) in self.programs[sender.kind].messages and _overlap(senders, sender.nodes):
+                        raise InputError(
+                            f"'{sender.kind}' sends a different {signal} on each connection, so '{reader.kind}' can "
+                            f"read it only as sum({signal}). Send one value to all, or use another signal."
+                        )
+
     @property
     def size(self) -> int:
-        return self.populations[-1].nodes.stop
+        return self.populations[-1].nodes.stop if self.populations else 0
 
     def ports(self, port: str) -> list[int]:
         """The nodes bound to `input`, `target` or `output`, by column."""
         bound = (each for each in self.populations if port in self.programs[each.kind].ports)
         return [node for population in bound for node in population.nodes]
+
+    def connections(self) -> dict[tuple[int, int], tuple[frozenset[str], frozenset[str]]]:
+        """Every pair of joined nodes, with the signals along and against. It is slow for large networks."""
+        found: dict[tuple[int, int], tuple[frozenset[str], frozenset[str]]] = {}
+        for block in self.blocks:
+            for pair in block.pairs():
+                along, against = found.get(pair, (frozenset(), frozenset()))
+                found[pair] = along.union(block.along), against.union(block.against)
+        return found
+
+    def to_json(self) -> str:
+        from syntapse.grammar.spec_json import write_spec
+
+        return write_spec(self)
+
+    @staticmethod
+    def from_json(text: str) -> Spec:
+        from syntapse.grammar.spec_json import read_spec
+
+        return read_spec(text)
+
+
+def _overlap(ranges: Ranges, nodes: range) -> bool:
+    return any(each.start < nodes.stop and nodes.start < each.stop for each in ranges)

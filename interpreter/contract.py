@@ -1,0 +1,72 @@
+"""What a `Network` asks of an engine."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from syntapse.grammar.program import Memory, Program
+from syntapse.interpreter.chance import Indexes
+
+Array = NDArray[np.floating[Any]]
+
+OWN = -1
+"""Stands for the link where memory is the node's own."""
+
+
+class NetworkFailure(ArithmeticError):
+    """The network can't give a result. In a search this is a failed candidate, not a fault."""
+
+    DIVERGED = "a learned value is not finite"
+    NOT_FINITE = "an output is not finite"
+    NO_OUTPUT = "an output never arrives"
+
+    def __init__(self, reason: str) -> None:
+        super().__init__(reason)
+        self.reason = reason
+
+
+class Cells(NamedTuple):
+    """Where one lasting memory of one kind of node lies in an engine's `memory`."""
+
+    program: Program
+    memory: Memory
+    span: slice
+    owners: Indexes
+    links: Indexes
+    """`OWN`, or twice the node at the far end, plus 1 if the connection is outgoing."""
+
+
+@dataclass(frozen=True)
+class Lesson:
+    """One call of `Network.train`."""
+
+    inputs: Array
+    targets: Array | None
+    epochs: int
+    batch: int
+    shuffle: bool
+    progress: tuple[float, float]
+    seed: np.uint64
+    epochs_before: int
+    patterns_before: int
+
+    @property
+    def progress_step(self) -> float:
+        return (self.progress[1] - self.progress[0]) / self.epochs
+
+
+class Engine(Protocol):
+    memory: Array
+    """All lasting memory, in the order that suits the engine."""
+    cells: list[Cells]
+
+    def count(self, signal: str) -> Indexes:
+        """For each node, the number of links on which the signal can arrive."""
+
+    def train(self, lesson: Lesson) -> Iterator[None]:
+        """Trains, pausing now and then with `memory` up to date."""
+
+    def predict(self, inputs: Array) -> Array: ...
