@@ -1,5 +1,6 @@
 """The `[task]` table of a config."""
 
+import codecs
 from pathlib import Path
 from typing import Literal, Self
 
@@ -8,22 +9,44 @@ from pydantic import BaseModel, ConfigDict, Field, field_validator, model_valida
 from syntapse.experiments.tasks.builtin import BUILT_IN
 from syntapse.experiments.tasks.functions import anchored
 from syntapse.experiments.tasks.metrics import METRICS
+from syntapse.experiments.tasks.text import fold
 from syntapse.grammar.errors import suggestion
+
+
+_COLUMN_KEYS = ("target", "kind", "drop", "numbers", "categories", "group", "time")
 
 
 class Format(BaseModel):
     """How a table is written. The reader works out whatever is not given."""
 
-    model_config = ConfigDict(extra="forbid", frozen=True)
+    model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True)
 
     separator: str | None = None
     decimal: Literal[".", ","] | None = None
     header: bool | None = None
-    skip: int | None = Field(None, ge=0)
+    skip: int = Field(0, ge=0)
     sheet: str | None = None
     encoding: str | None = None
     date_format: str | None = None
     missing: tuple[str, ...] = ()
+
+    @field_validator("separator")
+    @classmethod
+    def _named_separator(cls, separator: str | None) -> str | None:
+        return {"tab": "\t", "\\t": "\t", "space": " "}.get(separator or "", separator)
+
+    @field_validator("encoding")
+    @classmethod
+    def _known_encoding(cls, encoding: str | None) -> str | None:
+        try:
+            return encoding and codecs.lookup(encoding).name
+        except LookupError:
+            raise ValueError(f"there is no encoding '{encoding}'. Try cp1252 or utf-16.") from None
+
+    @field_validator("missing")
+    @classmethod
+    def _folded(cls, marks: tuple[str, ...]) -> tuple[str, ...]:
+        return tuple(map(fold, marks))
 
 
 class TaskConfig(Format):
@@ -66,6 +89,8 @@ class TaskConfig(Format):
         shares = [part for part in (self.validation, self.test) if not isinstance(part, str)]
         if not (all(share >= 0 for share in shares) and sum(shares) < 1):
             raise ValueError("'validation' and 'test' are files, or shares of the rows that sum to under 1.")
+        if self.name is not None and (len(shares) < 2 or any(getattr(self, key) for key in _COLUMN_KEYS)):
+            raise ValueError("a built-in task takes only 'bits', 'metric', and 'validation' and 'test' as shares.")
         if self.shuffle and self.time is not None:
             raise ValueError("'time' splits the rows in order and 'shuffle' at random: give only one.")
         return self

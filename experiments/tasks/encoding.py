@@ -2,19 +2,19 @@
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
-from itertools import repeat
 from typing import Any, Literal, Self
 
 import numpy as np
 from pydantic import TypeAdapter
 
 from syntapse.experiments.tasks.metrics import Array, brier, mse
+from syntapse.experiments.tasks.text import Text
 
-Columns = Mapping[str, Array]
-"""By name: numbers and dates as float64, with NaN for missing; categories as folded text, with "" for missing."""
+Columns = Mapping[str, Array | Text]
+"""By name: numbers and dates as float64, with NaN for missing; categories folded, with "" for missing."""
 
-Label = bool | int | float | str
-
+LARGEST_INPUT = 1e6
+"""A wild value is cut to this many standard deviations, so that float32 sums of it stay finite."""
 SMALLEST_OUTPUT = 1e-30
 """Outputs are raised to this before they are divided by their sum, so that none is negative and the sum not 0."""
 
@@ -30,14 +30,21 @@ class NumberColumn:
     flagged: bool = False
     kind: Literal["number", "date"] = "number"
     """A date's value is its seconds since 1970."""
+    unit: str = ""
+    """What may follow the number in a cell, such as "kg"."""
+    date_format: str | None = None
+    strays: tuple[str, ...] = ()
+    """Other text that the table had in this column, and that counts as missing."""
 
     @property
     def width(self) -> int:
         return 1 + self.flagged
 
-    def encode(self, values: Array, inputs: Array) -> None:
+    def encode(self, values: Array | Text, inputs: Array) -> None:
+        assert not isinstance(values, Text)
         missing = np.isnan(values)
-        inputs[:, 0] = (np.where(missing, self.fill, values) - self.centre) / self.scale
+        scaled = (np.where(missing, self.fill, values) - self.centre) / self.scale
+        inputs[:, 0] = scaled.clip(-LARGEST_INPUT, LARGEST_INPUT)
         if self.flagged:
             inputs[:, 1] = missing
 
@@ -48,15 +55,17 @@ class CategoryColumn:
 
     name: str
     categories: tuple[str, ...]
+    spellings: tuple[str, ...] = ()
+    """How the table wrote them, for ONNX, which can't fold text."""
     kind: Literal["category"] = "category"
 
     @property
     def width(self) -> int:
         return len(self.categories)
 
-    def encode(self, values: Array, inputs: Array) -> None:
-        numbers = {category: number for number, category in enumerate(self.categories)}
-        codes = np.fromiter(map(numbers.get, values, repeat(-1)), np.intp, len(values))
+    def encode(self, values: Array | Text, inputs: Array) -> None:
+        assert isinstance(values, Text)
+        codes = values.positions(self.categories)
         known = np.flatnonzero(codes >= 0)
         inputs[known, codes[known]] = 1
 
@@ -66,7 +75,7 @@ class Classes:
     """A target with one output for each label. Its truth is the label's position."""
 
     name: str
-    labels: tuple[Label, ...]
+    labels: tuple[str, ...]
     kind: Literal["classification"] = "classification"
 
     @property
@@ -96,6 +105,10 @@ class Quantity:
     high: float
     kind: Literal["regression"] = "regression"
 
+    @classmethod
+    def of(cls, name: str, values: Array) -> Self:
+        return cls(name, float(values.mean()), float(values.std()), float(values.min()), float(values.max()))
+
     @property
     def width(self) -> int:
         return 1
@@ -105,7 +118,7 @@ class Quantity:
         if not bounded:
             return self.mean, self.deviation
         # The training values span 0.1 to 0.9, since a logistic output never reaches its ends.
-        slope = (self.high - self.low or 1.0) / 0.8
+        slope = (self.high - self.low) / 0.8
         return self.low - 0.1 * slope, slope
 
     def encode(self, truth: Array, bounded: bool) -> Array:
@@ -128,6 +141,12 @@ Target = Classes | Quantity
 class Encoding:
     columns: tuple[Column, ...]
     target: Target
+    missing: tuple[str, ...] = ()
+    """The user's own marks for a missing value, folded."""
+    decimal: str | None = None
+    """The table's decimal mark, for later tables that leave theirs open."""
+    unnamed: tuple[str, ...] = ()
+    """All the table's columns in order, if it had no header."""
 
     @property
     def width(self) -> int:

@@ -75,9 +75,7 @@ def _class_counts(truth: Array, probabilities: Array) -> list[Array]:
 def _area(positive: Array, scores: Array) -> float:
     """The chance that a positive row outscores a negative one, a tie counting half."""
     negatives = np.sort(scores[~positive])
-    below = negatives.searchsorted(scores[positive], "left") + negatives.searchsorted(
-        scores[positive], "right"
-    )
+    below = negatives.searchsorted(scores[positive], "left") + negatives.searchsorted(scores[positive], "right")
     return float(below.mean()) / (2 * len(negatives))
 
 

@@ -60,6 +60,8 @@ class Problem:
         """How good a network's outputs are on `rows`, which are the validation rows unless given."""
         truth = (self.validation if rows is None else rows).truth
         prediction = self.target.decode(outputs, bounded)
+        if self.classification and (unseen := truth.max() + 1 - self.outputs) > 0:
+            prediction = np.pad(prediction, ((0, 0), (0, unseen)))
         metric = METRICS[self.metric]
         value = metric.measure(truth, prediction)
         return Score(value, value if metric.maximised else -value, self.target.loss(truth, prediction))

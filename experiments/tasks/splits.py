@@ -3,6 +3,7 @@
 import numpy as np
 
 from syntapse.experiments.tasks.metrics import Array
+from syntapse.grammar.errors import InputError
 
 TRAINING, VALIDATION, TEST = range(3)
 
@@ -10,24 +11,55 @@ Shares = tuple[float, float]
 """The shares of the validation and the test rows."""
 
 
-def at_random(strata: Array, shares: Shares, seed: int) -> Array:
-    """Each part gets its share of every stratum, and the training part at least one row of each."""
+def divide(
+    rows: int,
+    shares: Shares,
+    seed: int,
+    strata: Array | None = None,
+    groups: Array | None = None,
+    times: Array | None = None,
+) -> Array:
+    """Line the rows up, by time or else at random, and cut the line twice. A group has one place in it."""
+    strata = np.zeros(rows) if strata is None else strata
+    if groups is None:
+        return _cut(_spread(strata, seed) if times is None else times, shares, "rows" if times is None else "times")
+    _, firsts, group = np.unique(groups, return_index=True, return_inverse=True)
+    places = _spread(strata[firsts], seed)
+    if times is not None:
+        places = np.lexsort((places, np.bincount(group, times) / np.bincount(group))).argsort()
+    return _cut(places[group], shares, "groups")
+
+
+def _spread(strata: Array, seed: int) -> Array:
+    """Random places, such that any stretch holds its share of every stratum, and one of each comes first."""
     rng = np.random.default_rng(seed)
     shuffled = rng.permutation(len(strata))
     order = shuffled[np.argsort(strata[shuffled], kind="stable")]
-    _, starts, stratum, sizes = np.unique(
-        strata[order], return_index=True, return_inverse=True, return_counts=True
-    )
-    # A stratum's rows are spread evenly over 0..1 from a random start, so any stretch holds its share of them.
+    _, starts, stratum, sizes = np.unique(strata[order], return_index=True, return_inverse=True, return_counts=True)
     rank = np.arange(len(order)) - starts[stratum]
-    position = np.empty(len(order))
-    position[order] = np.where(rank == 0, 0, (rank + rng.random(len(sizes))[stratum]) / sizes[stratum])
-    return in_order(position, shares)
+    places = np.empty(len(order))
+    places[order] = (rank + rng.random(len(sizes))[stratum]) / sizes[stratum] - (rank == 0)
+    return places
 
 
-def in_order(keys: Array, shares: Shares) -> Array:
-    """The lowest keys train and the highest test. Rows with equal keys stay together."""
-    ordered = np.append(np.sort(keys), np.inf)
-    validation, test = (round(share * len(keys)) for share in shares)
-    firsts = ordered[[len(keys) - test - validation, len(keys) - test]]
-    return np.asarray(np.maximum(firsts, np.nextafter(ordered[0], np.inf)).searchsorted(keys, "right"))
+def _cut(places: Array, shares: Shares, units: str) -> Array:
+    """The lowest places train and the highest test. Rows in one place stay together."""
+    _, rank, sizes = np.unique(places, return_inverse=True, return_counts=True)
+    validation, test = shares
+    needed = 1 + bool(validation) + bool(test)
+    if len(sizes) < needed:
+        raise InputError(f"The rows can't be split into {needed} parts: there are only {len(sizes)} different {units}.")
+    left = len(places) - np.cumsum(sizes)
+
+    def cut(share: float, earliest: int, latest: int) -> int:
+        return int(np.clip(abs(left - share * len(places)).argmin() + 1, earliest, latest))
+
+    second = cut(test, needed - 1, len(sizes) - 1) if test else len(sizes)
+    first = cut(validation + test, 1, second - 1) if validation else second
+    return np.asarray(np.searchsorted([first, second], rank, "right"))
+
+
+def manner(seed: int, stratified: bool, group: str | None = None, time: str | None = None) -> str:
+    """How `divide` went about it, in words."""
+    order = f"{'stratified' if stratified else 'at random'} by seed {seed}" if time is None else f"in order of '{time}'"
+    return order if group is None else f"{order}, keeping each '{group}' together"

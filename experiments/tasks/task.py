@@ -1,5 +1,6 @@
 """A task, ready to be searched on."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from hashlib import sha256
@@ -22,6 +23,10 @@ class Data:
     """May be left out if `inputs` is a data frame with the task's `target` column."""
     validation: "Data | None" = None
     test: "Data | None" = None
+
+
+Source = Data | Callable[..., Any]
+"""Rows in memory, or a function that returns them, and is given the run's `seed` if it takes one."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,0 +1,168 @@
+"""What each column is taken for, and its encoding. Both follow from the training rows alone."""
+
+import re
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
+
+import numpy as np
+from sklearn.impute import SimpleImputer
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
+
+from syntapse.experiments.tasks.cells import finite, strays
+from syntapse.experiments.tasks.config import TaskConfig
+from syntapse.experiments.tasks.dates import read_dates
+from syntapse.experiments.tasks.encoding import CategoryColumn, Column, NumberColumn
+from syntapse.experiments.tasks.metrics import Array
+from syntapse.experiments.tasks.table import Parsed, Table
+from syntapse.experiments.tasks.text import MISSING, Text, counted, fold, listed
+
+MOST_CATEGORIES = 256
+_UNIT = re.compile(r"[^\w]{0,2}\d[\d.,\s]*?(\s*[^\d\s.,][^\d]{0,9}[23]?)")
+_IDENTIFIER_WORDS = {"id", "identifier", "uid", "uuid", "rowid", "index", "idx", "key", "number", "no", "nr"}
+
+
+@dataclass(frozen=True)
+class Numeric:
+    """A column that was found to hold numbers or dates."""
+
+    values: Array
+    strays: Counter[str]
+    unit: str = ""
+    date_format: str | None = None
+
+
+def read_numeric(table: Table, name: str, config: TaskConfig, rows: Array, forced: bool = False) -> Numeric | None:
+    """The whole column as numbers or dates, if that is what `rows` hold."""
+
+    def numeric(parsed: Parsed, unit: str = "", date_format: str | None = None) -> Numeric:
+        return Numeric(finite(table, name, parsed, config.missing), strays(parsed, config.missing), unit, date_format)
+
+    parsed = table.numbers(name)
+    unread = strays(parsed, config.missing, rows)
+    if _mostly_read(parsed.values[rows], unread):
+        return numeric(parsed)
+    if unit := _common_unit(unread):
+        measured = table.numbers(name, unit)
+        if _mostly_read(measured.values[rows], strays(measured, config.missing, rows)):
+            return numeric(measured, unit)
+    if forced:
+        return numeric(parsed)
+    dates = read_dates(table, name, config.date_format)
+    if dates and _mostly_read(dates.parsed.values[rows], strays(dates.parsed, config.missing, rows)):
+        return numeric(dates.parsed, date_format=dates.format)
+    return None
+
+
+def _mostly_read(values: Array, unread: Counter[str]) -> bool:
+    """Whether the other cells are few, or are a few words, such as 'not measured', among many values."""
+    read = values[~np.isnan(values)]
+    return 9 * unread.total() <= len(read) or (len(unread) <= 3 and len(np.unique(read)) > 10)
+
+
+def _common_unit(unread: Counter[str]) -> str:
+    units = Counter(found[1].strip() for cell in unread if (found := _UNIT.fullmatch(cell.strip())))
+    return next((unit for unit, count in units.most_common(1) if 2 * count > len(unread)), "")
+
+
+def name_words(name: str) -> list[str]:
+    return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
+
+
+@dataclass
+class Features:
+    """Gathers the encodings of a table's columns, and what there is to say about them."""
+
+    table: Table
+    config: TaskConfig
+    training: Array
+    columns: list[Column] = field(default_factory=list)
+    cells: dict[str, Array | Text] = field(default_factory=dict)
+    remarks: defaultdict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
+    """For each remark, the columns that it is true of."""
+    warnings: list[str] = field(default_factory=list)
+
+    @property
+    def notes(self) -> list[str]:
+        return [f"{remark}: {listed(names)}." for remark, names in self.remarks.items()] + self.warnings
+
+    def add(self, name: str, numbers: bool, categories: bool, alone: bool) -> None:
+        """`numbers` and `categories` say what the user declared the column to be."""
+        numeric = None if categories else read_numeric(self.table, name, self.config, self.training, numbers)
+        if numeric is None:
+            self._add_categories(name, categories)
+        elif (
+            not (numbers or alone)
+            and numeric.date_format is None
+            and _is_identifier(name, numeric.values[self.training], self.table.rows)
+        ):
+            self.remarks["Left out as identifiers (the option 'numbers' keeps one)"].append(name)
+        else:
+            self._add_numbers(name, numeric)
+
+    def _add_numbers(self, name: str, numeric: Numeric) -> None:
+        known = numeric.values[self.training]
+        gaps = np.isnan(known)
+        if gaps.all() or (not gaps.any() and known.min() == known.max()):
+            self.remarks["Left out as constant or empty"].append(name)
+            return
+        fill = float(np.median(known[~gaps]))
+        if gaps.any():
+            known = SimpleImputer(strategy="median").fit_transform(known[:, None])[:, 0]
+            self.remarks["Missing values were given the training median in"].append(name)
+        scaler = StandardScaler().fit(known[:, None])
+        kind = "number" if numeric.date_format is None else "date"
+        if kind == "date":
+            self.remarks["Read as dates"].append(name)
+        if numeric.strays:
+            self.warnings.append(
+                f"In '{name}', {counted(numeric.strays.total(), 'cell')} with no {kind} counted as missing: "
+                f"{listed(sorted(numeric.strays), 3)}."
+            )
+        self.cells[name] = numeric.values
+        self.columns.append(
+            NumberColumn(
+                name,
+                fill,
+                float(scaler.mean_[0]),
+                float(scaler.scale_[0]),
+                bool(gaps.any()),
+                kind,
+                numeric.unit,
+                numeric.date_format,
+                tuple(sorted(set(map(fold, numeric.strays)))),
+            )
+        )
+
+    def _add_categories(self, name: str, forced: bool) -> None:
+        written = self.table.text(name)
+        text = written.folded(MISSING.union(self.config.missing))
+        counts = text[self.training].counts()
+        present = [count for value, count in counts.items() if value]
+        if len(counts) < 2:
+            self.remarks["Left out as constant or empty"].append(name)
+        elif not forced and 2 * present.count(1) > sum(present):
+            self.remarks["Left out as identifiers or free text (the option 'categories' keeps one)"].append(name)
+        else:
+            encoder = OneHotEncoder(min_frequency=1 if forced else 2, max_categories=MOST_CATEGORIES + 1)
+            encoder.fit(text.codes[self.training, None])
+            rare = encoder.infrequent_categories_[0]
+            categories = tuple(
+                text.values[code] for code in np.setdiff1d(encoder.categories_[0], [] if rare is None else rare)
+            )
+            spellings = written[text.positions(categories) >= 0].counts()
+            self.remarks["Read as categories"].append(name)
+            self.cells[name] = text
+            self.columns.append(CategoryColumn(name, categories, tuple(sorted(spellings))))
+
+
+def _is_identifier(name: str, values: Array, rows: int) -> bool:
+    """Whole numbers that count the rows, or that are named like an identifier and vary like one."""
+    values = values[~np.isnan(values)]
+    if len(values) < 2 or (values != values.round()).any():
+        return False
+    distinct = len(np.unique(values))
+    words = name_words(name) or [""]
+    if "id" in (words[0], words[-1]) and distinct > 20:
+        return True
+    counts_rows = len(values) >= 10 and values.min() >= 0 and np.ptp(values) < 1.1 * rows
+    return distinct >= 0.98 * len(values) and (counts_rows or words[-1] in _IDENTIFIER_WORDS)

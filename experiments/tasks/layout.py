@@ -1,0 +1,197 @@
+"""Which rows of a file are the table: the header is the row that names the columns we were told to expect."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import duckdb
+
+from syntapse.experiments.tasks.config import Format
+from syntapse.experiments.tasks.sql_table import SqlTable, decimal_evidence
+from syntapse.experiments.tasks.table import Table, numbered, position
+from syntapse.experiments.tasks.text import NO_NUMBER, counted, fold, listed
+from syntapse.grammar.errors import InputError
+
+TOP_ROWS = 50
+"""How far down the header may stand."""
+SAMPLED_CELLS = 20_000
+"""How many cells are looked at for the decimal mark."""
+TOTALS = ("total", "totals", "grand total", "sum", "average", "mean")
+
+_NUMBER = re.compile(r"[-+]?[\d.,]*\d")
+Row = list[str]
+
+
+class Grid(NamedTuple):
+    """Every row of a file as text, in the database's table `cells`, with what the sniffer made of it."""
+
+    database: duckdb.DuckDBPyConnection
+    source: str
+    separator: str
+    headed: bool
+    width: int
+
+
+class Expected(NamedTuple):
+    """What is known of a table before it is read."""
+
+    names: tuple[str, ...]
+    decimal: str | None = None
+    """The mark to assume if the cells leave it open."""
+    every_row: bool = False
+    """Keep rows of empty cells and of totals, so that predictions line up with the file."""
+    several_columns: bool = True
+
+
+def as_table(grid: Grid, written: Format, expected: Expected) -> Table:
+    database, source = grid.database, grid.source
+    sample = database.sql(f"FROM cells LIMIT {max(TOP_ROWS, SAMPLED_CELLS // grid.width)}").fetchall()
+    rows = [[cell.strip() for cell in row if cell is not None] for row in sample]
+    if not any(map(any, rows)):
+        raise InputError(f"{source} is empty.")
+    start, headed = _start(rows[:TOP_ROWS], grid, written.header, expected.names)
+    if written.separator is None:
+        _check_separator(rows[start:TOP_ROWS], grid)
+    names = distinct_names(rows[start]) if headed else numbered(len(rows[start]))
+    if headed and (
+        twice := [
+            name
+            for name in expected.names
+            if list(map(fold, rows[start])).count(fold(name)) > 1 and rows[start].count(name) != 1
+        ]
+    ):
+        raise InputError(f"{source} has two columns named '{twice[0]}'. Rename or remove one.")
+
+    database.execute("DELETE FROM cells WHERE rowid < ?", [start])
+    if len(names) > 1:
+        database.execute("DELETE FROM cells WHERE c1 IS NULL AND trim(c0) = ''")
+    notes = (
+        _drop_header(grid, rows, start)
+        if headed
+        else [f"{source} has no header, so its columns are column1 to {names[-1]}."]
+    )
+    if not expected.every_row:
+        notes += _drop_empty_and_totals(grid, rows)
+    notes += _check_lengths(grid, len(names))
+    [(count,)] = database.sql("SELECT count(*) FROM cells").fetchall()
+    decimal = written.decimal or _decimal(rows[start + headed :], grid, expected.decimal)
+    return SqlTable(
+        source=source, names=names, rows=count, headed=headed, decimal=decimal, notes=notes, database=database
+    )
+
+
+def distinct_names(header: Iterable[str]) -> list[str]:
+    seen: Counter[str] = Counter()
+    names = []
+    for number, cell in enumerate(header, 1):
+        name = cell.strip() or f"column{number}"
+        seen[name] += 1
+        names.append(name if seen[name] == 1 else f"{name} ({seen[name]})")
+    return names
+
+
+def _start(rows: list[Row], grid: Grid, header: bool | None, names: tuple[str, ...]) -> tuple[int, bool]:
+    """The table's first row, and whether it is a header."""
+    filled = [sum(map(bool, row)) for row in rows]
+    first = next(number for number, count in enumerate(filled) if 2 * count > max(filled) or not any(filled))
+    wanted = set(map(fold, names))
+    numbers = {name for name in wanted if _NUMBER.fullmatch(name)}
+    if header is None and not grid.headed and (doubtful := numbers.intersection(rows[first])):
+        raise InputError(
+            f"{listed(doubtful)} may be a name in the first row of {grid.source}, or a column's position. "
+            "Set the option 'header' to say whether that row is a header."
+        )
+    # A title may mention a column too, so of the rows that name as many, the fullest is taken.
+    named = [
+        (len((wanted - numbers).intersection(map(fold, row))), count) for row, count in zip(rows, filled, strict=True)
+    ]
+    if header is not False and max(named)[0]:
+        best = max(named)[0]
+        candidates = [number for number, (found, _) in enumerate(named) if found == best]
+        return next((number for number in candidates if number >= first), candidates[-1]), True
+    if header is not None:
+        return first, header
+    return first, grid.headed and not _is_data(rows[first], rows[first + 1 :], names)
+
+
+def _is_data(row: Row, below: list[Row], names: tuple[str, ...]) -> bool:
+    """The sniffer assumes a header if it sees only text. But a column's name is not one of its values."""
+    columns = (position(name, len(row)) for name in names)
+    return any(
+        row[index] and [row[index]] in [other[index : index + 1] for other in below]
+        for index in columns
+        if index is not None
+    )
+
+
+def _check_separator(rows: list[Row], grid: Grid) -> None:
+    lines = ["".join(row) for row in rows if any(row)]
+    for other, called in {";": ";", "\t": "tab"}.items():
+        if other != grid.separator and len(lines) > 1 and all(other in line for line in lines):
+            raise InputError(
+                f"Every row of {grid.source} holds {other!r}. Set the option 'separator' to '{called}' or {grid.separator!r}, whichever separates the columns."
+            )
+
+
+def _joined(grid: Grid, first: int = 0) -> str:
+    """SQL for the text of a row's cells from `first` on."""
+    return f"trim(concat({', '.join(f'c{number}' for number in range(first, grid.width + 1))}))"
+
+
+def _drop_header(grid: Grid, rows: list[Row], start: int) -> list[str]:
+    """With it go its repeats, which joining files leaves, and a row of units below it."""
+    grid.database.execute(
+        f"""DELETE FROM cells WHERE CASE WHEN c0 = (SELECT c0 FROM cells WHERE rowid = $start)
+        THEN {_joined(grid)} = (SELECT {_joined(grid)} FROM cells WHERE rowid = $start) END""",
+        {"start": start},
+    )
+    columns = zip(*rows[start + 1 : start + 6], strict=False)
+    units = [top for top, *below in columns if below and all(map(_NUMBER.fullmatch, below)) and top]
+    if (
+        len(units) < 2
+        or any(unit.lstrip("+-.")[:1].isdigit() for unit in units)
+        or NO_NUMBER.issuperset(map(fold, units))
+    ):
+        return []
+    grid.database.execute("DELETE FROM cells WHERE rowid = ?", [start + 1])
+    return [f"Skipped the row below the header, which has {listed(units, 3)} where the others have numbers."]
+
+
+def _drop_empty_and_totals(grid: Grid, rows: list[Row]) -> list[str]:
+    database = grid.database
+    database.execute(f"DELETE FROM cells WHERE CASE WHEN trim(c0) = '' THEN {_joined(grid)} = '' END")
+    for last, *cells in database.sql(
+        "SELECT rowid, * FROM cells WHERE rowid = (SELECT max(rowid) FROM cells)"
+    ).fetchall():
+        label = next((cell.strip() for cell in cells if cell and cell.strip()), "")
+        if fold(label).rstrip(":") in TOTALS and not any(label in row for row in rows[:last]):
+            database.execute("DELETE FROM cells WHERE rowid = ?", [last])
+            return [f"Skipped the last row, '{label}'."]
+    return []
+
+
+def _check_lengths(grid: Grid, width: int) -> list[str]:
+    """A row that is too long has had its cells shifted. A short one is taken to end in empty cells."""
+    [(long, short)] = grid.database.sql(
+        f"SELECT min(rowid) FILTER ({_joined(grid, width)} != ''), count(*) FILTER (c{width - 1} IS NULL) FROM cells"
+    ).fetchall()
+    if long is not None:
+        [(number,)] = grid.database.execute("SELECT count(*) FROM cells WHERE rowid <= ?", [long]).fetchall()
+        raise InputError(
+            f"{grid.source}, data row {number:,}: there are more cells than the {width} of the first row. "
+            f"Put quotes around any cell that holds {grid.separator!r}, or set the option 'skip' or 'separator'."
+        )
+    return [f"{grid.source} has {counted(short, 'short row')}, whose last cells count as empty."] if short else []
+
+
+def _decimal(rows: list[Row], grid: Grid, assumed: str | None) -> str | None:
+    mark, doubtful = decimal_evidence(cell for row in rows for cell in row)
+    # Points between thousands go with semicolons between cells. Elsewhere 1.234 is what it seems.
+    doubtful = [cell for cell in doubtful if "," in cell or grid.separator == ";"]
+    if mark is None and assumed is None and doubtful:
+        raise InputError(
+            f"In {grid.source}, the mark in '{doubtful[0]}' may set off decimals or thousands. "
+            "Set the option 'decimal' to the decimal mark, '.' or ','."
+        )
+    return mark or (assumed if doubtful else None)

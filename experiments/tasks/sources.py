@@ -1,0 +1,81 @@
+"""Tasks from users' own rows: in files, in memory, or from a function."""
+
+import inspect
+from pathlib import Path
+from typing import Any
+
+from syntapse.experiments.tasks.config import TaskConfig
+from syntapse.experiments.tasks.layout import Expected
+from syntapse.experiments.tasks.reading import read_file, read_memory
+from syntapse.experiments.tasks.splits import TEST, VALIDATION
+from syntapse.experiments.tasks.table import Table
+from syntapse.experiments.tasks.tabular import Labelled, tabular_task
+from syntapse.experiments.tasks.targets import TargetColumn
+from syntapse.experiments.tasks.task import PARTS, Data, Source, Task
+from syntapse.experiments.tasks.text import listed
+from syntapse.grammar.errors import InputError
+
+
+def file_task(file: str, config: TaskConfig, seed: int) -> Task:
+    main = _read(file, config)
+    return tabular_task(Path(file).name, main, _given_files(config, main.table.decimal), config, seed)
+
+
+def memory_task(source: Source, config: TaskConfig, seed: int) -> Task:
+    data = source if isinstance(source, Data) else _call(source, seed)
+    parts = {VALIDATION: data.validation, TEST: data.test}
+    given = {part: _wrap(own, f"the {PARTS[part]} data", config) for part, own in parts.items() if own is not None}
+    name = getattr(source, "__name__", "data")
+    return tabular_task(name, _wrap(data, "the data", config), _given_files(config, None) | given, config, seed)
+
+
+def _call(function: Any, seed: int) -> Data:
+    result = function(seed=seed) if "seed" in inspect.signature(function).parameters else function()
+    if isinstance(result, Data):
+        return result
+    if isinstance(result, tuple) and len(result) == 2:
+        return Data(*result)
+    if isinstance(result, dict) or hasattr(result, "columns"):
+        return Data(result)
+    raise InputError(
+        f"A task function must return (inputs, targets), a data frame or Data, not {type(result).__name__}."
+    )
+
+
+def _given_files(config: TaskConfig, decimal: str | None) -> dict[int, Labelled]:
+    files = {
+        part: file for part, file in ((VALIDATION, config.validation), (TEST, config.test)) if isinstance(file, str)
+    }
+    paths = [Path(file).resolve() for file in (config.table, *files.values()) if file is not None]
+    if len(set(paths)) < len(paths):
+        raise InputError(
+            "The table, the validation rows and the test rows must be different files, or the score would flatter."
+        )
+    return {part: _read(file, config, decimal) for part, file in files.items()}
+
+
+def _read(file: str, config: TaskConfig, decimal: str | None = None) -> Labelled:
+    expected = Expected(() if config.target is None else (config.target,), decimal)
+    return _with_target(read_file(Path(file), config, expected), config)
+
+
+def _wrap(data: Data, source: str, config: TaskConfig) -> Labelled:
+    table = read_memory(data.inputs, source)
+    if data.targets is None:
+        return _with_target(table, config)
+    targets = read_memory(data.targets, source)
+    if (targets.rows, len(targets.names)) != (table.rows, 1):
+        raise InputError(
+            f"The targets must be one column, with a label or value for each of the {table.rows:,} rows of "
+            f"{source}, but they have {targets.rows:,} rows and {len(targets.names)} columns."
+        )
+    targets.names = ["target"]
+    return Labelled(table, TargetColumn(targets, "target", config))
+
+
+def _with_target(table: Table, config: TaskConfig) -> Labelled:
+    if config.target is None:
+        raise InputError(
+            f"Set the option 'target' to the column to predict. {table.source} has {listed(table.names, 30)}."
+        )
+    return Labelled(table, TargetColumn(table, table.find(config.target, "target"), config))

@@ -1,0 +1,147 @@
+"""From tables to a task: find the target, split the rows, and fit the encoding on the training rows."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from syntapse.experiments.tasks import splits
+from syntapse.experiments.tasks.cells import read_columns
+from syntapse.experiments.tasks.config import TaskConfig
+from syntapse.experiments.tasks.encoding import Classes, Encoding
+from syntapse.experiments.tasks.features import Features
+from syntapse.experiments.tasks.metrics import Array
+from syntapse.experiments.tasks.problem import Rows
+from syntapse.experiments.tasks.table import Table
+from syntapse.experiments.tasks.targets import TargetColumn
+from syntapse.experiments.tasks.task import PARTS, Task, assemble
+from syntapse.experiments.tasks.text import Text, counted, fold, listed
+from syntapse.experiments.tasks.timeline import find_timeline
+from syntapse.grammar.errors import InputError
+
+FEWEST_ROWS = 10
+"""With fewer, no rows can be held out."""
+
+
+@dataclass(frozen=True)
+class Labelled:
+    """A table with its target, which may be one of its columns or stand apart."""
+
+    table: Table
+    target: TargetColumn
+
+
+def tabular_task(name: str, main: Labelled, given: Mapping[int, Labelled], config: TaskConfig, seed: int) -> Task:
+    """`given` has the user's own validation or test rows, by part."""
+    table, target = main.table, main.target
+    if table.rows == 0:
+        raise InputError(f"{table.source} has no rows of data.")
+    classification, kind_note = target.kind()
+    cells, labelled = target.read(classification)
+    notes = [*table.notes, kind_note, *_skipped(main, labelled)]
+    if not labelled.any():
+        raise InputError(f"The target '{target.name}' is empty in every row of {table.source}.")
+    shares = _shares(config, given, int(labelled.sum()), main)
+    target.check(cells[labelled], f"rows of {table.source}")
+
+    dropped = [table.find(each, "drop") for each in config.drop]
+    group = None if config.group is None else table.find(config.group, "group")
+    names = [
+        each for each in table.names if each not in (*dropped, group) and (target.table, target.name) != (table, each)
+    ]
+    timeline = find_timeline(table, names, config, np.flatnonzero(labelled))
+    groups = None if group is None else _groups(table, group, given)[labelled]
+    strata = cells.codes[labelled] if isinstance(cells, Text) else None
+    split = np.full(table.rows, -1)
+    split[labelled] = splits.divide(int(labelled.sum()), shares, seed, strata, groups, timeline and timeline.times)
+    training = np.flatnonzero(split == splits.TRAINING)
+    target.check(cells[training], "training rows")
+
+    features = _features(
+        table, [each for each in names if not timeline or each not in timeline.columns], config, training
+    )
+    encoded_target, target_notes = target.fit(cells, training)
+    unnamed = () if table.headed else tuple(table.names)
+    encoding = Encoding(tuple(features.columns), encoded_target, config.missing, table.decimal, unnamed)
+    inputs, truth = encoding.encode(features.cells), target.truth(cells, encoded_target)
+    parts = [Rows(inputs[split == part], truth[split == part]) for part in range(len(PARTS))]
+    notes += target_notes + (timeline.notes if timeline else []) + features.notes
+    for part, own in given.items():
+        parts[part], own_notes = _own_rows(own, encoding, config)
+        notes += own_notes
+    drawn = [splits.manner(seed, classification, group, timeline and timeline.columns[0])] * any(shares)
+    manner = ", ".join(drawn + [f"{PARTS[part]} rows from {own.table.source}" for part, own in given.items()])
+    return assemble(name, encoding, parts, config.metric, manner, notes + _class_notes(encoding, parts, config))
+
+
+def _skipped(rows: Labelled, labelled: Array) -> list[str]:
+    if labelled.all():
+        return []
+    written = rows.target.table.text(rows.target.name)[~labelled].counts()
+    return [
+        f"Skipped {counted(written.total(), 'row')} of {rows.table.source} with no target ({listed(sorted(written), 3)})."
+    ]
+
+
+def _shares(config: TaskConfig, given: Mapping[int, Labelled], rows: int, main: Labelled) -> splits.Shares:
+    validation, test = (
+        0.0 if part in given else float(share) for part, share in enumerate((config.validation, config.test), 1)
+    )
+    if rows >= FEWEST_ROWS:
+        return validation, test
+    if test:
+        raise InputError(
+            f"{main.table.source} has only {counted(rows, 'row')} with a value for '{main.target.name}': too few "
+            f"to hold any out for validation and testing, which takes at least {FEWEST_ROWS}."
+        )
+    return 0.0, 0.0
+
+
+def _groups(table: Table, name: str, given: Mapping[int, Labelled]) -> Array:
+    groups = table.text(name).folded()
+    seen = set(groups.values)
+    for own in given.values():
+        theirs = set(own.table.text(own.table.find(name, "group")).folded().values)
+        if shared := sorted(seen & theirs):
+            raise InputError(
+                f"A group must stay in one part, but {own.table.source} shares {listed(shared, 3)} of '{name}' with another."
+            )
+        seen |= theirs
+    return groups.codes
+
+
+def _features(table: Table, names: list[str], config: TaskConfig, training: Array) -> Features:
+    numbers = {table.find(each, "numbers") for each in config.numbers}
+    categories = {table.find(each, "categories") for each in config.categories}.union(table.categorical)
+    features = Features(table, config, training)
+    # In the order of their names, so that the order in the file changes nothing.
+    for name in sorted(names, key=fold) if table.headed else names:
+        features.add(name, name in numbers, name in categories, alone=len(names) == 1)
+    if not features.columns:
+        raise InputError(" ".join([f"{table.source} has no column to learn from.", *features.notes]))
+    return features
+
+
+def _own_rows(own: Labelled, encoding: Encoding, config: TaskConfig) -> tuple[Rows, list[str]]:
+    cells, labelled = own.target.read(isinstance(encoding.target, Classes))
+    if not labelled.any():
+        raise InputError(f"{own.table.source} has no row with a value for '{own.target.name}'.")
+    inputs = encoding.encode(read_columns(own.table, encoding, config.date_format))
+    return Rows(inputs[labelled], own.target.truth(cells[labelled], encoding.target)), _skipped(own, labelled)
+
+
+def _class_notes(encoding: Encoding, parts: list[Rows], config: TaskConfig) -> list[str]:
+    if not isinstance(target := encoding.target, Classes):
+        return []
+    notes = []
+    counts = np.bincount(parts[splits.TRAINING].truth)
+    if rare := [label for label, count in zip(target.labels, counts, strict=True) if count < 3]:
+        notes.append(f"Classes with fewer than 3 training rows: {listed(rare)}.")
+    if unseen := sum(int((rows.truth >= target.width).sum()) for rows in parts):
+        notes.append(f"Counted as wrong: {counted(unseen, 'held-out row')} of a class that no training row has.")
+    if config.metric is None and counts.max() > 0.9 * counts.sum():
+        notes.append(
+            f"{counts.max() / counts.sum():.0%} of the training rows are {listed([target.labels[counts.argmax()]])}, "
+            "so accuracy says little: the option 'metric' offers balanced_accuracy, f1 and roc_auc."
+        )
+    return notes

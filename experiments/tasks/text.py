@@ -1,0 +1,72 @@
+"""Text cells: when two mean the same, and which mean nothing."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Self
+from unicodedata import normalize
+
+import numpy as np
+
+from syntapse.experiments.tasks.metrics import Array
+
+MISSING = frozenset({"", "?", "na", "n/a", "nan", "null", "<na>", "\\n", "#n/a", "#div/0!", "#value!", "#ref!"})
+NO_NUMBER = MISSING | {"-", "--", "–", "—", ".", "..", "none", "nat", "missing", "unknown", "#num!", "#name?"}
+"""Also missing among numbers and dates. As categories or labels, these may mean something."""
+
+_WHOLE_NUMBER = re.compile(r"([+-]?\d+)[.,]0{1,2}")
+
+
+def fold(text: str) -> str:
+    """One spelling for texts that differ only in letter case, spaces, Unicode form, or as 1 and 1.0 do."""
+    folded = " ".join(normalize("NFKC", text).replace("\0", "").casefold().split())
+    return whole[1] if (whole := _WHOLE_NUMBER.fullmatch(folded)) else folded
+
+
+def listed(texts: Iterable[str], most: int = 8) -> str:
+    """Some texts for a message, quoted and kept short."""
+    quoted = [repr(text if len(text) <= 40 else f"{text[:40]}…") for text in texts]
+    more = f" and {len(quoted) - most:,} more" if len(quoted) > most else ""
+    return ", ".join(quoted[:most]) + more
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+@dataclass(frozen=True, eq=False)
+class Text:
+    """A column of text, with each distinct value held once."""
+
+    values: list[str]
+    codes: Array
+    """For each row, the position of its value."""
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    def __getitem__(self, rows: Array | slice) -> Self:
+        return type(self)(self.values, self.codes[rows])
+
+    def counts(self) -> Counter[str]:
+        counts = np.bincount(self.codes, minlength=len(self.values)).tolist()
+        return Counter({value: count for value, count in zip(self.values, counts, strict=True) if count})
+
+    def renamed(self, names: Iterable[str]) -> Self:
+        """With a new name for each value. Values that get the same name become one."""
+        names = list(names)
+        positions = {name: position for position, name in enumerate(sorted(set(names)))}
+        return type(self)(list(positions), np.array([positions[name] for name in names], np.intp)[self.codes])
+
+    def folded(self, missing: frozenset[str] = frozenset()) -> Self:
+        return self.renamed("" if value in missing else value for value in map(fold, self.values))
+
+    def positions(self, known: Iterable[str]) -> Array:
+        """For each row, where its value stands in `known`, or −1."""
+        positions = {value: position for position, value in enumerate(known)}
+        return np.array([positions.get(value, -1) for value in self.values], np.intp)[self.codes]
+
+    def first_row(self, value: str) -> int:
+        """Counting from 1."""
+        return int(np.argmax(self.codes == self.values.index(value))) + 1
