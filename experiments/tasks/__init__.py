@@ -7,6 +7,6 @@ from syntapse.experiments.tasks.config import TaskConfig
 from syntapse.experiments.tasks.encoding import Encoding
 from syntapse.experiments.tasks.loading import load_task
 from syntapse.experiments.tasks.problem import Problem, Rows, Score
-from syntapse.experiments.tasks.task import Data, Task
+from syntapse.experiments.tasks.task import Data, Source, Task
 
-__all__ = ["Data", "Encoding", "Problem", "Rows", "Score", "Task", "TaskConfig", "load_task"]
+__all__ = ["Data", "Encoding", "Problem", "Rows", "Score", "Source", "Task", "TaskConfig", "load_task"]

@@ -1,38 +1,38 @@
 """Reading the columns that an encoding needs from a table."""
 
 from collections import Counter
-from contextlib import suppress
 
 import numpy as np
 
+from syntapse.experiments.tasks.config import Format
 from syntapse.experiments.tasks.dates import read_dates
 from syntapse.experiments.tasks.encoding import CategoryColumn, Columns, Encoding, NumberColumn
 from syntapse.experiments.tasks.metrics import Array
 from syntapse.experiments.tasks.table import Parsed, Table
-from syntapse.experiments.tasks.text import MISSING, NO_NUMBER, Text, fold, listed
+from syntapse.experiments.tasks.text import MISSING, NO_NUMBER, Text, as_numbers, fold, listed
 from syntapse.grammar.errors import InputError, suggestion
 
 LARGEST = 1e150
 """Past this, a column's variance overflows."""
 
 
-def read_columns(table: Table, encoding: Encoding, date_format: str | None = None) -> Columns:
+def read_columns(table: Table, encoding: Encoding, written: Format) -> Columns:
     """The encoding's columns, found by name, or by position if it was made from a table with no header."""
     if encoding.unnamed and not table.headed:
         table.names = _aligned(table, encoding)
     found = {column.name: table.match(column.name) for column in encoding.columns}
     if absent := [name for name, match in found.items() if match is None]:
         hint = suggestion(absent[0], set(table.names) - {*found.values(), encoding.target.name})
-        raise InputError(
-            f"{table.source} lacks {listed(absent)}, which the model needs.{hint if table.headed else ' It has no header.'}"
-        )
+        cause = hint if table.headed else " It has no header."
+        raise InputError(f"{table.source} lacks {listed(absent)}, which the model needs.{cause}")
+    missing = (*encoding.missing, *written.missing)
     columns: dict[str, Array | Text] = {}
     for column in encoding.columns:
         name = str(found[column.name])
         if isinstance(column, CategoryColumn):
-            columns[column.name] = table.text(name).folded(MISSING.union(encoding.missing))
+            columns[column.name] = table.text(name).folded(MISSING.union(missing))
         else:
-            columns[column.name] = _read_numbers(table, name, column, encoding.missing, date_format)
+            columns[column.name] = _read_numbers(table, name, column, missing, written.date_format)
     return columns
 
 
@@ -73,19 +73,10 @@ def strays(parsed: Parsed, missing: tuple[str, ...], rows: Array | slice = slice
     return Counter({cell: count for cell, count in parsed.unread[rows].counts().items() if fold(cell) not in nothing})
 
 
-def missing_numbers(missing: tuple[str, ...]) -> list[float]:
-    """The user's marks for 'missing' that are numbers, such as -999."""
-    numbers = []
-    for mark in missing:
-        with suppress(ValueError):
-            numbers.append(float(mark))
-    return numbers
-
-
 def finite(table: Table, name: str, parsed: Parsed, missing: tuple[str, ...]) -> Array:
     """The values, with NaN for all that are missing."""
     values = parsed.values
-    if marks := missing_numbers(missing):
+    if marks := as_numbers(missing):
         values = np.where(np.isin(values, marks), np.nan, values)
     for row in np.flatnonzero(abs(values) > LARGEST)[:1]:
         raise InputError(

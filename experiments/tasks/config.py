@@ -2,7 +2,7 @@
 
 import codecs
 from pathlib import Path
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
@@ -12,6 +12,8 @@ from syntapse.experiments.tasks.metrics import METRICS
 from syntapse.experiments.tasks.text import fold
 from syntapse.grammar.errors import suggestion
 
+Part = Annotated[float | str, Field(union_mode="left_to_right")]
+"""A share of the table's rows, or a file."""
 
 _COLUMN_KEYS = ("target", "kind", "drop", "numbers", "categories", "group", "time")
 
@@ -62,8 +64,8 @@ class TaskConfig(Format):
     numbers: tuple[str, ...] = ()
     categories: tuple[str, ...] = ()
 
-    validation: float | str = 0.2
-    test: float | str = 0.2
+    validation: Part = 0.2
+    test: Part = 0.2
     group: str | None = None
     time: str | None = None
     shuffle: bool = False

@@ -83,7 +83,7 @@ class Classes:
         return len(self.labels)
 
     def encode(self, truth: Array, bounded: bool) -> Array:
-        return (truth[:, None] == np.arange(self.width)).astype(np.float32)
+        return np.asarray(truth[:, None] == np.arange(self.width), np.float32)
 
     def decode(self, outputs: Array, bounded: bool) -> Array:
         """The probability of each label."""
@@ -123,7 +123,7 @@ class Quantity:
 
     def encode(self, truth: Array, bounded: bool) -> Array:
         offset, slope = self.line(bounded)
-        return ((truth[:, None] - offset) / slope).astype(np.float32)
+        return np.asarray((truth[:, None] - offset) / slope, np.float32)
 
     def decode(self, outputs: Array, bounded: bool) -> Array:
         offset, slope = self.line(bounded)

@@ -3,6 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
+from typing import Literal
 
 import numpy as np
 from sklearn.impute import SimpleImputer
@@ -85,19 +86,18 @@ class Features:
     def notes(self) -> list[str]:
         return [f"{remark}: {listed(names)}." for remark, names in self.remarks.items()] + self.warnings
 
-    def add(self, name: str, numbers: bool, categories: bool, alone: bool) -> None:
-        """`numbers` and `categories` say what the user declared the column to be."""
-        numeric = None if categories else read_numeric(self.table, name, self.config, self.training, numbers)
+    def add(self, name: str, alone: bool) -> None:
+        """A column that is `alone` is kept even if it looks like a row number."""
+        declared = self.table.declared.get(name)
+        numeric = None
+        if declared != "categories":
+            numeric = read_numeric(self.table, name, self.config, self.training, forced=bool(declared))
         if numeric is None:
-            self._add_categories(name, categories)
-        elif (
-            not (numbers or alone)
-            and numeric.date_format is None
-            and _is_identifier(name, numeric.values[self.training], self.table.rows)
-        ):
-            self.remarks["Left out as identifiers (the option 'numbers' keeps one)"].append(name)
-        else:
+            self._add_categories(name, forced=bool(declared))
+        elif declared or alone or not _is_identifier(name, numeric.values[self.training], self.table.rows):
             self._add_numbers(name, numeric)
+        else:
+            self.remarks["Left out as identifiers (the option 'numbers' keeps one)"].append(name)
 
     def _add_numbers(self, name: str, numeric: Numeric) -> None:
         known = numeric.values[self.training]
@@ -110,7 +110,7 @@ class Features:
             known = SimpleImputer(strategy="median").fit_transform(known[:, None])[:, 0]
             self.remarks["Missing values were given the training median in"].append(name)
         scaler = StandardScaler().fit(known[:, None])
-        kind = "number" if numeric.date_format is None else "date"
+        kind: Literal["number", "date"] = "number" if numeric.date_format is None else "date"
         if kind == "date":
             self.remarks["Read as dates"].append(name)
         if numeric.strays:

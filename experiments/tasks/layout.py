@@ -39,46 +39,47 @@ class Expected(NamedTuple):
     names: tuple[str, ...]
     decimal: str | None = None
     """The mark to assume if the cells leave it open."""
-    every_row: bool = False
-    """Keep rows of empty cells and of totals, so that predictions line up with the file."""
-    several_columns: bool = True
+    predicting: bool = False
+    """If so, `names` are all the columns needed, and rows of empty cells or totals stay, to line up with the file."""
 
 
 def as_table(grid: Grid, written: Format, expected: Expected) -> Table:
     database, source = grid.database, grid.source
     sample = database.sql(f"FROM cells LIMIT {max(TOP_ROWS, SAMPLED_CELLS // grid.width)}").fetchall()
     rows = [[cell.strip() for cell in row if cell is not None] for row in sample]
-    if not any(map(any, rows)):
+    if not any(map(any, rows[:TOP_ROWS])):
         raise InputError(f"{source} is empty.")
-    start, headed = _start(rows[:TOP_ROWS], grid, written.header, expected.names)
+    start, headed = _start(rows[:TOP_ROWS], grid, written.header, expected)
     if written.separator is None:
         _check_separator(rows[start:TOP_ROWS], grid)
-    names = distinct_names(rows[start]) if headed else numbered(len(rows[start]))
-    if headed and (
-        twice := [
-            name
-            for name in expected.names
-            if list(map(fold, rows[start])).count(fold(name)) > 1 and rows[start].count(name) != 1
-        ]
-    ):
-        raise InputError(f"{source} has two columns named '{twice[0]}'. Rename or remove one.")
+    names = _names(rows[start], source, expected) if headed else numbered(len(rows[start]))
 
+    above = sum(map(any, rows[:start]))
+    notes = [f"Skipped {counted(above, 'row')} above the table in {source}."] if above else []
     database.execute("DELETE FROM cells WHERE rowid < ?", [start])
     if len(names) > 1:
         database.execute("DELETE FROM cells WHERE c1 IS NULL AND trim(c0) = ''")
-    notes = (
-        _drop_header(grid, rows, start)
-        if headed
-        else [f"{source} has no header, so its columns are column1 to {names[-1]}."]
-    )
-    if not expected.every_row:
+    if headed:
+        notes += _drop_header(grid, rows, start)
+    else:
+        notes.append(f"{source} has no header, so its columns are column1 to {names[-1]}.")
+    if not expected.predicting:
         notes += _drop_empty_and_totals(grid, rows)
+    _check_quotes(grid, len(names))
     notes += _check_lengths(grid, len(names))
     [(count,)] = database.sql("SELECT count(*) FROM cells").fetchall()
     decimal = written.decimal or _decimal(rows[start + headed :], grid, expected.decimal)
     return SqlTable(
         source=source, names=names, rows=count, headed=headed, decimal=decimal, notes=notes, database=database
     )
+
+
+def _names(header: Row, source: str, expected: Expected) -> list[str]:
+    folded = Counter(map(fold, header))
+    for name in expected.names:
+        if folded[fold(name)] > 1 and header.count(name) != 1 and f"{name} (2)" not in expected.names:
+            raise InputError(f"{source} has two columns named '{name}'. Rename or remove one.")
+    return distinct_names(header)
 
 
 def distinct_names(header: Iterable[str]) -> list[str]:
@@ -91,38 +92,34 @@ def distinct_names(header: Iterable[str]) -> list[str]:
     return names
 
 
-def _start(rows: list[Row], grid: Grid, header: bool | None, names: tuple[str, ...]) -> tuple[int, bool]:
+def _start(rows: list[Row], grid: Grid, header: bool | None, expected: Expected) -> tuple[int, bool]:
     """The table's first row, and whether it is a header."""
-    filled = [sum(map(bool, row)) for row in rows]
-    first = next(number for number, count in enumerate(filled) if 2 * count > max(filled) or not any(filled))
-    wanted = set(map(fold, names))
-    numbers = {name for name in wanted if _NUMBER.fullmatch(name)}
-    if header is None and not grid.headed and (doubtful := numbers.intersection(rows[first])):
+    sizes = [len(row) if expected.predicting else sum(map(bool, row)) for row in rows]
+    first = next(number for number, size in enumerate(sizes) if 2 * size > max(sizes))
+    if header is False:
+        return first, False
+    wanted = set(map(fold, expected.names))
+    numbers = set(filter(_NUMBER.fullmatch, wanted))
+    if header is None and not grid.headed and wanted == numbers and not numbers.isdisjoint(rows[first]):
         raise InputError(
-            f"{listed(doubtful)} may be a name in the first row of {grid.source}, or a column's position. "
+            f"{listed(sorted(numbers))} may be a name in the first row of {grid.source}, or just a value. "
             "Set the option 'header' to say whether that row is a header."
         )
-    # A title may mention a column too, so of the rows that name as many, the fullest is taken.
-    named = [
-        (len((wanted - numbers).intersection(map(fold, row))), count) for row, count in zip(rows, filled, strict=True)
-    ]
-    if header is not False and max(named)[0]:
-        best = max(named)[0]
-        candidates = [number for number, (found, _) in enumerate(named) if found == best]
-        return next((number for number in candidates if number >= first), candidates[-1]), True
-    if header is not None:
-        return first, header
-    return first, grid.headed and not _is_data(rows[first], rows[first + 1 :], names)
+    # Below a full row all is data, where a cell may happen to equal a name.
+    last = next((number for number, row in enumerate(rows) if len(row) >= max(sizes) and all(row[1:])), len(rows))
+    named = [len(wanted.intersection(map(fold, row))) for row in rows[: last + 1]]
+    # A title may mention a column too, so of two rows that name as many the fuller is taken.
+    best = max(range(len(named)), key=lambda number: (named[number], sum(map(bool, rows[number]))))
+    if named[best]:
+        return best, True
+    return first, header or (grid.headed and not _is_data(rows[first], rows[first + 1 :], expected.names))
 
 
 def _is_data(row: Row, below: list[Row], names: tuple[str, ...]) -> bool:
-    """The sniffer assumes a header if it sees only text. But a column's name is not one of its values."""
-    columns = (position(name, len(row)) for name in names)
-    return any(
-        row[index] and [row[index]] in [other[index : index + 1] for other in below]
-        for index in columns
-        if index is not None
-    )
+    """The sniffer assumes a header if it sees only text. But a column's name is not like its values."""
+    columns = [index for name in names if (index := position(name, len(row))) is not None and row[index]]
+    values = {(index, cell) for other in below for index, cell in enumerate(other)}
+    return any(_NUMBER.fullmatch(row[index]) or (index, row[index]) in values for index in columns)
 
 
 def _check_separator(rows: list[Row], grid: Grid) -> None:
@@ -130,7 +127,8 @@ def _check_separator(rows: list[Row], grid: Grid) -> None:
     for other, called in {";": ";", "\t": "tab"}.items():
         if other != grid.separator and len(lines) > 1 and all(other in line for line in lines):
             raise InputError(
-                f"Every row of {grid.source} holds {other!r}. Set the option 'separator' to '{called}' or {grid.separator!r}, whichever separates the columns."
+                f"Every row of {grid.source} holds {other!r}. "
+                f"Set the option 'separator' to '{called}' or {grid.separator!r}, whichever separates the columns."
             )
 
 
@@ -148,11 +146,8 @@ def _drop_header(grid: Grid, rows: list[Row], start: int) -> list[str]:
     )
     columns = zip(*rows[start + 1 : start + 6], strict=False)
     units = [top for top, *below in columns if below and all(map(_NUMBER.fullmatch, below)) and top]
-    if (
-        len(units) < 2
-        or any(unit.lstrip("+-.")[:1].isdigit() for unit in units)
-        or NO_NUMBER.issuperset(map(fold, units))
-    ):
+    numeric = any(re.match(r"\W*\d|-?inf", unit, re.IGNORECASE) for unit in units)
+    if len(units) < 2 or numeric or NO_NUMBER.issuperset(map(fold, units)):
         return []
     grid.database.execute("DELETE FROM cells WHERE rowid = ?", [start + 1])
     return [f"Skipped the row below the header, which has {listed(units, 3)} where the others have numbers."]
@@ -161,9 +156,8 @@ def _drop_header(grid: Grid, rows: list[Row], start: int) -> list[str]:
 def _drop_empty_and_totals(grid: Grid, rows: list[Row]) -> list[str]:
     database = grid.database
     database.execute(f"DELETE FROM cells WHERE CASE WHEN trim(c0) = '' THEN {_joined(grid)} = '' END")
-    for last, *cells in database.sql(
-        "SELECT rowid, * FROM cells WHERE rowid = (SELECT max(rowid) FROM cells)"
-    ).fetchall():
+    last_row = database.sql("SELECT rowid, * FROM cells WHERE rowid = (SELECT max(rowid) FROM cells)")
+    for last, *cells in last_row.fetchall():
         label = next((cell.strip() for cell in cells if cell and cell.strip()), "")
         if fold(label).rstrip(":") in TOTALS and not any(label in row for row in rows[:last]):
             database.execute("DELETE FROM cells WHERE rowid = ?", [last])
@@ -171,18 +165,33 @@ def _drop_empty_and_totals(grid: Grid, rows: list[Row]) -> list[str]:
     return []
 
 
+def _check_quotes(grid: Grid, width: int) -> None:
+    """A quote that is never closed swallows cells: the row's lines would each be whole without it."""
+    columns = [f"c{number}" for number in range(width)]
+    broken = f"greatest({', '.join(f'contains({each}, chr(10))' for each in columns)})" if width > 3 else "false"
+    lines = f"string_split(trim(concat_ws($separator, {', '.join(columns)}), chr(10)), chr(10))"
+    whole = f"list_bool_and([len(string_split(line, $separator)) = {width} FOR line IN {lines}])"
+    query = f"SELECT min(rowid) FROM cells WHERE CASE WHEN {columns[-1]} IS NULL OR {broken} THEN {whole} END"
+    [(row,)] = grid.database.execute(query, {"separator": grid.separator}).fetchall()
+    if row is not None:
+        raise InputError(f"{_place(grid, row)}: a quote opens a cell and isn't closed. Remove or close it.")
+
+
 def _check_lengths(grid: Grid, width: int) -> list[str]:
     """A row that is too long has had its cells shifted. A short one is taken to end in empty cells."""
-    [(long, short)] = grid.database.sql(
-        f"SELECT min(rowid) FILTER ({_joined(grid, width)} != ''), count(*) FILTER (c{width - 1} IS NULL) FROM cells"
-    ).fetchall()
+    counts = f"min(rowid) FILTER ({_joined(grid, width)} != ''), count(*) FILTER (c{width - 1} IS NULL)"
+    [(long, short)] = grid.database.sql(f"SELECT {counts} FROM cells").fetchall()
     if long is not None:
-        [(number,)] = grid.database.execute("SELECT count(*) FROM cells WHERE rowid <= ?", [long]).fetchall()
         raise InputError(
-            f"{grid.source}, data row {number:,}: there are more cells than the {width} of the first row. "
+            f"{_place(grid, long)}: there are more cells than the {width} of the first row. "
             f"Put quotes around any cell that holds {grid.separator!r}, or set the option 'skip' or 'separator'."
         )
     return [f"{grid.source} has {counted(short, 'short row')}, whose last cells count as empty."] if short else []
+
+
+def _place(grid: Grid, rowid: int) -> str:
+    [(number,)] = grid.database.execute("SELECT count(*) FROM cells WHERE rowid <= ?", [rowid]).fetchall()
+    return f"{grid.source}, data row {number:,}"
 
 
 def _decimal(rows: list[Row], grid: Grid, assumed: str | None) -> str | None:

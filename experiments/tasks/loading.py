@@ -1,7 +1,5 @@
 """From a config's `[task]` table to a task."""
 
-import numpy as np
-
 from syntapse.experiments.tasks import splits
 from syntapse.experiments.tasks.builtin import BUILT_IN
 from syntapse.experiments.tasks.config import TaskConfig

@@ -25,6 +25,7 @@ _EVERY_ROW = """
     quote = '"', escape = '"', comment = '', null_padding = true, strict_mode = false, parallel = false,
     hive_partitioning = false, sample_size = 2048
 """
+_UNDIVIDED = "its rows don't divide into columns. Look for a quote that is never closed, or set the option 'separator'."
 
 
 def read_file(path: Path, written: Format, expected: Expected) -> Table:
@@ -36,12 +37,15 @@ def read_file(path: Path, written: Format, expected: Expected) -> Table:
             return _read_parquet(path)
         with TemporaryDirectory() as folder:
             grid = _read_grid(path, written, written.separator, Path(folder))
-            # The sniffer tries every common separator but the space.
-            if grid.width == 1 and written.separator is None and expected.several_columns:
-                grid = _read_grid(path, written, " ", Path(folder))
+            if grid.width == 1 and (not expected.predicting or len(expected.names) > 1):
+                top = "".join(cell for (cell,) in grid.database.sql("SELECT c0 FROM cells LIMIT 2").fetchall())
+                if not set(top).isdisjoint(",;|"):
+                    raise InputError(f"Can't read {path}: {_UNDIVIDED}")
+                # The sniffer tries every common separator but the space.
+                grid = _read_grid(path, written, written.separator or " ", Path(folder))
         return as_table(grid, written, expected)
     except (duckdb.Error, OSError, UnicodeError, csv.Error) as error:
-        cause = str(error).partition("\n")[0]
+        cause = _UNDIVIDED if "when sniffing" in str(error) else str(error).partition("\n")[0]
         if isinstance(error, UnicodeError) or "Invalid unicode" in str(error):
             cause = f"it isn't {written.encoding or 'UTF-8'} text. Set the option 'encoding', as to cp1252 or utf-16."
         raise InputError(f"Can't read {path}: {cause}") from error
@@ -89,7 +93,9 @@ def _read_sheet(path: Path, name: str | None) -> tuple[list[list[Any]], str]:
         book = CalamineWorkbook.from_path(path)
         if name is not None and name not in book.sheet_names:
             raise InputError(f"{path.name} has no sheet '{name}'.{suggestion(name, book.sheet_names)}")
-        sheets = [book.get_sheet_by_name(each) for each in (book.sheet_names if name is None else [name])]
+        sheets = [
+            book.get_sheet_by_name(each, load_merged_cells=False) for each in book.sheet_names if name in (None, each)
+        ]
     except CalamineError as error:
         raise InputError(f"Can't read {path} as a workbook: {error}") from error
     filled = [sheet for sheet in sheets if sheet.height] or sheets
@@ -136,7 +142,10 @@ def read_memory(values: Any, source: str) -> Table:
     if array.dtype.kind not in "biuf":
         return _read_frame(array, list(range(array.shape[1])), source)
     names = numbered(array.shape[1])
-    return NumberTable(source=source, names=names, rows=len(array), headed=False, columns=list(array.T))
+    declared = dict.fromkeys(names, "numbers")
+    return NumberTable(
+        source=source, names=names, rows=len(array), headed=False, declared=declared, columns=list(array.T)
+    )
 
 
 def _read_frame(values: Any, labels: list[Any], source: str) -> Table:
@@ -154,5 +163,5 @@ def _read_frame(values: Any, labels: list[Any], source: str) -> Table:
         database = connect()
         table = _from_relation(database, database.from_df(pd.concat(typed, axis=1, ignore_index=True)), source, names)
     table.headed = headed
-    table.categorical = tuple(name for name, each in zip(names, columns, strict=True) if each.dtype == "category")
+    table.declared = {name: "categories" for name, each in zip(names, columns, strict=True) if each.dtype == "category"}
     return table

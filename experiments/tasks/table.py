@@ -43,8 +43,8 @@ class Table(ABC):
     """False if the names are only the columns' numbers."""
     decimal: str | None = None
     """The decimal mark, if the cells show or the user gave one."""
-    categorical: tuple[str, ...] = ()
-    """The columns that the source itself declares to be categories."""
+    declared: dict[str, str] = field(default_factory=dict)
+    """Columns that the source itself or the user says are "numbers" or "categories"."""
     notes: list[str] = field(default_factory=list)
 
     @abstractmethod

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -31,70 +32,95 @@ class Labelled:
     target: TargetColumn
 
 
+class _Division(NamedTuple):
+    split: Array
+    """Each row's part, or −1 if it has no target."""
+    columns: list[str]
+    """Those that ordered or grouped the rows, and so are no inputs."""
+    manner: str
+    notes: list[str]
+
+
 def tabular_task(name: str, main: Labelled, given: Mapping[int, Labelled], config: TaskConfig, seed: int) -> Task:
     """`given` has the user's own validation or test rows, by part."""
     table, target = main.table, main.target
-    if table.rows == 0:
-        raise InputError(f"{table.source} has no rows of data.")
+    names = _offered_columns(main, config)
     classification, kind_note = target.kind()
     cells, labelled = target.read(classification)
-    notes = [*table.notes, kind_note, *_skipped(main, labelled)]
-    if not labelled.any():
-        raise InputError(f"The target '{target.name}' is empty in every row of {table.source}.")
     shares = _shares(config, given, int(labelled.sum()), main)
     target.check(cells[labelled], f"rows of {table.source}")
-
-    dropped = [table.find(each, "drop") for each in config.drop]
-    group = None if config.group is None else table.find(config.group, "group")
-    names = [
-        each for each in table.names if each not in (*dropped, group) and (target.table, target.name) != (table, each)
-    ]
-    timeline = find_timeline(table, names, config, np.flatnonzero(labelled))
-    groups = None if group is None else _groups(table, group, given)[labelled]
-    strata = cells.codes[labelled] if isinstance(cells, Text) else None
-    split = np.full(table.rows, -1)
-    split[labelled] = splits.divide(int(labelled.sum()), shares, seed, strata, groups, timeline and timeline.times)
-    training = np.flatnonzero(split == splits.TRAINING)
+    strata = cells.codes if isinstance(cells, Text) else None
+    division = _divide(table, names, np.flatnonzero(labelled), strata, shares, given, config, seed)
+    training = np.flatnonzero(division.split == splits.TRAINING)
     target.check(cells[training], "training rows")
 
-    features = _features(
-        table, [each for each in names if not timeline or each not in timeline.columns], config, training
-    )
+    features = _features(table, [each for each in names if each not in division.columns], config, training)
     encoded_target, target_notes = target.fit(cells, training)
     unnamed = () if table.headed else tuple(table.names)
     encoding = Encoding(tuple(features.columns), encoded_target, config.missing, table.decimal, unnamed)
     inputs, truth = encoding.encode(features.cells), target.truth(cells, encoded_target)
-    parts = [Rows(inputs[split == part], truth[split == part]) for part in range(len(PARTS))]
-    notes += target_notes + (timeline.notes if timeline else []) + features.notes
+    parts = [Rows(inputs[division.split == part], truth[division.split == part]) for part in range(len(PARTS))]
+    notes = [kind_note, *table.notes, *_skipped(main, labelled), *target_notes, *division.notes, *features.notes]
     for part, own in given.items():
         parts[part], own_notes = _own_rows(own, encoding, config)
         notes += own_notes
-    drawn = [splits.manner(seed, classification, group, timeline and timeline.columns[0])] * any(shares)
-    manner = ", ".join(drawn + [f"{PARTS[part]} rows from {own.table.source}" for part, own in given.items()])
-    return assemble(name, encoding, parts, config.metric, manner, notes + _class_notes(encoding, parts, config))
+    return assemble(
+        name, encoding, parts, config.metric, division.manner, notes + _class_notes(encoding, parts, config)
+    )
+
+
+def _offered_columns(main: Labelled, config: TaskConfig) -> list[str]:
+    """All but the target and the dropped ones. The table is told which the user declared a type for."""
+    table = main.table
+    if table.rows == 0:
+        raise InputError(f"{table.source} has no rows of data.")
+    for option, declared in (("numbers", config.numbers), ("categories", config.categories)):
+        table.declared |= {table.find(each, option): option for each in declared}
+    unused = {table.find(each, "drop") for each in config.drop}
+    if main.target.table is table:
+        unused.add(main.target.name)
+    return [name for name in table.names if name not in unused]
 
 
 def _skipped(rows: Labelled, labelled: Array) -> list[str]:
     if labelled.all():
         return []
     written = rows.target.table.text(rows.target.name)[~labelled].counts()
-    return [
-        f"Skipped {counted(written.total(), 'row')} of {rows.table.source} with no target ({listed(sorted(written), 3)})."
-    ]
+    skipped = counted(written.total(), "row")
+    return [f"Skipped {skipped} of {rows.table.source} with no target ({listed(sorted(written), 3)})."]
 
 
 def _shares(config: TaskConfig, given: Mapping[int, Labelled], rows: int, main: Labelled) -> splits.Shares:
-    validation, test = (
-        0.0 if part in given else float(share) for part, share in enumerate((config.validation, config.test), 1)
-    )
-    if rows >= FEWEST_ROWS:
-        return validation, test
-    if test:
+    validation = 0.0 if splits.VALIDATION in given else float(config.validation)
+    test = 0.0 if splits.TEST in given else float(config.test)
+    if rows < FEWEST_ROWS and test:
         raise InputError(
             f"{main.table.source} has only {counted(rows, 'row')} with a value for '{main.target.name}': too few "
             f"to hold any out for validation and testing, which takes at least {FEWEST_ROWS}."
         )
-    return 0.0, 0.0
+    return validation if rows >= FEWEST_ROWS else 0.0, test
+
+
+def _divide(
+    table: Table,
+    names: list[str],
+    rows: Array,
+    strata: Array | None,
+    shares: splits.Shares,
+    given: Mapping[int, Labelled],
+    config: TaskConfig,
+    seed: int,
+) -> _Division:
+    group = None if config.group is None else table.find(config.group, "group")
+    groups = None if group is None else _groups(table, group, given)[rows]
+    timeline = find_timeline(table, names, config, rows)
+    split = np.full(table.rows, -1)
+    split[rows] = splits.divide(
+        len(rows), shares, seed, None if strata is None else strata[rows], groups, timeline.times
+    )
+    drawn = [splits.manner(seed, strata is not None, group, next(iter(timeline.columns), None))] if any(shares) else []
+    manner = ", ".join(drawn + [f"{PARTS[part]} rows from {own.table.source}" for part, own in given.items()])
+    return _Division(split, timeline.columns + ([] if group is None else [group]), manner, timeline.notes)
 
 
 def _groups(table: Table, name: str, given: Mapping[int, Labelled]) -> Array:
@@ -104,19 +130,18 @@ def _groups(table: Table, name: str, given: Mapping[int, Labelled]) -> Array:
         theirs = set(own.table.text(own.table.find(name, "group")).folded().values)
         if shared := sorted(seen & theirs):
             raise InputError(
-                f"A group must stay in one part, but {own.table.source} shares {listed(shared, 3)} of '{name}' with another."
+                f"A group must stay in one part, but {own.table.source} shares {listed(shared, 3)} "
+                f"in '{name}' with another part."
             )
         seen |= theirs
     return groups.codes
 
 
 def _features(table: Table, names: list[str], config: TaskConfig, training: Array) -> Features:
-    numbers = {table.find(each, "numbers") for each in config.numbers}
-    categories = {table.find(each, "categories") for each in config.categories}.union(table.categorical)
     features = Features(table, config, training)
     # In the order of their names, so that the order in the file changes nothing.
     for name in sorted(names, key=fold) if table.headed else names:
-        features.add(name, name in numbers, name in categories, alone=len(names) == 1)
+        features.add(name, alone=len(names) == 1)
     if not features.columns:
         raise InputError(" ".join([f"{table.source} has no column to learn from.", *features.notes]))
     return features
@@ -124,9 +149,7 @@ def _features(table: Table, names: list[str], config: TaskConfig, training: Arra
 
 def _own_rows(own: Labelled, encoding: Encoding, config: TaskConfig) -> tuple[Rows, list[str]]:
     cells, labelled = own.target.read(isinstance(encoding.target, Classes))
-    if not labelled.any():
-        raise InputError(f"{own.table.source} has no row with a value for '{own.target.name}'.")
-    inputs = encoding.encode(read_columns(own.table, encoding, config.date_format))
+    inputs = encoding.encode(read_columns(own.table, encoding, config))
     return Rows(inputs[labelled], own.target.truth(cells[labelled], encoding.target)), _skipped(own, labelled)
 
 

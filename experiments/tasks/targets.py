@@ -5,13 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from syntapse.experiments.tasks.cells import missing_numbers
 from syntapse.experiments.tasks.config import TaskConfig
 from syntapse.experiments.tasks.encoding import Classes, Quantity, Target
 from syntapse.experiments.tasks.features import read_numeric
 from syntapse.experiments.tasks.metrics import METRICS, Array
 from syntapse.experiments.tasks.table import Table
-from syntapse.experiments.tasks.text import MISSING, Text, counted, fold, listed
+from syntapse.experiments.tasks.text import MISSING, Text, as_numbers, counted, fold, listed
 from syntapse.grammar.errors import InputError
 
 MOST_NUMBERED_CLASSES = 20
@@ -36,10 +35,8 @@ class TargetColumn:
         values = numeric.values[~np.isnan(numeric.values)]
         distinct = np.unique(values)
         few = len(distinct) <= min(MOST_NUMBERED_CLASSES, len(values) / 3) and (distinct == distinct.round()).all()
-        classification, reason = (
-            bool(few) or len(distinct) <= 2,
-            f"'{self.name}' holds {counted(len(distinct), 'distinct number')}",
-        )
+        classification = bool(few) or len(distinct) <= 2
+        reason = f"'{self.name}' holds {counted(len(distinct), 'distinct number')}"
         if config.metric is not None:
             classification, reason = METRICS[config.metric].classification, f"the metric is {config.metric}"
         kind = "classification" if classification else "regression"
@@ -47,16 +44,11 @@ class TargetColumn:
 
     def read(self, classification: bool) -> tuple[Array | Text, Array]:
         """The column as labels or values, and which rows have one."""
-        if classification:
-            labels = self._labels()
-            return labels, labels.positions([""]) < 0
-        numeric = read_numeric(self.table, self.name, self.config, np.arange(self.table.rows))
-        if numeric is None or numeric.date_format is not None:
-            raise InputError(
-                f"Regression needs numbers, but '{self.name}' in {self.table.source} holds "
-                f"{listed(sorted(self.table.text(self.name).values), 3)}."
-            )
-        return numeric.values, ~np.isnan(numeric.values)
+        cells = self._labels() if classification else self._values()
+        labelled = cells.positions([""]) < 0 if isinstance(cells, Text) else ~np.isnan(cells)
+        if not labelled.any():
+            raise InputError(f"The target '{self.name}' is empty in every row of {self.table.source}.")
+        return cells, labelled
 
     def fit(self, cells: Array | Text, training: Array) -> tuple[Target, list[str]]:
         """The target's encoding, from the training rows, and notes on it."""
@@ -65,28 +57,27 @@ class TargetColumn:
         spellings: dict[str, Counter[str]] = {}
         for cell, count in sorted(self.table.text(self.name)[training].counts().items()):
             spellings.setdefault(self.key(cell), Counter())[cell.strip()] += count
-        keys = sorted(spellings, key=lambda key: (missing_numbers((key,)), key))
+        keys = sorted(spellings, key=lambda key: (as_numbers([key]) or [np.inf], key))
         labels = tuple(spellings[key].most_common(1)[0][0] for key in keys)
         notes = [f"Taken as one class: {listed(spellings[key])}." for key in keys if len(spellings[key]) > 1]
         return Classes(self.name, labels), notes[:5]
 
     def check(self, cells: Array | Text, where: str) -> None:
         """Refuse a target that there is nothing to learn about."""
-        counts = cells.counts() if isinstance(cells, Text) else None
-        if counts is None and np.ptp(cells) == 0:
+        if not isinstance(cells, Text):
+            if np.ptp(cells) == 0:
+                raise InputError(f"The target '{self.name}' is {cells[0]:g} in all {where}: there is nothing to learn.")
+            return
+        counts = cells.counts()
+        if len(counts) < 2:
             raise InputError(
-                f"The target '{self.name}' has the same value in all {where}, so there is nothing to learn."
+                f"The target '{self.name}' has only one class, {listed(counts)}, in the {where}. "
+                "Classification needs at least two."
             )
-        if counts is not None and len(counts) < 2:
-            raise InputError(
-                f"The target '{self.name}' has only one class, {listed(counts)}, in the {where}. Classification needs at least two."
-            )
-        if counts is not None and (
-            len(counts) > MOST_CLASSES or (len(counts) > max(10, len(cells) / 2) and self.config.kind is None)
-        ):
+        if len(counts) > min(MOST_CLASSES, MOST_CLASSES if self.config.kind else max(10, len(cells) / 2)):
             raise InputError(
                 f"The target '{self.name}' has {len(counts):,} different labels in {len(cells):,} rows, such as "
-                f"{listed(counts, 3)}: too many for classes, and not numbers. Is it the right column?"
+                f"{listed(counts, 3)}: too many for classes. Is it the right column?"
             )
 
     def truth(self, cells: Array | Text, target: Target) -> Array:
@@ -106,10 +97,19 @@ class TargetColumn:
     def _as_written(self) -> bool:
         return fold(self.name) in map(fold, self.config.categories)
 
+    def _values(self) -> Array:
+        numeric = read_numeric(self.table, self.name, self.config, np.arange(self.table.rows))
+        if numeric is None or numeric.date_format is not None:
+            raise InputError(
+                f"Regression needs numbers, but '{self.name}' in {self.table.source} holds "
+                f"{listed(sorted(self.table.text(self.name).values), 3)}."
+            )
+        return numeric.values
+
     def _labels(self) -> Text:
         text = self.table.text(self.name)
         labels = text.renamed(map(self.key, text.values))
         for infinite in {"inf", "-inf", "infinity", "-infinity"}.intersection(labels.values):
-            if len(missing_numbers(tuple(labels.values))) >= len(set(labels.values) - {""}):
+            if len(as_numbers(labels.values)) >= len(set(labels.values) - {""}):
                 raise InputError(f"{self.table.place(self.name, labels.first_row(infinite))}: the target is infinite.")
         return labels

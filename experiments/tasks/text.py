@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Self
 from unicodedata import normalize
@@ -22,6 +23,15 @@ def fold(text: str) -> str:
     """One spelling for texts that differ only in letter case, spaces, Unicode form, or as 1 and 1.0 do."""
     folded = " ".join(normalize("NFKC", text).replace("\0", "").casefold().split())
     return whole[1] if (whole := _WHOLE_NUMBER.fullmatch(folded)) else folded
+
+
+def as_numbers(texts: Iterable[str]) -> list[float]:
+    """Those that are numbers."""
+    numbers = []
+    for text in texts:
+        with suppress(ValueError):
+            numbers.append(float(text))
+    return numbers
 
 
 def listed(texts: Iterable[str], most: int = 8) -> str:

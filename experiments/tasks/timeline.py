@@ -19,25 +19,22 @@ _UNIX_TIMES = (9e8, 2.5e9)
 class Timeline(NamedTuple):
     columns: list[str]
     """None of them is a feature, and the first orders the rows."""
-    times: Array
+    times: Array | None
     notes: list[str]
 
 
-def find_timeline(table: Table, names: list[str], config: TaskConfig, rows: Array) -> Timeline | None:
+def find_timeline(table: Table, names: list[str], config: TaskConfig, rows: Array) -> Timeline:
     """The column that the option 'time' names, or else the timestamps by which `rows` are sorted."""
     if config.time is not None:
         name = table.find(config.time, "time")
         return Timeline([name], _times(table, name, read_numeric(table, name, config, rows), rows), [])
-    if config.shuffle:
-        return None
-    declared = {table.find(each, option) for option in ("numbers", "categories") for each in getattr(config, option)}
     stamps = {}
-    for name in names:
-        numeric = None if name in declared else read_numeric(table, name, config, rows)
+    for name in () if config.shuffle else names:
+        numeric = None if name in table.declared else read_numeric(table, name, config, rows)
         if numeric and _is_timestamp(name, numeric) and _sortedness(numeric.values[rows]) >= 0.9:
             stamps[name] = numeric
     if not stamps:
-        return None
+        return Timeline([], None, [])
     columns = sorted(stamps, key=lambda name: (-_sortedness(stamps[name].values[rows]), name))
     note = (
         f"The rows are sorted by time, so the latest are held out and {listed(columns)} is no input "

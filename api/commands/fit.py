@@ -1,0 +1,73 @@
+"""`syntapse fit`: a run on a table, with no config to write."""
+
+from typing import Annotated
+
+from typer import Context, Option
+
+from syntapse.commands.predict import (
+    DateFormat,
+    Decimal,
+    Header,
+    Missing,
+    Separator,
+    Sheet,
+    Skip,
+    TableFile,
+    TextEncoding,
+    given,
+)
+from syntapse.commands.run import AsJson, Out, Overrides, run_and_report
+
+
+def fit(
+    context: Context,
+    table: TableFile,
+    target: Annotated[
+        str | None, Option(metavar="COLUMN", help="The column to predict: a name, 'first', 'last' or a number.")
+    ] = None,
+    seconds: Annotated[float | None, Option(help="How long to search. The default is 10.")] = None,
+    generations: Annotated[int | None, Option(help="Search for so many generations, which repeats exactly.")] = None,
+    seed: Annotated[int, Option(help="Decides the split and the search.")] = 0,
+    pick: Annotated[str | None, Option(help="The winner: 'best' or 'compact'.")] = None,
+    max_weights: Annotated[int | None, Option(help="The most weights that a network may have.")] = None,
+    grammar: Annotated[str | None, Option(help="A shipped grammar or a file. The default is deep.")] = None,
+    workers: Annotated[int | None, Option(help="How many cores to use. The default is all.")] = None,
+    out: Out = None,
+    overrides: Overrides = None,
+    as_json: AsJson = False,
+    kind: Annotated[str | None, Option(help="'classification' or 'regression'.")] = None,
+    metric: Annotated[
+        str | None, Option(help="accuracy, balanced_accuracy, f1, roc_auc, log_loss; r2, rmse, mae.")
+    ] = None,
+    validation: Annotated[
+        str | None, Option(metavar="FILE|SHARE", help="The validation rows. The default is 0.2.")
+    ] = None,
+    test: Annotated[str | None, Option(metavar="FILE|SHARE", help="The test rows. The default is 0.2.")] = None,
+    group: Annotated[str | None, Option(metavar="COLUMN", help="Keep rows that share its value in one part.")] = None,
+    time: Annotated[str | None, Option(metavar="COLUMN", help="Hold out the latest rows by this column.")] = None,
+    shuffle: Annotated[bool, Option("--shuffle", help="Split at random even if the rows are sorted by time.")] = False,
+    drop: Annotated[list[str] | None, Option(metavar="COLUMN", help="Leave out. May be repeated.")] = None,
+    numbers: Annotated[list[str] | None, Option(metavar="COLUMN", help="Read as numbers. May be repeated.")] = None,
+    categories: Annotated[
+        list[str] | None, Option(metavar="COLUMN", help="Read as categories. May be repeated.")
+    ] = None,
+    separator: Separator = None,
+    decimal: Decimal = None,
+    header: Header = None,
+    skip: Skip = None,
+    sheet: Sheet = None,
+    encoding: TextEncoding = None,
+    date_format: DateFormat = None,
+    missing: Missing = None,
+) -> None:
+    """Evolve a network that predicts one column of a table from the others."""
+    from syntapse.experiments.config import SearchConfig, parse_overrides
+    from syntapse.experiments.model_fit import fit_config
+    from syntapse.experiments.tasks import TaskConfig
+
+    task = given(context, TaskConfig.model_fields) | {"table": str(table)}
+    search = given(context, SearchConfig.model_fields) | {"pick": pick}
+    run_and_report(fit_config(task, search, grammar, seed, parse_overrides(overrides or [])), out, as_json)
+
+
+COMMANDS = [fit]

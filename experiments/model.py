@@ -1,0 +1,117 @@
+"""A trained network with the encoding of its task: all that it takes to predict."""
+
+import json
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from syntapse.experiments.tasks.config import Format
+from syntapse.experiments.tasks.encoding import Classes, Encoding
+from syntapse.experiments.tasks.metrics import Array
+from syntapse.grammar.errors import InputError
+from syntapse.grammar.spec import Spec
+from syntapse.interpreter import Network
+
+FORMAT = 1
+INPUTS_AT_ONCE = 2**22
+"""Rows are encoded a slice at a time, since a column of categories may become hundreds of inputs."""
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    encoding: Encoding
+    spec: Spec
+    state: Mapping[str, Array]
+    seed: int = 0
+    """Matters only to networks that draw noise while they predict."""
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        """In the order of the probabilities. Empty for regression."""
+        return self.encoding.target.labels if isinstance(self.encoding.target, Classes) else ()
+
+    @property
+    def dtype(self) -> str:
+        return next((values.dtype.name for values in self.state.values()), "float32")
+
+    def network(self) -> Network:
+        return Network(self.spec, self.seed, dtype=self.dtype).load_state(self.state)
+
+    def predict(self, rows: Any, **written: Any) -> Array:
+        """A label or value for each row of a file, data frame or array. `written` says how a file is written."""
+        return self.decide(self.estimate(rows, Format(**written)))
+
+    def decide(self, estimates: Array) -> Array:
+        return np.array(self.labels, object)[estimates.argmax(axis=1)] if self.labels else estimates
+
+    def probabilities(self, rows: Any, **written: Any) -> Array:
+        if not self.labels:
+            raise InputError("A regression model has no probabilities.")
+        return self.estimate(rows, Format(**written))
+
+    def estimate(self, rows: Any, written: Format, remark: Callable[[str], object] = lambda note: None) -> Array:
+        """For each row, the probability of each label, or the value. `remark` is told how a file was read."""
+        from syntapse.experiments.tasks.cells import read_columns
+        from syntapse.experiments.tasks.layout import Expected
+        from syntapse.experiments.tasks.reading import read_file, read_memory
+
+        if isinstance(rows, str | PathLike):
+            names = tuple(column.name for column in self.encoding.columns)
+            table = read_file(Path(rows), written, Expected(names, self.encoding.decimal, predicting=True))
+        else:
+            table = read_memory(rows, "the data")
+        columns, network = read_columns(table, self.encoding, written), self.network()
+        for note in table.notes:
+            remark(note)
+        step = max(1, INPUTS_AT_ONCE // self.encoding.width)
+        outputs = [
+            network.predict(
+                self.encoding.encode({name: cells[start : start + step] for name, cells in columns.items()})
+            )
+            for start in range(0, max(table.rows, 1), step)
+        ]
+        return self.encoding.target.decode(np.concatenate(outputs), self.spec.bounded)
+
+    def to_json(self) -> str:
+        return json.dumps(
+            {
+                "format": FORMAT,
+                "encoding": self.encoding.to_data(),
+                "spec": json.loads(self.spec.to_json()),
+                "seed": self.seed,
+                "dtype": self.dtype,
+                "state": {name: values.tolist() for name, values in self.state.items()},
+            }
+        )
+
+    @classmethod
+    def from_json(cls, text: str | bytes) -> Self:
+        try:
+            data = json.loads(text)
+            if data["format"] > FORMAT:
+                raise InputError(f"The model has format {data['format']}, which needs a newer Syntapse.")
+            state = {name: np.array(values, data["dtype"]) for name, values in data["state"].items()}
+            encoding, spec = Encoding.from_data(data["encoding"]), Spec.from_json(json.dumps(data["spec"]))
+            model = cls(encoding, spec, state, int(data["seed"]))
+        except InputError:
+            raise
+        except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
+            raise InputError(f"This is not a model that `syntapse export --json` wrote: {error!r}.") from error
+        if (len(spec.ports("input")), len(spec.ports("output"))) != (encoding.width, encoding.target.width):
+            raise InputError("The model is damaged: its encoding doesn't fit its network.")
+        return model
+
+
+def load_model(path: str | PathLike[str], individual: int | None = None) -> Model:
+    """From an exported JSON file, or from a run's folder: its winner, unless another individual is named."""
+    if not Path(path).is_file():
+        from syntapse.experiments.runs import open_run
+
+        return open_run(Path(path)).model(individual)
+    if individual is not None:
+        raise InputError(f"{path} holds one model. To choose an individual, give the run's folder.")
+    return Model.from_json(Path(path).read_bytes())
