@@ -11,9 +11,7 @@ from syntapse import commands
 
 def build_app() -> typer.Typer:
     # Without markup, brackets in help and in users' arguments stay text, and Rich is not imported for --help.
-    app = typer.Typer(
-        no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False
-    )
+    app = typer.Typer(no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
     app.callback(help="Evolve neural networks from attribute grammars.")(lambda: None)
     for module in pkgutil.iter_modules(commands.__path__):
         for command in getattr(importlib.import_module(f"{commands.__name__}.{module.name}"), "COMMANDS", []):

@@ -1,1 +1,1 @@
-"""Typed variation and selection."""
+"""Typed variation and selection, as a step from one storable state to the next."""

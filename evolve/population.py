@@ -1,0 +1,79 @@
+"""What a search is made of. All of it is plain data, so that it can be stored and picked up again."""
+
+import sys
+from dataclasses import dataclass
+from hashlib import blake2b
+from typing import NamedTuple
+
+from syntapse.grammar.tree import Tree
+
+WORST = -sys.float_info.max
+"""The fitness of a failed network. It is finite because NaN and infinity corrupt DEAP's archives."""
+
+
+class Job(NamedTuple):
+    """A canonical tree to evaluate. Its seed also tells it from every other job of the run."""
+
+    tree: Tree
+    seed: int
+
+    @classmethod
+    def of(cls, canonical: Tree, run_seed: int) -> "Job":
+        names = "\n".join([production.name for production in canonical])
+        values = [production.values for production in canonical if production.values]
+        digest = blake2b(f"{run_seed}\n{names}\n{values}".encode(), digest_size=8).digest()
+        return cls(canonical, int.from_bytes(digest) >> 1)  # SQLite's integers are signed
+
+
+class Evaluation(NamedTuple):
+    fitness: float
+    """More is better."""
+    weights: int
+    failure: str | None = None
+    score: float | None = None
+    """The metric on the validation rows, if the fitness function says."""
+    loss: float | None = None
+
+    @classmethod
+    def failed(cls, reason: str) -> "Evaluation":
+        return cls(WORST, 0, reason)
+
+    @property
+    def rank(self) -> tuple[bool, float, int]:
+        """Sorts from worst to best. The smaller network wins a tie."""
+        return self.failure is None, self.fitness, -self.weights
+
+
+class Origin(NamedTuple):
+    operator: str
+    """`start` (the user's), `random`, `crossover`, `mutation` or `gene`."""
+    parents: tuple[int, ...] = ()
+    """The individual that was changed, then the one that gave the subtree in a crossover."""
+    position: int | None = None
+    """Where the changed subtree starts, in the child and in its first parent alike."""
+
+
+@dataclass(frozen=True, slots=True)
+class Individual:
+    id: int
+    generation: int
+    """The one that it was born in."""
+    tree: Tree
+    origin: Origin
+    seed: int
+    evaluation: Evaluation
+
+
+@dataclass(frozen=True)
+class State:
+    """A search after `generation` generations. With the settings and the seed, it decides all that follows."""
+
+    generation: int = 0
+    population: tuple[Individual, ...] = ()
+    born: int = 0
+    """How many individuals there have been, which is also the id of the last."""
+
+    @property
+    def best(self) -> Individual:
+        """The best so far, and the oldest of equals: the elite lead the population."""
+        return max(self.population, key=lambda individual: individual.evaluation.rank)

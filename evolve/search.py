@@ -1,0 +1,101 @@
+"""One generation: breed, evaluate, and give the next state."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import count
+from random import Random
+from typing import NamedTuple
+
+from deap.tools import selection
+
+from syntapse.evolve.population import Evaluation, Individual, Job, Origin, State
+from syntapse.evolve.settings import Settings
+from syntapse.evolve.space import Space
+from syntapse.evolve.variation import Genome, Variation, drawing_from
+from syntapse.grammar import Grammar
+from syntapse.grammar.tree import Tree
+
+Evaluate = Callable[[list[Job]], Mapping[int, Evaluation]]
+"""Gives evaluations by seed. It may leave some jobs out, when the budget ends, but not all of the first."""
+
+REDRAWS = 3
+"""How often a child is bred again for being equivalent to a living individual."""
+
+
+class Child(NamedTuple):
+    tree: Tree
+    origin: Origin
+
+
+class Contestant(NamedTuple):
+    """An individual as DEAP's selection sees it."""
+
+    fitness: tuple[bool, float, int]
+    individual: Individual
+
+
+class Search:
+    """Holds nothing that changes, so any process can take any step and get the same result."""
+
+    def __init__(self, grammar: Grammar, settings: Settings, seed: int) -> None:
+        self._settings = settings
+        self._seed = seed
+        self._space = Space(grammar, settings.max_size, settings.fix)
+        self._starting = [Child(self._space.admit(text), Origin("start")) for text in settings.start]
+
+    def step(self, state: State, evaluate: Evaluate) -> State:
+        contestants = [Contestant(each.evaluation.rank, each) for each in state.population]
+        elite = [each.individual for each in selection.selBest(contestants, self._settings.elite)]
+        brood = self._brood(state, contestants, self._settings.population - len(elite))
+        evaluations = evaluate(list({job.seed: job for _, job in brood}.values()))
+        generation, ids = state.generation + 1, count(state.born + 1)
+        born = [
+            Individual(next(ids), generation, child.tree, child.origin, job.seed, evaluations[job.seed])
+            for child, job in brood
+            if job.seed in evaluations
+        ]
+        return State(generation, (*elite, *born), state.born + len(born))
+
+    def _brood(self, state: State, parents: Sequence[Contestant], size: int) -> list[tuple[Child, Job]]:
+        rng = Random(f"{self._seed}/{state.generation}")
+        evolving = parents and self._settings.strategy == "evolve"
+        children = self._offspring(parents, rng) if evolving else self._strangers(rng)
+        brood = [] if parents else [(child, self._job(child)) for child in self._starting]
+        living = {each.seed for each in state.population} | {job.seed for _, job in brood}
+        while len(brood) < size:
+            for _ in range(1 + REDRAWS):
+                job = self._job(child := next(children))
+                if job.seed not in living:
+                    break
+            living.add(job.seed)
+            brood.append((child, job))
+        return brood
+
+    def _job(self, child: Child) -> Job:
+        return Job.of(self._space.grammar.canonical(child.tree), self._seed)
+
+    def _strangers(self, rng: Random) -> Iterator[Child]:
+        while True:
+            yield Child(self._space.unfold(self._space.random_tree(rng)), Origin("random"))
+
+    def _offspring(self, parents: Sequence[Contestant], rng: Random) -> Iterator[Child]:
+        space, settings = self._space, self._settings
+        variation = Variation(space, rng)
+        tournament, _ = drawing_from(rng, selection, "selTournament", "selRandom")
+        operators: dict[str, tuple[Callable[..., Genome | None], int]] = {
+            "crossover": (variation.crossover, 2),
+            "mutation": (variation.mutation, 1),
+            "gene": (variation.gene_mutation, 1),
+        }
+        has_genes = any(step.genes for each in parents for step in space.fold(each.individual.tree))
+        odds = [settings.crossover, settings.mutation, settings.gene_mutation * has_genes]
+        strangers = self._strangers(rng)
+        while any(odds):
+            (name,) = rng.choices(list(operators), odds)
+            operator, arity = operators[name]
+            chosen = [each.individual for each in tournament(parents, arity, settings.tournament)]
+            if (genome := operator(*[space.fold(each.tree) for each in chosen])) is None:
+                yield next(strangers)
+            else:
+                position = len(space.unfold(genome[: genome.changed]))
+                yield Child(space.unfold(genome), Origin(name, tuple(each.id for each in chosen), position))
+        yield from strangers

@@ -1,0 +1,79 @@
+"""The trees that a search may visit: a grammar's, within a size limit, with some symbols pinned."""
+
+from collections.abc import Mapping, Sequence
+from random import Random
+
+from syntapse.grammar import Grammar
+from syntapse.grammar.derivation import Deriver
+from syntapse.grammar.errors import InputError, suggestion
+from syntapse.grammar.tree import Production, Tree
+
+
+class Space:
+    """Variation works on folded trees, in which each pinned subtree is one leaf, and counts as one.
+
+    So no operator can reach inside it, and searches that pin different subtrees have equal room for the rest.
+    """
+
+    def __init__(self, grammar: Grammar, max_size: int, fix: Mapping[str, str]) -> None:
+        self.grammar = grammar
+        self.max_size = max_size
+        self._pinned = {tree[0].ret: tree for tree in (self._pin(*each) for each in fix.items())}
+        self._leaves = {
+            symbol: Production(f"{tree[0].symbol} = {tree}", tree[0].symbol, symbol, (), (str(tree),))
+            for symbol, tree in self._pinned.items()
+        }
+        free = [production for production in grammar.productions if production.ret not in self._pinned]
+        self._deriver = Deriver([*free, *self._leaves.values()])
+        self._start = grammar.symbols.index(grammar.start)
+        self._smallest = self._deriver.smallest[self._start]
+        if self._smallest > max_size:
+            raise InputError(f"search.max_size is {max_size}, but the smallest tree has {self._smallest} productions.")
+
+    def random_tree(self, rng: Random) -> Tree:
+        """Folded. Its budget is drawn too, so that a population has trees of all sizes."""
+        return self._deriver.derive(self._start, rng, rng.randint(self._smallest, self.max_size))
+
+    def random_subtree(self, symbol: int, rng: Random, slack: int) -> Tree:
+        """Folded, and at most `slack` larger than it must be. Empty if the weights rule all out."""
+        smallest = self._deriver.smallest.get(symbol)
+        return Tree() if smallest is None else self._deriver.derive(symbol, rng, smallest + slack)
+
+    def admit(self, text: str) -> Tree:
+        """A user's starting tree, with the pinned subtrees in place of its own."""
+        folded = self.fold(self._parse(text, self.grammar.start, "search.start"))
+        if len(folded) > self.max_size:
+            raise InputError(
+                f"search.start: a tree has {len(folded)} productions, and search.max_size is "
+                f"{self.max_size}. Raise that limit."
+            )
+        return self.unfold(folded)
+
+    def fold(self, tree: Tree) -> Tree:
+        if not self._pinned:
+            return tree
+        folded, position = [], 0
+        while position < len(tree):
+            leaf = self._leaves.get(tree[position].ret)
+            folded.append(leaf or tree[position])
+            position = tree.end(position) if leaf else position + 1
+        return Tree(folded)
+
+    def unfold(self, folded: Sequence[Production]) -> Tree:
+        if not self._pinned:
+            return Tree(folded)
+        return Tree([each for step in folded for each in self._pinned.get(step.ret, (step,))])
+
+    def _pin(self, symbol: str, text: str) -> Tree:
+        if symbol not in self.grammar.symbols:
+            raise InputError(
+                f"search.fix: the grammar '{self.grammar.name}' has no non-terminal '{symbol}'."
+                f"{suggestion(symbol, self.grammar.symbols)}"
+            )
+        return self._parse(text, symbol, f"search.fix.{symbol}")
+
+    def _parse(self, text: str, symbol: str, key: str) -> Tree:
+        try:
+            return self.grammar.parse(text, symbol=symbol)
+        except InputError as error:
+            raise InputError(f"{key}: {error}") from error

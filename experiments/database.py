@@ -1,0 +1,123 @@
+"""A run folder's files, and safe ways into its SQLite database."""
+
+import os
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+
+from syntapse.grammar.errors import InputError
+
+FORMAT = 1
+APPLICATION_ID = int.from_bytes(b"Synt")
+DATABASE = "run.sqlite"
+LOCK = "writer.lock"
+CONFIG = "config.toml"
+SUMMARY = "summary.json"
+CACHE_KIB = 1024
+
+
+def connect(path: Path | None, mode: str = "rw") -> sqlite3.Connection:
+    """With no path, a private database that spills to a temporary file and is gone when closed."""
+    address = f"{path.absolute().as_uri()}?mode={mode}" if path else ""
+    connection = sqlite3.connect(address, uri=True, isolation_level=None, check_same_thread=False)
+    try:
+        connection.execute(f"PRAGMA cache_size = -{CACHE_KIB}")
+    except sqlite3.Error:
+        connection.close()
+        raise
+    return connection
+
+
+@contextmanager
+def worded(folder: Path | None) -> Iterator[None]:
+    """Turns SQLite's errors into messages that say what happened to the run."""
+    place = folder / DATABASE if folder else "the run's temporary database"
+    try:
+        yield
+    except sqlite3.DatabaseError as error:
+        if getattr(error, "sqlite_errorname", "").startswith(("SQLITE_FULL", "SQLITE_IOERR", "SQLITE_CANTOPEN")):
+            raise OSError(f"Can't use {place}: {error}. Is the disk full or read-only?") from error
+        raise InputError(f"Can't use {place}: {error}.") from error
+
+
+def holds_run(folder: Path) -> bool:
+    """A run that was killed before its first transaction left an empty database, which is no run."""
+    if not (folder / DATABASE).is_file():
+        return False
+    with worded(folder), closing(connect(folder / DATABASE)) as connection:
+        return bool(connection.execute("SELECT count(*) FROM sqlite_master").fetchone()[0])
+
+
+def refuse_to_overwrite(folder: Path) -> None:
+    if folder.exists() and not folder.is_dir():
+        raise InputError(f"{folder} is a file. A run needs a folder: choose another --out.")
+    if holds_run(folder):
+        raise InputError(
+            f"{folder} already holds a run. Go on with `syntapse resume {folder}`, or choose another --out."
+        )
+    for name in (CONFIG, SUMMARY):
+        if (folder / name).exists():
+            raise InputError(f"A run would overwrite {folder / name}. Choose another --out.")
+
+
+def open_existing(folder: Path) -> sqlite3.Connection:
+    if not holds_run(folder):
+        raise InputError(f"{folder} holds no run. Start one with `syntapse run CONFIG --out {folder}`.")
+    with worded(folder):
+        connection = connect(folder / DATABASE)
+        owner, version = connection.execute("SELECT * FROM pragma_application_id, pragma_user_version").fetchone()
+    if owner == APPLICATION_ID and version <= FORMAT:
+        return connection
+    connection.close()
+    if owner != APPLICATION_ID:
+        raise InputError(f"{folder / DATABASE} is some other program's database.")
+    raise InputError(
+        f"{folder} holds a run of format {version}, and this Syntapse reads up to format {FORMAT}. "
+        "Upgrade Syntapse to open it."
+    )
+
+
+@contextmanager
+def sole_writer(folder: Path) -> Iterator[None]:
+    """The system releases the lock however the process ends, so it is never stale."""
+    with worded(folder):
+        lock = sqlite3.connect(folder / LOCK, timeout=0, isolation_level=None)
+    try:
+        with worded(folder):
+            try:
+                lock.executescript("PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE")
+            except sqlite3.OperationalError as error:
+                if error.sqlite_errorname != "SQLITE_BUSY":
+                    raise
+                raise InputError(f"Another process is writing to {folder}. Wait for it, or stop it.") from None
+        yield
+    finally:
+        lock.close()
+
+
+@contextmanager
+def writing(folder: Path) -> Iterator[sqlite3.Connection]:
+    """A write-ahead log lets others read meanwhile, and its checksums discard a torn transaction.
+
+    Afterwards the database is one file again, unless a reader still has it open.
+    """
+    with worded(folder):
+        connection = connect(folder / DATABASE, "rwc")
+    try:
+        with worded(folder):
+            connection.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL")
+        yield connection
+    finally:
+        with suppress(sqlite3.Error):
+            connection.executescript(
+                "PRAGMA busy_timeout = 0; PRAGMA wal_checkpoint(TRUNCATE); PRAGMA journal_mode = DELETE"
+            )
+        connection.close()
+
+
+def write_whole(path: Path, text: str) -> None:
+    """A reader sees the old file or the new one, never a part."""
+    partial = path.with_name(f".{path.name}.partial")
+    partial.write_text(text, encoding="utf-8")
+    os.replace(partial, path)

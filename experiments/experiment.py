@@ -1,0 +1,77 @@
+"""The loop of a run: step the search, evaluate what is new, store the generation."""
+
+import math
+import time
+from collections.abc import Callable
+from contextlib import closing
+
+from syntapse.evolve.population import Evaluation, Job, State
+from syntapse.evolve.search import Search
+from syntapse.experiments.budget import ending, spent
+from syntapse.experiments.config import SearchConfig
+from syntapse.experiments.executors import Executor
+from syntapse.experiments.records import Generation
+from syntapse.experiments.scoring import Scored, Scorer, Weights
+from syntapse.experiments.store import Store
+
+Progress = Callable[[Generation, float], object]
+"""Hears of each generation once it is stored, with the share of the budget that is spent."""
+
+
+class Experiment:
+    def __init__(self, settings: SearchConfig, store: Store, scorer: Scorer, executor: Executor) -> None:
+        self._settings = settings
+        self._store = store
+        self._scorer = scorer
+        self._executor = executor
+        self._latest = store.latest()
+        self._earlier_seconds = self._latest.seconds if self._latest else 0.0
+        self._began: float | None = None
+        self._fresh: dict[int, Evaluation] = {}
+        self._leaders: dict[int, Scored] = {}
+
+    def pursue(self, search: Search, state: State, progress: Progress | None) -> None:
+        while ending(self._settings, self._latest, self._store) is None:
+            state = search.step(state, self._evaluate)
+            born = [each for each in state.population if each.generation == state.generation]
+            generation = Generation.of(state, self._evaluated + len(self._fresh), self._seconds())
+            self._store.commit(generation, born, self._fresh, self._weights_of(state.best.seed))
+            self._latest, self._fresh, self._leaders = generation, {}, {}
+            if progress is not None:
+                progress(generation, min(1.0, max(spent(self._settings, generation).values())))
+
+    @property
+    def _evaluated(self) -> int:
+        return self._latest.evaluations if self._latest else 0
+
+    def _seconds(self) -> float:
+        """The clock starts at the first result, so starting workers and compiling are not on it."""
+        self._began = self._began or time.perf_counter()
+        return self._earlier_seconds + time.perf_counter() - self._began
+
+    def _evaluate(self, jobs: list[Job]) -> dict[int, Evaluation]:
+        known = self._store.evaluations([job.seed for job in jobs])
+        new = [job for job in jobs if job.seed not in known]
+        if self._settings.evaluations is not None:
+            del new[self._settings.evaluations - self._evaluated :]
+        if self._settings.seconds is None:
+            new.sort(key=lambda job: -len(job.tree))  # small ones last, so that workers finish together
+        record = -math.inf if self._latest is None or self._latest.best is None else self._latest.best
+        with closing(self._executor.map(self._scorer, [(job, record) for job in new])) as results:
+            for index, scored in results:
+                self._keep(new[index].seed, scored)
+                if self._seconds() >= (self._settings.seconds or math.inf):
+                    break
+        return known | self._fresh
+
+    def _keep(self, seed: int, scored: Scored) -> None:
+        """Of the weights that come back, only those that may yet be the winner's stay in memory."""
+        self._fresh[seed] = scored.evaluation
+        if scored.weights is not None:
+            contenders = self._leaders | {seed: scored}
+            top = max(each.evaluation.rank for each in contenders.values())
+            self._leaders = {seed: each for seed, each in contenders.items() if each.evaluation.rank == top}
+
+    def _weights_of(self, seed: int) -> dict[int, Weights]:
+        weights = self._leaders[seed].weights if seed in self._leaders else None
+        return {} if weights is None else {seed: weights}

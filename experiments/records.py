@@ -1,0 +1,68 @@
+"""What a run keeps of its task and of each generation."""
+
+from collections import Counter
+from statistics import fmean
+from typing import Any, NamedTuple
+
+from syntapse.evolve.population import State
+from syntapse.experiments.tasks import Task
+
+
+class TaskFacts(NamedTuple):
+    """Enough to describe the task and to rebuild its networks, without its data."""
+
+    name: str
+    split: str
+    notes: list[str]
+    digest: str
+    inputs: int
+    outputs: int
+    classification: bool
+    metric: str
+    encoding: Any
+
+    @classmethod
+    def of(cls, task: Task) -> "TaskFacts":
+        problem = task.problem
+        shape = problem.inputs, problem.outputs, problem.classification
+        notes, encoding = list(task.notes), task.encoding.to_data()
+        return cls(task.name, task.split, notes, task.digest, *shape, problem.metric, encoding)
+
+
+class Generation(NamedTuple):
+    """`best`, `mean` and `weights` are over the networks that didn't fail, and None if all did."""
+
+    number: int
+    best_id: int | None
+    best: float | None
+    mean: float | None
+    size: float
+    """The mean number of productions in a tree."""
+    weights: float | None
+    failures: int
+    evaluations: int
+    """How many networks the run has trained so far."""
+    seconds: float
+    """How long it has searched so far."""
+    usage: dict[str, int]
+    """How often each production occurs in the population."""
+    population: list[int]
+
+    @classmethod
+    def of(cls, state: State, evaluations: int, seconds: float) -> "Generation":
+        working = [each.evaluation for each in state.population if each.evaluation.failure is None]
+        usage = Counter([production.name for each in state.population for production in each.tree])
+        best = state.best
+        return cls(
+            number=state.generation,
+            best_id=best.id if working else None,
+            best=best.evaluation.fitness if working else None,
+            mean=sum(each.fitness / len(working) for each in working) if working else None,
+            size=usage.total() / len(state.population),
+            weights=fmean([each.weights for each in working]) if working else None,
+            failures=len(state.population) - len(working),
+            evaluations=evaluations,
+            seconds=seconds,
+            usage=dict(usage),
+            population=[each.id for each in state.population],
+        )

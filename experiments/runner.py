@@ -1,0 +1,180 @@
+"""Starting and resuming runs."""
+
+import json
+import os
+import platform
+from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager, nullcontext, suppress
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import tomli_w
+from llvmlite.binding import get_host_cpu_name
+
+from syntapse.evolve.search import Search
+from syntapse.experiments import database
+from syntapse.experiments.config import BUDGETS, Config, ConfigSource, load_config
+from syntapse.experiments.executors import Executor, cores, open_executor
+from syntapse.experiments.experiment import Experiment, Progress
+from syntapse.experiments.records import TaskFacts
+from syntapse.experiments.runs import Run, open_run
+from syntapse.experiments.scoring import (
+    Final,
+    Fitness,
+    Scorer,
+    held_out_verdict,
+    judge,
+    named_function,
+    validation_fitness,
+)
+from syntapse.experiments.store import Store, new_store, old_store
+from syntapse.experiments.tasks import Source, Task, load_task
+from syntapse.grammar import load_grammar
+from syntapse.grammar.errors import InputError
+
+LIBRARIES = ("syntapse", "numpy", "numba", "llvmlite", "deap", "scikit-learn")
+CHANGEABLE = (
+    *(f"search.{key}" for key in (*BUDGETS, "target", "workers", "scheduler", "patience")),
+    *(f"task.{key}" for key in ("table", "validation", "test", "function")),
+    "fitness",
+    "final",
+)
+"""What `resume` may override: how long and where the search goes on, and where its files have moved to."""
+
+
+def run(
+    config: ConfigSource,
+    out: str | os.PathLike[str] | None = None,
+    *,
+    source: Source | None = None,
+    task: Task | None = None,
+    fitness: Fitness | None = None,
+    final: Final | None = None,
+    executor: Executor | None = None,
+    progress: Progress | None = None,
+) -> Run:
+    """Runs one experiment, and stores it in the folder `out`, or only for as long as the result is kept.
+
+    `source` gives rows from memory, and `task` a task that is already loaded. `fitness` and `final` take the
+    place of the config's. An `executor` is used and left open; otherwise the config says which to open.
+    """
+    config, folder = load_config(config), None if out is None else Path(out)
+    if folder is not None:
+        database.refuse_to_overwrite(folder)
+    with _executor(config, executor) as executor:  # first, so that workers start while the rest loads
+        grammar = load_grammar(config.grammar)
+        grammar.resolve(config.parameters)
+        search = Search(grammar, config.search, config.seed)
+        functions = _functions(config, fitness, final)
+        task = task or load_task(config.task, config.seed, source)
+        facts = {
+            "config": config.model_dump(mode="json"),
+            "grammar": grammar.sources,
+            "task": TaskFacts.of(task)._asdict(),
+            "functions": _names(config, fitness, final),
+            "environments": [_environment()],
+        }
+        with new_store(folder) as store:
+            store.create(facts)
+            _carry_out(Run(store, task, grammar), search, *functions, executor, progress)
+    return Run(store if folder is None else Store(database.open_existing(folder), folder), task, grammar)
+
+
+def resume(
+    folder: str | os.PathLike[str],
+    overrides: Mapping[str, Any] | None = None,
+    *,
+    source: Source | None = None,
+    task: Task | None = None,
+    fitness: Fitness | None = None,
+    final: Final | None = None,
+    executor: Executor | None = None,
+    progress: Progress | None = None,
+) -> Run:
+    """Goes on from the last stored generation. Rows and functions that `run` was passed must be passed again."""
+    with old_store(Path(folder)) as store:
+        before = Run(store)
+        config = _changed(before.config, overrides or {})
+        _refuse_other_functions(store.fact("functions"), _names(config, fitness, final))
+        with _executor(config, executor) as executor:
+            functions = _functions(config, fitness, final)
+            task = task or load_task(config.task, config.seed, source)
+            before.check(task)
+            environments = store.fact("environments")
+            environments += [] if _environment() in environments else [_environment()]
+            store.note(config=config.model_dump(mode="json"), environments=environments)
+            search = Search(before.grammar, config.search, config.seed)
+            _carry_out(Run(store, task), search, *functions, executor, progress)
+    return open_run(folder, task)
+
+
+def _carry_out(
+    run: Run, search: Search, fitness: Fitness, final: Final, executor: Executor, progress: Progress | None
+) -> None:
+    settings, task = run.config.search, run.task()
+    if run.folder is not None:
+        text = tomli_w.dumps(run.config.model_dump(mode="json", exclude_none=True))
+        database.write_whole(run.folder / database.CONFIG, f"# A copy: `resume` doesn't read it.\n{text}")
+        (run.folder / database.SUMMARY).unlink(missing_ok=True)
+    try:
+        scorer = Scorer(run.builder, task.problem, fitness, settings.max_weights)
+        Experiment(settings, run.store, scorer, executor).pursue(search, run.state(), progress)
+        if run.verdict is None:
+            winner = run.winner.id
+            run.store.note(verdict={"id": winner, **judge(final, run.candidate(winner), task)._asdict()})
+    finally:
+        if run.folder is not None:
+            with suppress(InputError, OSError):  # no winner yet, or no room: the database has it all
+                database.write_whole(run.folder / database.SUMMARY, json.dumps(run.summary(), indent=2) + "\n")
+
+
+def _executor(config: Config, given: Executor | None) -> AbstractContextManager[Executor]:
+    if given is not None:
+        return nullcontext(given)
+    search = config.search
+    workers = min(search.workers or cores(), search.population)
+    # A config's function always gets a process of its own, so that we can tell if it ends that process.
+    return open_executor(workers, search.scheduler, patience=search.patience, isolated=bool(config.fitness))
+
+
+def _functions(config: Config, fitness: Fitness | None, final: Final | None) -> tuple[Fitness, Final]:
+    return (
+        fitness or (named_function(config.fitness) if config.fitness else validation_fitness),
+        final or (named_function(config.final) if config.final else held_out_verdict),
+    )
+
+
+def _names(config: Config, fitness: Fitness | None, final: Final | None) -> dict[str, str | None]:
+    def name(passed: Callable[..., Any] | None, named: str | None) -> str | None:
+        if passed is None:
+            return named and named.rpartition(":")[2]
+        return getattr(passed, "__name__", type(passed).__name__)
+
+    return {"fitness": name(fitness, config.fitness), "final": name(final, config.final)}
+
+
+def _refuse_other_functions(before: Mapping[str, str | None], now: Mapping[str, str | None]) -> None:
+    for role, name in before.items():
+        if name is None and now[role] is not None:
+            raise InputError(f"The run began without a {role} function of yours, so it can't go on with one.")
+        if name != now[role]:
+            raise InputError(
+                f"The run began with the {role} function '{name}'. Pass it to `resume` again, or name it with "
+                f"--set {role}=FILE.py:{name}."
+            )
+
+
+def _changed(config: Config, overrides: Mapping[str, Any]) -> Config:
+    changed = load_config(config, overrides)
+    for key in overrides:
+        if key not in CHANGEABLE:
+            raise InputError(f"'{key}' can't change once a run has begun. These can: {', '.join(CHANGEABLE)}.")
+    return changed
+
+
+@cache
+def _environment() -> dict[str, str]:
+    machine = {"python": platform.python_version(), "cpu": f"{platform.machine()} {get_host_cpu_name()}"}
+    return machine | {name: version(name) for name in LIBRARIES}

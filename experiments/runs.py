@@ -1,0 +1,199 @@
+"""Reading a run, finished or not."""
+
+import os
+from collections.abc import Iterator
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
+
+from syntapse.evolve.population import Evaluation, Individual, Job, State
+from syntapse.experiments.budget import ending
+from syntapse.experiments.config import Config
+from syntapse.experiments.database import open_existing
+from syntapse.experiments.model import Model
+from syntapse.experiments.records import Generation, TaskFacts
+from syntapse.experiments.scoring import Builder, Candidate, Verdict, Weights
+from syntapse.experiments.store import Store
+from syntapse.experiments.tasks import Encoding, Task, load_task
+from syntapse.grammar import Grammar, Spec, Tree
+from syntapse.grammar.errors import InputError
+from syntapse.interpreter import Network
+
+PAGE = 1000
+
+
+def open_run(folder: str | os.PathLike[str], task: Task | None = None) -> "Run":
+    """`task` is needed only to retrain a network, and only if the run's rows came from memory."""
+    return Run(Store(open_existing(Path(folder)), Path(folder)), task)
+
+
+class Run:
+    """A live view of a run's store. Wherever an individual's id is None, the winner is meant."""
+
+    def __init__(self, store: Store, task: Task | None = None, grammar: Grammar | None = None) -> None:
+        self.store = store
+        self.folder = store.folder
+        self._task = task
+        self._grammar = grammar
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.store.close()
+
+    @cached_property
+    def config(self) -> Config:
+        return Config.model_validate(self.store.fact("config"))
+
+    @cached_property
+    def builder(self) -> Builder:
+        return Builder(self.grammar, self.config.parameters, self.config.training)
+
+    @cached_property
+    def grammar(self) -> Grammar:
+        return self._grammar or Grammar.from_sources(self.store.fact("grammar"))
+
+    @cached_property
+    def task_facts(self) -> TaskFacts:
+        return TaskFacts(**self.store.fact("task"))
+
+    @cached_property
+    def encoding(self) -> Encoding:
+        return Encoding.from_data(self.task_facts.encoding)
+
+    def task(self) -> Task:
+        """Loaded again if need be, and refused if its rows are not those that the run began with."""
+        if self._task is None:
+            self._task = load_task(self.config.task, self.config.seed)
+        self.check(self._task)
+        return self._task
+
+    def check(self, task: Task) -> None:
+        if (task.digest, task.problem.metric) != (self.task_facts.digest, self.task_facts.metric):
+            raise InputError(
+                f"The data of '{task.name}' has changed since the run began, when it had "
+                f"{self.task_facts.split}. Restore it, or start a new run."
+            )
+
+    @property
+    def history(self) -> list[Generation]:
+        return self.store.generations()
+
+    @property
+    def ending(self) -> str | None:
+        """Why the search is over, or None if it isn't."""
+        return ending(self.config.search, self.store.latest(), self.store)
+
+    @property
+    def winner(self) -> Individual:
+        """The best so far."""
+        if (latest := self.store.latest()) is None:
+            raise InputError("The run has not finished a generation yet.")
+        if latest.best_id is None:
+            reasons = "; ".join(f"{reason} ({n:,})" for reason, n in list(self.store.failures().items())[:3])
+            raise InputError(f"There is no winner, as every network failed: {reasons}.")
+        return self.individual(latest.best_id)
+
+    @property
+    def verdict(self) -> Verdict | None:
+        """The winner's final score, once the search has ended."""
+        stored, latest = self.store.fact("verdict"), self.store.latest()
+        current = stored is not None and latest is not None and stored.pop("id") == latest.best_id
+        return Verdict(**stored) if current else None
+
+    def individual(self, id: int | None = None) -> Individual:
+        if id is None:
+            return self.winner
+        if found := self.store.individuals([int(id)], self.grammar.parse):
+            return found[0]
+        raise InputError(f"The run has no individual {id}. Its ids go from 1 to {self.store.born()}.")
+
+    def individuals(self) -> Iterator[Individual]:
+        for first in range(1, self.store.born() + 1, PAGE):
+            yield from self.store.individuals(list(range(first, first + PAGE)), self.grammar.parse)
+
+    def evaluations(self) -> dict[int, Evaluation]:
+        """Of every network trained, by the first individual that had it. Quick, as it parses no tree."""
+        return self.store.evaluations_by_individual()
+
+    def population(self, generation: int) -> list[Individual]:
+        if found := self.store.generations(generation, generation):
+            return self.store.individuals(found[0].population, self.grammar.parse)
+        raise InputError(f"The run has no generation {generation}. It has {len(self.history)}, counted from 1.")
+
+    def lineage(self, id: int | None = None) -> list[Individual]:
+        """The individual, its first parent, that one's first parent, and so on."""
+        line = [self.individual(id)]
+        while parents := line[-1].origin.parents:
+            line.append(self.individual(parents[0]))
+        return line
+
+    def state(self) -> State:
+        """Where the search stands."""
+        if (latest := self.store.latest()) is None:
+            return State()
+        return State(latest.number, tuple(self.population(latest.number)), self.store.born())
+
+    def tree(self, id: int | None = None) -> Tree:
+        """The canonical tree, which is the one that was trained."""
+        return self.grammar.canonical(self.individual(id).tree)
+
+    def spec(self, id: int | None = None) -> Spec:
+        facts = self.task_facts
+        return self.builder.spec(self.tree(id), facts.inputs, facts.outputs, facts.classification)
+
+    def candidate(self, id: int | None = None) -> Candidate:
+        """As the fitness function saw it."""
+        seed = self.individual(id).seed
+        return Candidate(Job(self.tree(id), seed), self.builder, self.task().problem, self.store.state(seed))
+
+    def weights(self, id: int | None = None) -> Weights:
+        """As stored, if it was ever the best so far. Any other network is trained again from its seed."""
+        individual = self.individual(id)
+        if failure := individual.evaluation.failure:
+            raise InputError(f"Individual {individual.id} has no trained network: {failure}.")
+        return self.store.state(individual.seed) or self.candidate(individual.id).network.state()
+
+    def network(self, id: int | None = None) -> Network:
+        individual = self.individual(id)
+        return self.builder.network(self.spec(individual.id), individual.seed, self.weights(individual.id))
+
+    def model(self, id: int | None = None) -> Model:
+        individual = self.individual(id)
+        return Model(self.encoding, self.spec(individual.id), self.weights(individual.id), individual.seed)
+
+    def summary(self) -> dict[str, Any]:
+        """What `--json` prints. `test_score` is None until the search has ended, and is on `scored_on` rows."""
+        winner, history, facts, verdict = self.winner, self.history, self.task_facts, self.verdict
+        return {
+            "task": facts.name,
+            "split": facts.split,
+            "notes": facts.notes + self._environment_notes(),
+            "grammar": self.grammar.name,
+            "seed": self.config.seed,
+            "winner": winner.id,
+            "tree": str(self.tree(winner.id)),
+            "weights": winner.evaluation.weights,
+            "fitness": winner.evaluation.fitness,
+            "validation_score": winner.evaluation.score,
+            "metric": verdict.metric if verdict else facts.metric,
+            "test_score": verdict and verdict.score,
+            "scored_on": verdict and verdict.scored_on,
+            "baseline": verdict and verdict.baseline,
+            "baseline_name": verdict and verdict.baseline_name,
+            "generations": len(history),
+            "evaluations": history[-1].evaluations,
+            "failures": self.store.failures(),
+            "seconds": history[-1].seconds,
+            "ending": self.ending,
+            "history": [generation.best for generation in history],
+            "folder": self.folder and str(self.folder),
+        }
+
+    def _environment_notes(self) -> list[str]:
+        first, *later = self.store.fact("environments")
+        changed = sorted({name for other in later for name in other if other[name] != first.get(name)})
+        if not changed:
+            return []
+        return [f"Resumed with another {', '.join(changed)}, so it may differ from an unbroken run."]

@@ -1,0 +1,203 @@
+"""How a tree is scored. A fitness function and a final function are all that a kind of experiment replaces."""
+
+import math
+import sys
+import traceback
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import cloudpickle
+
+from syntapse.evolve.population import Evaluation, Job
+from syntapse.experiments.config import Training
+from syntapse.experiments.tasks import Problem, Task
+from syntapse.experiments.tasks.functions import resolve_function
+from syntapse.grammar import Grammar, Spec, Tree
+from syntapse.grammar.errors import InputError
+from syntapse.interpreter import Network, NetworkFailure
+
+Weights = Mapping[str, Any]
+"""A network's `state()`."""
+
+LOSS_SHARE = 0.5
+"""Of the Brier score, which runs from 0 to 2, so that it weighs as much as accuracy."""
+
+
+@dataclass(frozen=True, eq=False)
+class Builder:
+    """All that it takes, beside a tree, a shape and a seed, to make a network."""
+
+    grammar: Grammar
+    parameters: Mapping[str, Any]
+    training: Training
+
+    def spec(self, tree: Tree, inputs: int, outputs: int, classification: bool) -> Spec:
+        return self.grammar.specify(
+            tree, inputs=inputs, outputs=outputs, classification=classification, **self.parameters
+        )
+
+    def network(self, spec: Spec, seed: int, weights: Weights | None = None) -> Network:
+        network = Network(spec, seed=seed, engine=self.training.engine, dtype=self.training.dtype)
+        if weights is not None:
+            network.load_state(dict(weights))
+        return network
+
+
+class Candidate:
+    """What a fitness function is given. Nothing is built or trained until it is asked for."""
+
+    def __init__(self, job: Job, builder: Builder, problem: Problem, weights: Weights | None = None) -> None:
+        self.tree = job.tree
+        self.seed = job.seed
+        self.problem = problem
+        self.training = builder.training
+        self.trained = weights is not None
+        self._builder = builder
+        self._weights = weights
+
+    @cached_property
+    def spec(self) -> Spec:
+        return self._spec(self.problem.inputs, self.problem.outputs, self.problem.classification)
+
+    @cached_property
+    def as_it_stands(self) -> Network:
+        """The same object as `network`, without training it."""
+        return self._builder.network(self.spec, self.seed, self._weights)
+
+    @property
+    def network(self) -> Network:
+        """Trained on the training rows, as the config says."""
+        if not self.trained:
+            inputs, targets = self.problem.train.inputs, self.problem.targets(self.spec.bounded)
+            self.as_it_stands.train(inputs, targets, epochs=self.training.epochs, batch=self.training.batch)
+            self.trained = True
+        return self.as_it_stands
+
+    def build(self, inputs: int, outputs: int, seed: int | None = None, classification: bool = False) -> Network:
+        """A new, untrained network of the same tree, for a task of any shape."""
+        spec = self._spec(inputs, outputs, classification)
+        return self._builder.network(spec, self.seed if seed is None else seed)
+
+    def _spec(self, inputs: int, outputs: int, classification: bool) -> Spec:
+        try:
+            return self._builder.spec(self.tree, inputs, outputs, classification)
+        except InputError as error:  # too large, or its attributes can't be computed: this tree's fault only
+            raise NetworkFailure(str(error)) from error
+
+
+class Rating(NamedTuple):
+    """What a fitness function may return in place of a number, to have a score and a loss stored too."""
+
+    fitness: float
+    score: float | None = None
+    loss: float | None = None
+
+
+class Verdict(NamedTuple):
+    """The winner's final score."""
+
+    score: float
+    metric: str = "score"
+    scored_on: str = "test"
+    baseline: float | None = None
+    baseline_name: str | None = None
+
+
+Fitness = Callable[[Candidate], float | Rating]
+Final = Callable[[Candidate, Task], float | Verdict]
+
+
+def validation_fitness(candidate: Candidate) -> Rating:
+    """The metric on the validation rows. Counting right answers gives few distinct values, so a loss is added."""
+    problem = candidate.problem
+    score = problem.score(candidate.network.predict(problem.validation.inputs), candidate.spec.bounded)
+    penalty = LOSS_SHARE * score.loss if problem.classification else 0
+    return Rating(score.merit - penalty, score.value, score.loss)
+
+
+def held_out_verdict(candidate: Candidate, task: Task) -> Verdict:
+    score = task.final_score(candidate.network.predict(task.final_rows.inputs), candidate.spec.bounded)
+    return Verdict(score.value, task.problem.metric, task.scored_on, task.baseline, task.baseline_name)
+
+
+class Scored(NamedTuple):
+    evaluation: Evaluation
+    weights: Weights | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Scorer:
+    """The one evaluation, which every executor runs. It holds no test row."""
+
+    builder: Builder
+    problem: Problem
+    fitness: Fitness
+    max_weights: int | None = None
+
+    def __call__(self, order: tuple[Job, float]) -> Scored:
+        """Weights come back only from a network that is as fit as the record that comes with its job."""
+        job, record = order
+        candidate = Candidate(job, self.builder, self.problem)
+        try:
+            evaluation = self._evaluate(candidate)
+        except NetworkFailure as failure:
+            return Scored(Evaluation.failed(failure.reason))
+        worth_keeping = candidate.trained and evaluation.fitness >= record
+        return Scored(evaluation, candidate.network.state() if worth_keeping else None)
+
+    def _evaluate(self, candidate: Candidate) -> Evaluation:
+        weights = candidate.as_it_stands.weights
+        if self.max_weights is not None and weights > self.max_weights:
+            raise NetworkFailure("more weights than search.max_weights")
+        with blamed("fitness", self.fitness):
+            rating = self.fitness(candidate)
+            given = rating if isinstance(rating, Rating) else Rating(rating)
+            fitness = _number(given.fitness)
+            score, loss = (None if each is None else _number(each) for each in given[1:])
+        if not math.isfinite(fitness):
+            raise NetworkFailure("fitness is not finite")
+        return Evaluation(fitness, weights, None, score, loss)
+
+
+def judge(final: Final, candidate: Candidate, task: Task) -> Verdict:
+    with blamed("final", final):
+        verdict = final(candidate, task)
+        verdict = verdict if isinstance(verdict, Verdict) else Verdict(verdict)
+        baseline = None if verdict.baseline is None else _number(verdict.baseline)
+        return verdict._replace(score=_number(verdict.score), baseline=baseline)
+
+
+def named_function(reference: str) -> Callable[..., Any]:
+    """A file's code travels with its function, so that workers need no shared disk."""
+    function = resolve_function(reference)
+    place = reference.rpartition(":")[0]
+    for module in list(sys.modules.values()):
+        if getattr(module, "__dict__", {}).get("__file__") == place:
+            cloudpickle.register_pickle_by_value(module)
+    return function
+
+
+@contextmanager
+def blamed(role: str, function: Callable[..., Any]) -> Iterator[None]:
+    """Words what a user's function raises, since no traceback is shown and it may be in another process."""
+    try:
+        yield
+    except (Exception, SystemExit) as error:
+        if isinstance(error, NetworkFailure) or function in (validation_fitness, held_out_verdict):
+            raise
+        frames = traceback.extract_tb(error.__traceback__)
+        file = getattr(getattr(function, "__code__", None), "co_filename", None)
+        places = [f" at {frame.filename}:{frame.lineno}" for frame in frames if frame.filename == file]
+        name = getattr(function, "__name__", type(function).__name__)
+        raise InputError(
+            f"The {role} function '{name}' failed{places[-1] if places else ''}: {type(error).__name__}: {error}"
+        ) from error
+
+
+def _number(value: Any) -> float:
+    if not hasattr(value, "__float__"):
+        raise TypeError(f"it returned {value!r}, which is not a number")
+    return float(value)

@@ -1,0 +1,147 @@
+"""The tables of a run, as records. Each generation is written in one transaction."""
+
+import json
+import sqlite3
+import weakref
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from syntapse.evolve.population import Evaluation, Individual, Origin
+from syntapse.experiments import database
+from syntapse.experiments.records import Generation
+from syntapse.grammar.tree import Tree
+
+_AMONG = "IN (SELECT value FROM json_each(?))"
+_EVALUATION = ", ".join(Evaluation._fields)
+
+
+@cache
+def _schema() -> str:
+    return (Path(__file__).parent / "schema.sql").read_text(encoding="utf-8")
+
+
+class Store:
+    def __init__(self, connection: sqlite3.Connection, folder: Path | None) -> None:
+        self.folder = folder
+        self._connection = connection
+        self.close = weakref.finalize(self, connection.close)
+
+    def create(self, facts: Mapping[str, Any]) -> None:
+        stamp = f"PRAGMA application_id = {database.APPLICATION_ID}; PRAGMA user_version = {database.FORMAT};"
+        with self._transaction(stamp + _schema()):
+            self._put(facts)
+
+    def note(self, **facts: Any) -> None:
+        with self._transaction():
+            self._put(facts)
+
+    def commit(
+        self,
+        generation: Generation,
+        born: Iterable[Individual],
+        evaluations: Mapping[int, Evaluation],
+        states: Mapping[int, Mapping[str, Any]],
+    ) -> None:
+        """`evaluations` and `states` are by seed, and hold only what is new."""
+        arrays = [(seed, *named) for seed, state in states.items() for named in state.items()]
+        with self._transaction():
+            self._insert("evaluations", [(seed, *each) for seed, each in evaluations.items()])
+            self._insert("individuals", [_individual_row(each) for each in born])
+            self._insert("states", [(seed, name, each.dtype.str, each.tobytes()) for seed, name, each in arrays])
+            self._insert("generations", [(*generation[:-2], *map(json.dumps, generation[-2:]))])
+
+    def fact(self, name: str) -> Any:
+        rows = self._rows("SELECT value FROM facts WHERE name = ?", name)
+        return json.loads(rows[0][0]) if rows else None
+
+    def generations(self, first: int = 1, last: int = 2**62) -> list[Generation]:
+        rows = self._rows("SELECT * FROM generations WHERE number BETWEEN ? AND ? ORDER BY number", first, last)
+        return [Generation._make([*row[:-2], *map(json.loads, row[-2:])]) for row in rows]
+
+    def latest(self) -> Generation | None:
+        ((number,),) = self._rows("SELECT max(number) FROM generations")
+        return self.generations(number, number)[0] if number else None
+
+    def born(self) -> int:
+        return int(self._rows("SELECT coalesce(max(id), 0) FROM individuals")[0][0])
+
+    def evaluations(self, seeds: list[int]) -> dict[int, Evaluation]:
+        """Those that are known. This is the cache of a search, so its memory doesn't grow."""
+        rows = self._rows(f"SELECT seed, {_EVALUATION} FROM evaluations WHERE seed {_AMONG}", json.dumps(seeds))
+        return {seed: Evaluation._make(evaluation) for seed, *evaluation in rows}
+
+    def evaluations_by_individual(self) -> dict[int, Evaluation]:
+        rows = self._rows(
+            f"SELECT min(id), {_EVALUATION} FROM individuals JOIN evaluations USING (seed) GROUP BY seed ORDER BY 1"
+        )
+        return {id: Evaluation._make(evaluation) for id, *evaluation in rows}
+
+    def failures(self) -> dict[str, int]:
+        query = "SELECT failure, count(*) FROM evaluations WHERE failure NOT NULL GROUP BY 1 ORDER BY 2 DESC, 1"
+        return dict(self._rows(query))
+
+    def individuals(self, ids: list[int], parse: Callable[[str], Tree]) -> list[Individual]:
+        """In the order of `ids`, leaving out those that don't exist."""
+        query = f"SELECT individuals.*, {_EVALUATION} FROM individuals JOIN evaluations USING (seed) WHERE id {_AMONG}"
+        found = {row[0]: _individual(row, parse) for row in self._rows(query, json.dumps(ids))}
+        return [found[id] for id in ids if id in found]
+
+    def state(self, seed: int) -> dict[str, Any] | None:
+        rows = self._rows("SELECT name, dtype, data FROM states WHERE seed = ? ORDER BY rowid", seed)
+        return {name: np.frombuffer(data, dtype) for name, dtype, data in rows} or None
+
+    def _rows(self, query: str, *values: Any) -> list[Any]:
+        with database.worded(self.folder):
+            return self._connection.execute(query, values).fetchall()
+
+    def _put(self, facts: Mapping[str, Any]) -> None:
+        rows = [(name, json.dumps(value)) for name, value in facts.items()]
+        self._connection.executemany("REPLACE INTO facts VALUES (?, ?)", rows)
+
+    def _insert(self, table: str, rows: list[tuple[Any, ...]]) -> None:
+        if rows:
+            self._connection.executemany(f"INSERT INTO {table} VALUES ({', '.join('?' * len(rows[0]))})", rows)
+
+    @contextmanager
+    def _transaction(self, script: str = "") -> Iterator[None]:
+        with database.worded(self.folder), self._connection:
+            self._connection.executescript(f"BEGIN IMMEDIATE; {script}")
+            yield
+
+
+@contextmanager
+def new_store(folder: Path | None) -> Iterator[Store]:
+    """An empty store to write to. One with no folder stays open afterwards, as nothing else could read it."""
+    if folder is None:
+        yield Store(database.connect(None), None)
+        return
+    folder.mkdir(parents=True, exist_ok=True)
+    with database.sole_writer(folder):
+        database.refuse_to_overwrite(folder)  # now that no one else can be starting here
+        with database.writing(folder) as connection:
+            yield Store(connection, folder)
+
+
+@contextmanager
+def old_store(folder: Path) -> Iterator[Store]:
+    database.open_existing(folder).close()  # before anything is written to a folder that may not be ours
+    with database.sole_writer(folder), database.writing(folder) as connection:
+        yield Store(connection, folder)
+
+
+def _individual_row(individual: Individual) -> tuple[Any, ...]:
+    operator, parents, position = individual.origin
+    parent, donor = (*parents, None, None)[:2]
+    tree = str(individual.tree)
+    return individual.id, individual.generation, tree, individual.seed, operator, parent, donor, position
+
+
+def _individual(row: tuple[Any, ...], parse: Callable[[str], Tree]) -> Individual:
+    id, generation, text, seed, operator, parent, donor, position, *evaluation = row
+    origin = Origin(operator, tuple(each for each in (parent, donor) if each is not None), position)
+    return Individual(id, generation, parse(text), origin, seed, Evaluation._make(evaluation))

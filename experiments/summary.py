@@ -1,0 +1,58 @@
+"""A run's summary in words."""
+
+import textwrap
+from collections.abc import Mapping
+from typing import Any
+
+WIDTH = 100
+ENDINGS = {
+    "target": ", until the target was reached",
+    "exhausted": ", until no new network turned up",
+    None: " so far",
+}
+
+
+def describe(summary: Mapping[str, Any]) -> str:
+    """From `Run.summary()`."""
+    search = (
+        f"{_counted(summary['generations'], 'generation')} of {summary['grammar']}, "
+        f"{_counted(summary['evaluations'], 'network')} trained in {summary['seconds']:.1f} s"
+    )
+    failures = [f"{count:,}: {reason}" for reason, count in summary["failures"].items()]
+    rows = [
+        ("Task", f"{summary['task']}: {summary['split']}"),
+        *(("Note", note) for note in summary["notes"]),
+        ("Search", search + ENDINGS.get(summary["ending"], "")),
+        *(("Failed", failure) for failure in failures[:3]),
+        ("Winner" if summary["ending"] else "Best", summary["tree"]),
+        ("", f"individual {summary['winner']}, {_counted(summary['weights'], 'weight')}, {_merit(summary)}"),
+        ("Result", _result(summary)),
+    ]
+    lines = [
+        textwrap.fill(text, WIDTH, initial_indent=f"{label:8}", subsequent_indent=" " * 8, **_WHOLE_WORDS)
+        for label, text in rows
+    ]
+    return "\n".join([*lines, f"{'Saved':8}{summary['folder']}"] if summary["folder"] else lines)
+
+
+_WHOLE_WORDS: dict[str, Any] = {"break_long_words": False, "break_on_hyphens": False}
+
+
+def _merit(summary: Mapping[str, Any]) -> str:
+    fitness = f"fitness {summary['fitness']:.4g}"
+    if summary["validation_score"] is None or summary["scored_on"] != "test":
+        return fitness
+    return f"{fitness}, validation {summary['metric']} {summary['validation_score']:.4g}"
+
+
+def _result(summary: Mapping[str, Any]) -> str:
+    if summary["test_score"] is None:
+        return "not scored until the search ends"
+    result = f"{summary['scored_on']} {summary['metric']} {summary['test_score']:.4g}"
+    if summary["baseline"] is None:
+        return result
+    return f"{result}, against {summary['baseline']:.4g} for {summary['baseline_name'] or 'the baseline'}"
+
+
+def _counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
