@@ -1,0 +1,1 @@
+"""The attribute language: from equations to closures, and from a tree to a `Spec`."""

@@ -1,0 +1,1 @@
+"""The node language: from a node declaration to a `Program`."""

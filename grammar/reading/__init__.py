@@ -1,0 +1,1 @@
+"""From files to one set of definitions: syntax, parsing, imports and overrides."""
