@@ -2,25 +2,28 @@
 
 import re
 import warnings
-from collections.abc import Sequence
+from itertools import product
 from typing import NamedTuple
 
+import duckdb
 import numpy as np
 
 from syntapse.experiments.tasks.metrics import Array
+from syntapse.experiments.tasks.sql_table import SqlTable
 from syntapse.experiments.tasks.table import Parsed, Table
 from syntapse.grammar.errors import InputError
 
 ISO = "ISO8601"
+_SECONDS = r"""
+    CASE WHEN $form != 'ISO8601' THEN epoch(try_strptime(cell, $form))
+    WHEN NOT regexp_matches(cell, '^ *\d{4}-') THEN NULL
+    WHEN regexp_matches(cell, ':.*[-+]\d') THEN epoch(try_cast(cell AS TIMESTAMPTZ))
+    ELSE epoch(try_cast(cell AS TIMESTAMP)) END
+"""
 _MAY_BE_DATE = re.compile(r"\d[-/.]\d+[-/.]\d|\d:\d\d|\d{4}[-/]\d\d$|[^\W\d]{3}[-., ]+\d\d|\d[- ][^\W\d]{3}")
-_UNGUESSED = [
-    *(
-        day + time
-        for day in ("%d/%m/%y", "%m/%d/%y", "%d-%m-%y", "%m-%d-%y", "%d.%m.%y", "%d-%b-%y")
-        for time in ("", " %H:%M", " %H:%M:%S")
-    ),
-    *("%b %Y", "%B %Y", "%b-%y", "%H:%M", "%H:%M:%S", "%H:%M:%S.%f", "%I:%M %p", "%I:%M:%S %p"),
-]
+_SHORT_DAYS = ("%d/%m/%y", "%m/%d/%y", "%d-%m-%y", "%m-%d-%y", "%d.%m.%y", "%d-%b-%y")
+_CLOCKS = ("%H:%M", "%H:%M:%S", "%H:%M:%S.%f", "%I:%M %p", "%I:%M:%S %p")
+_UNGUESSED = (*_SHORT_DAYS, *map(" ".join, product(_SHORT_DAYS, _CLOCKS)), *_CLOCKS, "%b %Y", "%B %Y", "%b-%y")
 """The formats that pandas doesn't work out."""
 
 
@@ -31,50 +34,42 @@ class Dates(NamedTuple):
 
 def read_dates(table: Table, name: str, preferred: str | None) -> Dates | None:
     """The column in the format that reads most of it, or None if none reads any. `preferred` settles a tie."""
-    text = table.text(name)
-    text = text.renamed(value.strip() for value in text.values)
-    sample = text.values[:: len(text.values) // 1000 + 1]
-    readings = {form: _seconds(sample, form) for form in _formats(sample, preferred)}
+    if not isinstance(table, SqlTable):
+        return None
+    sample = table.sample(name)
+    readings = {form: _seconds(table, form) for form in _formats(sample, preferred)}
     counts = {form: np.isfinite(seconds).sum() for form, seconds in readings.items()}
     best = [form for form, count in counts.items() if count == max(counts.values()) > 0]
     if not best:
         return None
     rivals = [form for form in best if not np.array_equal(readings[form], readings[best[0]], equal_nan=True)]
-    if rivals and preferred not in best:
-        example = sample[np.nanargmax(abs(readings[rivals[0]] - readings[best[0]]))]
+    if rivals and best[0] not in (preferred, ISO):
+        example = sample[np.argmax(np.nan_to_num(readings[rivals[0]]) != np.nan_to_num(readings[best[0]]))]
         raise InputError(
-            f"{table.place(name, text.first_row(example))}: '{example}' may have the day or the month first. "
-            f"Set the option 'date_format' to '{best[0]}' or '{rivals[0]}'."
+            f"{table.place(name, table.text(name).first_row(example))}: '{example}' can be read as a date in two "
+            f"ways. Set the option 'date_format' to '{best[0]}' or '{rivals[0]}'."
         )
-    seconds = _seconds(text.values, best[0])
-    unread = text.renamed(
-        value if np.isnan(time) else "" for value, time in zip(text.values, seconds.tolist(), strict=True)
-    )
-    return Dates(Parsed(seconds[text.codes], unread), best[0])
+    return Dates(table.parse(name, _SECONDS, form=best[0]), best[0])
 
 
 def _formats(sample: list[str], preferred: str | None) -> list[str]:
     formats = [preferred] if preferred else []
-    if not (likely := [value for value in sample if len(value) < 50 and _MAY_BE_DATE.search(value)]):
+    if not (likely := [value.strip() for value in sample if len(value) < 50 and _MAY_BE_DATE.search(value)]):
         return formats
+    if all(re.match(r"\d{4}-\d\d-\d\d($|[ T]\d\d:\d\d:[^ ]*$)", value) for value in likely):
+        return [*formats, ISO]
     from pandas.tseries.api import guess_datetime_format
 
     with warnings.catch_warnings(action="ignore"):
-        guessed = [
-            guess_datetime_format(value, dayfirst)
-            for value in likely[:: len(likely) // 8 + 1]
-            for dayfirst in (True, False)
-        ]
+        guessed = [guess_datetime_format(value, dayfirst) for value in likely[:8] for dayfirst in (True, False)]
     # Nobody writes the year and then the day, or the month first with points.
     usual = [form for form in guessed if form and "%Y" in form and not re.match(r"%Y.?%d|%m\.%d", form)]
     return list(dict.fromkeys([*formats, ISO, *usual, *_UNGUESSED]))
 
 
-def _seconds(values: Sequence[str], form: str) -> Array:
-    import pandas as pd
-
+def _seconds(table: SqlTable, form: str) -> Array:
     try:
-        times = pd.to_datetime(pd.Series(values, dtype=object), format=form, errors="coerce", utc=True)
-    except (ValueError, re.error) as error:
-        raise InputError(f"'{form}' is no date format: {error}. Write it like '%d/%m/%Y'.") from error
-    return np.asarray((times - pd.Timestamp(0, tz="UTC").as_unit("s")).dt.total_seconds(), np.float64)
+        read = table.database.execute(f"SELECT coalesce({_SECONDS}, 'nan') AS seconds FROM sampled", {"form": form})
+    except duckdb.Error as error:
+        raise InputError(f"'{form}' is no date format. Write it like '%d/%m/%Y %H:%M'.") from error
+    return np.asarray(read.fetchnumpy()["seconds"])

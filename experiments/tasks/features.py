@@ -18,6 +18,7 @@ from syntapse.experiments.tasks.table import Parsed, Table
 from syntapse.experiments.tasks.text import MISSING, Text, counted, fold, listed
 
 MOST_CATEGORIES = 256
+_SAMPLED_ROWS = 20_000
 _UNIT = re.compile(r"[^\w]{0,2}\d[\d.,\s]*?(\s*[^\d\s.,][^\d]{0,9}[23]?)")
 _IDENTIFIER_WORDS = {"id", "identifier", "uid", "uuid", "rowid", "index", "idx", "key", "number", "no", "nr"}
 
@@ -38,6 +39,7 @@ def read_numeric(table: Table, name: str, config: TaskConfig, rows: Array, force
     def numeric(parsed: Parsed, unit: str = "", date_format: str | None = None) -> Numeric:
         return Numeric(finite(table, name, parsed, config.missing), strays(parsed, config.missing), unit, date_format)
 
+    rows = rows[:: len(rows) // _SAMPLED_ROWS + 1]
     parsed = table.numbers(name)
     unread = strays(parsed, config.missing, rows)
     if _mostly_read(parsed.values[rows], unread):

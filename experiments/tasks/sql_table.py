@@ -31,11 +31,11 @@ _PLAIN = {
     ",": "CASE WHEN NOT (contains({0}, '_') OR contains({0}, '.')) THEN try_cast(replace({0}, ',', '.') AS DOUBLE) END",
 }
 _FORMATTED = """
-    CASE WHEN regexp_full_match(bare, $pattern) THEN
-        try_cast(replace(regexp_replace(bare, $ornament, '', 'g'), ',', '.') AS DOUBLE)
-        * if(regexp_matches(bare, '[-−(]'), -1, 1) / if(contains(bare, '%'), 100, 1)
-    WHEN lower(trim(bare)) = 'true' THEN 1 WHEN lower(trim(bare)) = 'false' THEN 0 END
-"""
+    CASE WHEN regexp_full_match({0}, $pattern) THEN
+        try_cast(replace(regexp_replace({0}, $ornament, '', 'g'), ',', '.') AS DOUBLE)
+        * if(regexp_matches({0}, '[-−(]'), -1, 1) / if(contains({0}, '%'), 100, 1)
+    WHEN lower(trim({0})) = 'true' THEN 1 WHEN lower(trim({0})) = 'false' THEN 0 END
+""".format("replace(cell, $unit, '')")
 
 
 def connect() -> duckdb.DuckDBPyConnection:
@@ -64,33 +64,48 @@ class SqlTable(Table):
     """Holds the table `cells`."""
 
     def numbers(self, name: str, unit: str = "") -> Parsed:
-        column = self._column(name)
-        if not np.ma.is_masked(plain := self._plain_numbers[column]):
+        if not np.ma.is_masked(plain := self._plain_numbers[self._column(name)]):
             return Parsed(np.asarray(plain))
         mark = self.decimal or "."
-        signed = rf"[-−+]?{_AROUND}{_DIGITS[mark]}{_AROUND}%?|{_DIGITS[mark]}-|\({_AROUND}{_DIGITS[mark]}{_AROUND}\)"
-        bare = "CASE WHEN $unit = '' THEN cell ELSE replace(cell, $unit, '') END"
-        self.database.execute(
-            f"""CREATE OR REPLACE TABLE parsed AS
-            SELECT coalesce({_PLAIN[mark].format("cell")}, {_FORMATTED}) AS value, if(value IS NULL, cell, '') AS unread
-            FROM (SELECT {column}::VARCHAR AS cell, {bare} AS bare FROM cells)""",
-            {"pattern": f"{_AROUND}(?:{signed}){_AROUND}", "ornament": f"[^0-9{mark}]", "unit": unit},
-        )
-        values = self.database.sql("SELECT coalesce(value, 'nan') AS value FROM parsed").fetchnumpy()["value"]
-        return Parsed(np.asarray(values), self._text("unread", "parsed"))
+        digits = f"{_AROUND}{_DIGITS[mark]}{_AROUND}"
+        pattern = rf"{_AROUND}(?:[-−+]?{digits}%?|{digits}-|\({digits}\)){_AROUND}"
+        number = f"coalesce({_PLAIN[mark].format('cell')}, {_FORMATTED})"
+        return self.parse(name, number, pattern=pattern, ornament=f"[^0-9{mark}]", unit=unit)
 
     def text(self, name: str) -> Text:
         return self._text(self._column(name), "cells")
 
+    def parse(self, name: str, expression: str, **parameters: str) -> Parsed:
+        """`expression` is SQL for the value of `cell`, or NULL."""
+        self.database.execute(
+            f"""CREATE OR REPLACE TABLE parsed AS SELECT {expression} AS value, if(value IS NULL, cell, '') AS unread
+            FROM (SELECT {self._column(name)}::VARCHAR AS cell FROM cells)""",
+            parameters,
+        )
+        return Parsed(self._fetch("SELECT coalesce(value, 'nan') FROM parsed"), self._text("unread", "parsed"))
+
+    def sample(self, name: str) -> list[str]:
+        """Some of a column's distinct values, always the same. They stay in the table `sampled`, as `cell`."""
+        self.database.execute(
+            f"""CREATE OR REPLACE TABLE sampled AS SELECT DISTINCT {self._column(name)}::VARCHAR AS cell
+            FROM cells WHERE cell != '' ORDER BY hash(cell) LIMIT 1000"""
+        )
+        return list(self._fetch("FROM sampled"))
+
     def _column(self, name: str) -> str:
         return f"c{self.names.index(name)}"
 
+    def _fetch(self, query: str) -> Array:
+        [column] = self.database.execute(query).fetchnumpy().values()
+        return np.asarray(column)
+
     def _text(self, column: str, table: str) -> Text:
         cell = f"coalesce({column}::VARCHAR, '')"
-        self.database.execute(f"CREATE OR REPLACE TYPE known AS ENUM (SELECT DISTINCT {cell} FROM {table})")
-        [(values,)] = self.database.sql("SELECT enum_range(NULL::known)").fetchall()
-        codes = self.database.sql(f"SELECT enum_code({cell}::known) AS code FROM {table}").fetchnumpy()["code"]
-        return Text(values, np.asarray(codes))
+        self.database.execute(
+            f"CREATE OR REPLACE TABLE known AS SELECT DISTINCT {cell} AS text FROM {table} ORDER BY 1"
+        )
+        codes = self._fetch(f"SELECT known.rowid FROM {table} JOIN known ON text = {cell} ORDER BY {table}.rowid")
+        return Text(list(self._fetch("FROM known")), codes)
 
     @cached_property
     def _plain_numbers(self) -> dict[str, Array]:
