@@ -38,6 +38,16 @@ class Cells(NamedTuple):
     links: Indexes
     """`OWN`, or twice the node at the far end, plus 1 if the connection is outgoing."""
 
+    @property
+    def order(self) -> Indexes:
+        """The places in `memory` by owner and then by link, which is the same order in every engine."""
+        places: Indexes = self.span.start + np.lexsort((self.links, self.owners))
+        return places
+
+    @property
+    def name(self) -> str:
+        return f"{self.program.name}.{self.memory.name}"
+
 
 @dataclass(frozen=True)
 class Lesson:

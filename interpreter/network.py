@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Mapping
 from numbers import Integral
 from typing import TYPE_CHECKING, Any, Self
 
@@ -11,15 +11,16 @@ from numpy.typing import ArrayLike
 
 from syntapse.grammar.errors import InputError, suggestion
 from syntapse.grammar.spec import Spec
-from syntapse.interpreter.chance import Indexes, node_keys
-from syntapse.interpreter.contract import OWN, Array, Cells, Engine, Lesson, NetworkFailure
+from syntapse.interpreter.chance import node_keys
+from syntapse.interpreter.contract import OWN, Array, Engine, Lesson, NetworkFailure
+from syntapse.interpreter.engine.compiled import Compiled
 from syntapse.interpreter.initial import initialise
 from syntapse.interpreter.reference import Reference
 
 if TYPE_CHECKING:
     import networkx as nx
 
-_ENGINES = {"compiled": Reference, "reference": Reference}
+_ENGINES: dict[str, Callable[..., Engine]] = {"compiled": Compiled, "reference": Reference}
 
 
 class Network:
@@ -36,7 +37,7 @@ class Network:
         if not isinstance(seed, Integral):
             raise InputError(f"seed is {seed!r}, but must be a whole number.")
         self.spec, self.seed, self.engine_name, self.dtype = spec, seed, engine, np.dtype(dtype)
-        self._seed = np.uint64(int(seed) % 2**64)
+        self._seed: np.uint64 = np.uint64(int(seed) % 2**64)
         self._epochs: int = 0
         self._patterns: int = 0
         self._columns: dict[str, int] = {port: len(spec.ports(port)) for port in ("input", "target")}
@@ -104,17 +105,12 @@ class Network:
             raise InputError(f"{name}[{row}, {column}] is {table[row, column]} as {self.dtype}, but must be finite.")
         return table
 
-    def _ordered(self) -> Iterator[tuple[str, Cells, Indexes]]:
-        for cells in self.engine.cells:
-            order = cells.span.start + np.lexsort((cells.links, cells.owners))
-            yield f"{cells.program.name}.{cells.memory.name}", cells, order
-
     def state(self) -> dict[str, Array]:
         """All lasting memory, as `kind.memory` arrays ordered by node and then by the node at the far end."""
-        return {name: self.engine.memory[order] for name, _, order in self._ordered()}
+        return {cells.name: self.engine.memory[cells.order] for cells in self.engine.cells}
 
     def load_state(self, state: Mapping[str, ArrayLike]) -> Self:
-        orders = {name: order for name, _, order in self._ordered()}
+        orders = {cells.name: cells.order for cells in self.engine.cells}
         wanted = {name: order.shape for name, order in orders.items()}
         if (given := {name: np.shape(values) for name, values in state.items()}) != wanted:
             raise InputError(f"The state is another network's: it holds {given}, and this one needs {wanted}.")

@@ -1,0 +1,97 @@
+"""Compiles each kernel when it is first needed, and keeps its object code on disk."""
+
+import os
+import tempfile
+import threading
+from contextlib import suppress
+from functools import cache
+from hashlib import sha256
+from pathlib import Path
+from typing import Any
+
+import llvmlite
+import llvmlite.binding as llvm
+from platformdirs import user_cache_path
+
+from syntapse.grammar.expression import Expr, walk
+from syntapse.interpreter.engine.emitter import emit
+from syntapse.interpreter.engine.rows import emit_rows
+from syntapse.interpreter.engine.shapes import Kernel
+from syntapse.interpreter.engine.target import Target
+
+_lock = threading.Lock()
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("SYNTAPSE_CACHE") or user_cache_path("syntapse"))
+
+
+@cache
+def address(kernel: Kernel, target: Target) -> int:
+    name = "k" + sha256(f"{_version()} {target} {_describe(kernel)}".encode()).hexdigest()[:40]
+    with _lock:
+        loader = _loader(target)
+        if not (found := loader.get_function_address(name)):
+            code = _recall(name) or _keep(name, object_code(name, kernel, target))
+            loader.add_object_file(llvm.ObjectFileRef.from_data(code))
+            loader.finalize_object()
+            found = loader.get_function_address(name)
+    return int(found)
+
+
+def object_code(name: str, kernel: Kernel, target: Target) -> bytes:
+    module = llvm.parse_assembly((emit if kernel.shape else emit_rows)(name, kernel, target), llvm.create_context())
+    module.verify()
+    return bytes(_machine(target).emit_object(module))
+
+
+def _describe(part: Any) -> str:
+    """Like `repr`, but linear in the size of a shared expression graph."""
+    if isinstance(part, Expr):
+        table = {expr: position for position, expr in enumerate(walk([part]))}
+        return repr([(expr.op, expr.type, expr.name, [table[arg] for arg in expr.args]) for expr in table])
+    if isinstance(part, tuple):
+        return f"{type(part).__name__}({', '.join(map(_describe, part))})"
+    return repr(part)
+
+
+@cache
+def _version() -> str:
+    """Changes with the code that writes kernels, which is far quicker to check than the IR that it would write."""
+    sources = sorted(Path(__file__).parent.glob("*.py"))
+    digest = sha256(b"".join(source.read_bytes() for source in sources)).hexdigest()
+    return f"{llvmlite.__version__} {digest}"
+
+
+def _new_machine(target: Target) -> Any:
+    llvm.initialize_all_targets()
+    llvm.initialize_all_asmprinters()
+    architecture = llvm.Target.from_triple(target.triple)
+    return architecture.create_target_machine(
+        target.cpu, target.features, opt=2, reloc="pic", codemodel="small", jit=True
+    )
+
+
+_machine = cache(_new_machine)
+
+
+@cache
+def _loader(target: Target) -> Any:
+    return llvm.create_mcjit_compiler(llvm.parse_assembly("", llvm.create_context()), _new_machine(target))
+
+
+def _recall(name: str) -> bytes | None:
+    with suppress(OSError):
+        stored = (cache_folder() / name).read_bytes()
+        if sha256(stored[32:]).digest() == stored[:32]:
+            return stored[32:]
+    return None
+
+
+def _keep(name: str, code: bytes) -> bytes:
+    with suppress(OSError):  # with nowhere to write, each process compiles for itself
+        cache_folder().mkdir(parents=True, exist_ok=True)
+        with tempfile.NamedTemporaryFile(dir=cache_folder(), delete=False) as file:
+            file.write(sha256(code).digest() + code)
+        os.replace(file.name, cache_folder() / name)
+    return code

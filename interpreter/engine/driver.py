@@ -1,0 +1,171 @@
+"""The loops over epochs, patterns, cycles and steps: the same for every grammar, calling kernels by address."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic, register_jitable
+from numpy.typing import NDArray
+
+from syntapse.interpreter.chance import Indexes, Keys, draw, mix, shuffle
+from syntapse.interpreter.jit import jit
+
+Words = NDArray[np.uint32]
+"""Numbers of either type as 32-bit words, so that one compiled driver serves both."""
+
+KERNEL, ARGUMENTS, GUARD, GUARD_WORDS, LEARNS = range(5)
+"""The columns of the table of steps."""
+
+_LOOKAHEAD = 6
+
+
+class Header(NamedTuple):
+    """Places are offsets in the arena, counted in numbers. A number has `words` words."""
+
+    words: int
+    lanes: int
+    once: int
+    looped: int
+    """The steps that run once a presentation come first, then those of the loop, then those after a batch."""
+    cycles: int
+    variables: int
+    variables_size: int
+    """The variables' next values follow them, in the same order."""
+    progress: int
+    patterns: int
+    live: int
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def _call(context: Any, kernel: Any, arena: Any, arguments: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        function = ir.FunctionType(ir.VoidType(), [ir.IntType(64)] * 2)
+        builder.call(builder.inttoptr(values[0], function.as_pointer()), values[1:])
+        return context.get_dummy_value()
+
+    return types.void(types.int64, types.int64, types.int64), generate
+
+
+def _inlined(function: Any) -> Any:
+    return register_jitable(forceinline=True, _nrt=False)(function)
+
+
+@_inlined
+def _put(arena: Words, header: Header, place: int, value: float) -> None:
+    if header.words == 1:
+        arena[place] = np.float32(value).view(np.uint32)
+    else:
+        bits = np.float64(value).view(np.uint64)
+        arena[2 * place], arena[2 * place + 1] = bits & np.uint64(0xFFFFFFFF), bits >> np.uint64(32)
+
+
+@_inlined
+def _run(arena: Words, steps: Indexes, start: int, stop: int) -> bool:
+    """Whether any step that ran learns."""
+    learned, base = 0, np.int64(arena.ctypes.data)
+    for step in range(np.uint64(start), np.uint64(stop)):
+        if steps[step, GUARD_WORDS]:
+            holds = 0
+            for word in range(steps[step, GUARD], steps[step, GUARD] + steps[step, GUARD_WORDS]):
+                holds |= arena[np.uint64(word)]
+            if not holds:
+                continue
+        _call(steps[step, KERNEL], base, steps[step, ARGUMENTS])
+        learned |= steps[step, LEARNS]
+    return learned != 0
+
+
+@_inlined
+def _present(arena: Words, steps: Indexes, header: Header) -> None:
+    _run(arena, steps, 0, header.once)
+    now, size = np.uint64(header.variables * header.words), np.uint64(header.variables_size * header.words)
+    for _ in range(header.cycles):
+        learned, changes = _run(arena, steps, header.once, header.once + header.looped), np.uint32(0)
+        for word in range(now, now + size):
+            changes = np.uint32(changes | (arena[word] ^ arena[word + size]))
+            arena[word] = arena[word + size]
+        if not (learned or changes):
+            break
+
+
+@jit
+def train(
+    arena: Words,
+    steps: Indexes,
+    header: Header,
+    rows: Indexes,
+    noise: Indexes,
+    keys: Keys,
+    order: Indexes,
+    seed: Any,
+    shuffled: bool,
+    batch: int,
+    progress: tuple[float, float],
+    before: tuple[int, int],
+    position: tuple[int, int],
+    epochs: int,
+    turns: int,
+) -> tuple[int, int]:
+    """Runs the steps up to `turns` times from `position`, an epoch and a row, and returns the position reached."""
+    (epoch, row), size, lanes, live = position, len(order), header.lanes, -1
+    batch_start = row - row % batch
+    while turns and epoch < epochs:
+        if row == 0:
+            _put(arena, header, header.progress, progress[0] + epoch * progress[1])
+            if shuffled:
+                shuffle(order, seed, before[0] + epoch)
+        batch_stop = min(batch_start + batch, size)
+        count = min(lanes, batch_stop - row)
+        if lanes == 1:
+            rows[0], rows[1] = order[row], order[min(row + _LOOKAHEAD, size - 1)]
+        else:
+            for lane in range(lanes):
+                rows[lane] = order[np.uint64(row + min(lane, count - 1))]  # spare lanes repeat the last pattern
+            for lane in range(lanes if count != live else 0):
+                _put(arena, header, header.live + lane, 1.0 if lane < count else 0.0)
+            live = count
+        for source in range(len(noise)):
+            place, node, site, normal = noise[source, 0], noise[source, 1], noise[source, 2], noise[source, 3]
+            key = mix(keys[node], np.uint64(site))
+            for lane in range(lanes):
+                number = before[1] + epoch * size + row + min(lane, count - 1)
+                _put(arena, header, place + lane, draw(mix(key, np.uint64(number)), normal != 0))
+        _present(arena, steps, header)
+        row, turns = row + count, turns - 1
+        if row == batch_stop:
+            if lanes > 1:
+                _put(arena, header, header.patterns, float(batch_stop - batch_start))
+                _run(arena, steps, header.once + header.looped, len(steps))
+            epoch, row = (epoch + 1, 0) if row == size else (epoch, row)
+            batch_start = row
+    return epoch, row
+
+
+@jit
+def predict(
+    arena: Words, steps: Indexes, header: Header, rows: Indexes, places: Indexes, results: Words, start: int
+) -> None:
+    """Fills `results` for the table's rows from `start`. `places` has the offset of each of its words in lane 0."""
+    for first in range(0, len(results), header.lanes):
+        count = min(header.lanes, len(results) - first)
+        for lane in range(header.lanes):
+            rows[lane] = start + first + min(lane, count - 1)
+        _present(arena, steps, header)
+        for lane in range(count):
+            for word in range(len(places)):
+                results[first + lane, word] = arena[np.uint64(places[word] + lane * header.words)]
+
+
+@jit
+def transfer(memory: Words, arena: Words, matrices: Indexes, inwards: bool) -> None:
+    """Copies matrices, each given in words as: offset in `memory`, offset in `arena`, rows, width, pitch."""
+    for matrix in range(len(matrices)):
+        dense, padded, rows, width, pitch = matrices[matrix]
+        for row in range(rows):
+            one, other = np.uint64(dense + row * width), np.uint64(padded + row * pitch)
+            for word in range(np.uint64(width)):
+                if inwards:
+                    arena[other + word] = memory[one + word]
+                else:
+                    memory[one + word] = arena[other + word]

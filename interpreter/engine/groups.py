@@ -1,0 +1,151 @@
+"""Gathers like nodes with like connections into groups, which run as dense blocks."""
+
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import accumulate, chain, pairwise, product
+from typing import NamedTuple
+
+from syntapse.grammar.spec import Block, Population, Ranges, Spec
+
+
+class Edge(NamedTuple):
+    """Joins every node of one group to every node of another or, if `paired`, the k-th to the k-th."""
+
+    source: int
+    target: int
+    paired: bool
+    along: tuple[str, ...]
+    against: tuple[str, ...]
+
+
+class Port(NamedTuple):
+    """One group's end of an edge. An edge's two ports have numbers that differ in the last bit."""
+
+    number: int
+    far: int
+    paired: bool
+    arriving: tuple[str, ...]
+    leaving: tuple[str, ...]
+
+    @property
+    def outgoing(self) -> bool:
+        return bool(self.number & 1)
+
+
+def ports_of(groups: int, edges: tuple[Edge, ...]) -> list[list[Port]]:
+    ports: list[list[Port]] = [[] for _ in range(groups)]
+    for number, (source, target, paired, along, against) in enumerate(edges):
+        ports[target].append(Port(2 * number, source, paired, along, against))
+        ports[source].append(Port(2 * number + 1, target, paired, against, along))
+    return ports
+
+
+@dataclass(frozen=True)
+class Groups:
+    nodes: list[list[range]]
+    samples: list[Population]
+    """For each group, a population with the kind and the parameters that all its nodes share."""
+    edges: tuple[Edge, ...]
+    apart: frozenset[int]
+    """Nodes that were kept in groups of their own."""
+
+    @cached_property
+    def widths(self) -> list[int]:
+        return [sum(map(len, ranges)) for ranges in self.nodes]
+
+    @cached_property
+    def ports(self) -> list[list[Port]]:
+        return ports_of(len(self.nodes), self.edges)
+
+
+def group(spec: Spec, apart: frozenset[int] = frozenset()) -> Groups:
+    pieces = _Pieces(spec, apart)
+    members: dict[object, list[int]] = defaultdict(list)
+    for piece, likeness in enumerate(pieces.likeness()):
+        members[likeness].append(piece)
+    group_of = {piece: number for number, same in enumerate(members.values()) for piece in same}
+    nodes = [[pieces.nodes[piece] for piece in same] for same in members.values()]
+    groups_in = {side: list(dict.fromkeys([group_of[piece] for piece in held])) for side, held in pieces.held.items()}
+
+    edges: dict[tuple[int, int], Edge] = {}
+    for block in spec.blocks:
+        sources, targets = groups_in[block.sources], groups_in[block.targets]
+        for ends in zip(sources, targets, strict=True) if block.paired else product(sources, targets):
+            edge = Edge(*ends, block.paired, block.along, block.against)
+            if (known := edges.setdefault(ends, edge)) is edge:
+                continue
+            if known.paired != edge.paired and len(nodes[ends[0]][0]) > 1:
+                return group(spec, apart.union(*nodes[ends[0]]))  # only between single nodes are the two the same
+            edges[ends] = known._replace(
+                along=_union(known.along, edge.along), against=_union(known.against, edge.against)
+            )
+    samples = [pieces.populations[same[0]] for same in members.values()]
+    return Groups(nodes, samples, tuple(edges.values()), apart)
+
+
+def _union(one: tuple[str, ...], other: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(one + other))
+
+
+class _Pieces:
+    """The runs of nodes that no population, block or pairing divides."""
+
+    def __init__(self, spec: Spec, apart: frozenset[int]) -> None:
+        self.spec, self.apart = spec, apart
+        sides = dict.fromkeys([side for block in spec.blocks for side in block[:2]])
+        runs = [*chain(*sides), *(population.nodes for population in spec.populations)]
+        cuts = {*(run.start for run in runs), *(run.stop for run in runs), *apart, *(node + 1 for node in apart)}
+        _cut_pairs_alike(cuts, [block for block in spec.blocks if block.paired])
+        index = {cut: piece for piece, cut in enumerate(sorted(cuts))}
+        self.nodes = [range(*ends) for ends in pairwise(index)]
+        self.populations = [
+            each for each in spec.populations for _ in range(index[each.nodes.start], index[each.nodes.stop])
+        ]
+        self.held = {
+            side: [piece for run in side for piece in range(index[run.start], index[run.stop])] for side in sides
+        }
+
+    def likeness(self) -> Iterator[object]:
+        """For each piece, something that is equal only for pieces that can be one group."""
+        neighbours: list[list[int]] = [[] for _ in self.nodes]
+        alone: set[int] = set()
+        roles: dict[object, int] = {}
+        for sources, targets, along, against, paired in self.spec.blocks:
+            for outgoing, side, other in ((True, sources, targets), (False, targets, sources)):
+                role = roles.setdefault((outgoing, other, along, against), len(roles))
+                for piece in self.held[side]:
+                    neighbours[piece].append(role)
+                if paired:
+                    alone.update(self.held[side])
+        for piece, population in enumerate(self.populations):
+            # A group of ports must be one run of columns.
+            if piece in alone or self.spec.programs[population.kind].ports or self.nodes[piece].start in self.apart:
+                yield piece
+            else:
+                yield population.kind, population.parameters, frozenset(neighbours[piece])
+
+
+def _cut_pairs_alike(cuts: set[int], paired: Collection[Block]) -> None:
+    """Adds cuts until the two sides of each pairing are divided at the same places."""
+    count = 0
+    while count != len(cuts):
+        count, ordered = len(cuts), sorted(cuts)
+        for block in paired:
+            for side, other in ((block.sources, block.targets), (block.targets, block.sources)):
+                cuts.update(_nodes_at(other, _places(side, ordered)))
+
+
+def _places(side: Ranges, cuts: list[int]) -> Iterator[int]:
+    for run, before in zip(side, accumulate(map(len, side), initial=0), strict=False):
+        for cut in cuts[bisect_left(cuts, run.start) : bisect_left(cuts, run.stop)]:
+            yield before + cut - run.start
+
+
+def _nodes_at(side: Ranges, places: Iterator[int]) -> Iterator[int]:
+    ends = list(accumulate(map(len, side)))
+    for place in places:
+        run = bisect_left(ends, place + 1)
+        yield side[run].stop - (ends[run] - place)

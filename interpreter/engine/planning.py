@@ -1,0 +1,104 @@
+"""Plans a presentation ahead, by running the machine on value numbers.
+
+As long as every guard that matters is known ahead, the cycles unroll into straight-line work. From the first
+cycle in which one is not, the rest is a loop over one cycle, in which the unknown guards are selections. A pattern
+that has come to rest is a fixed point of that cycle, so the lanes of a batch end on their own with no masks.
+"""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from syntapse.grammar.expression import ZERO as NOTHING
+from syntapse.grammar.expression import call
+from syntapse.interpreter.engine.machine import FIRED, Cell, Effect, Group, Machine, Mode, Structure
+from syntapse.interpreter.engine.values import TRUE, ZERO, Graph, Value, Version, slot
+
+_POSITIVE = call("less", NOTHING, slot(0))
+
+
+@dataclass
+class Trace:
+    """What a presentation computes, dead values included."""
+
+    once: list[Any] = field(default_factory=list)
+    looped: list[Any] = field(default_factory=list)
+    cycles: int = 0
+    """How often `looped` may run."""
+    variables: dict[Value, tuple[Value, Value]] = field(default_factory=dict)
+    """Each of the loop's variables, with its first value and its value after a cycle."""
+    outputs: list[tuple[int, Value, Value]] = field(default_factory=list)
+    """When predicting: each output group, its value, and whether that has arrived."""
+    after_batch: list[Any] = field(default_factory=list)
+    adding: list[int] = field(default_factory=list)
+    """The groups whose apply rule, after a batch, only adds the pending sums."""
+
+
+def trace(structure: Structure, mode: Mode) -> Trace:
+    machine, found = Machine(structure, mode), Trace()
+    longest_unrolled = 4 * len(machine.groups) + 100
+    cycle = 0
+    while machine.awake and cycle < structure.budget and not machine.uncertain and cycle < longest_unrolled:
+        machine.cycle()
+        cycle += 1
+    found.once = list(machine.graph.timeline)
+    if machine.awake and cycle < structure.budget:
+        found.cycles = structure.budget - cycle
+        _roll(machine, found)
+    if not mode.training:
+        found.outputs = [(group, sent.signal.value, sent.present.value) for group, sent in machine.outputs()]
+    machine.graph = Graph()
+    for group, surely in machine.learners.items():
+        if group.program.apply:
+            _apply_after_batch(machine, group, surely)
+        else:
+            found.adding.append(group.number)
+    found.after_batch = machine.graph.timeline
+    return found
+
+
+def _roll(machine: Machine, found: Trace) -> None:
+    """Finds the state that a cycle changes, by assuming that it is none and widening until that holds."""
+    timeline, start = machine.graph.timeline, len(found.once)
+    first = {cell: cell.value for cell in machine.cells()}
+    versions = {group: group.version for group in machine.groups}
+    axes: dict[Cell, int | None] = {}
+    written: set[Group] = set()
+    assumed = None
+    while assumed != (axes, written):
+        assumed = dict(axes), set(written)
+        variables = {cell: Value("variable", first[cell].type, None, axis, looped=True) for cell, axis in axes.items()}
+        for cell, value in first.items():
+            cell.value = variables.get(cell, value)
+        entered = {group: Version(looped=True) if group in written else each for group, each in versions.items()}
+        for group, version in entered.items():
+            group.version = version
+        attempt = len(timeline)
+        machine.wake_all()
+        machine.cycle()
+        written.update(group for group, version in entered.items() if group.version is not version)
+        for cell, value in first.items():
+            if axes.get(cell) is None and cell.value is not variables.get(cell, value):
+                axes[cell] = value.axis if cell.value.axis is None else cell.value.axis
+
+    found.once += [entry for entry in timeline[start:] if isinstance(entry, Value) and not entry.looped]
+    found.looped = [entry for entry in timeline[attempt:] if isinstance(entry, Effect) or entry.looped]
+    for cell, variable in variables.items():
+        found.variables[variable] = first[cell], cell.value
+        cell.value = variable
+
+
+def _apply_after_batch(machine: Machine, group: Group, surely: bool) -> None:
+    def pending(*where: Any) -> Value:
+        return machine.graph.memory(where[0], group.number, where[1], group.version)
+
+    group.added = {
+        (memory.pending, port): pending(memory.pending, port)
+        for memory in group.program.lasting
+        if memory.role == "learned"
+        for port in (group.receiving(frozenset([memory.signal])) if memory.signal else [None])
+    }
+    sums, guard = list(group.added.values()), TRUE
+    if not surely:
+        sums.append(pending(FIRED, None))
+        guard = machine.graph.map(_POSITIVE, sums[-1:])
+    machine.apply(group, guard, also=[(each, ZERO) for each in sums])

@@ -1,0 +1,49 @@
+"""The kernel that brings rows of a table to the nodes that are bound to its columns.
+
+Its arguments are the number of columns, the offset of their buffer, the table's address, and the address of the
+numbers of the rows. For a single pattern the second of those is a later row, to fetch into the cache.
+"""
+
+from llvmlite import ir
+
+from syntapse.interpreter.engine.arithmetic import filled
+from syntapse.interpreter.engine.shapes import Kernel
+from syntapse.interpreter.engine.target import Target
+from syntapse.interpreter.engine.vectors import IR, LANE, POINTER, Function, exchange, index, intrinsic, suffix
+
+
+def emit_rows(name: str, kernel: Kernel, target: Target) -> str:
+    function = Function(name, target)
+    builder, width = function.builder, target.width
+    vector = ir.VectorType(function.number, width)
+    columns, buffer = function.argument(function.arguments, 0), function.operand(function.arguments, 1)
+    table, rows = (builder.inttoptr(function.argument(function.arguments, position), POINTER) for position in (2, 3))
+
+    def cell(lane: IR, column: IR) -> IR:
+        return function.at(function.at(table, builder.mul(function.argument(rows, lane), columns)), column)
+
+    def load(lane: IR, column: IR, mask: IR) -> IR:
+        masked_load = f"llvm.masked.load.{suffix(vector)}.p0"
+        return intrinsic(builder, masked_load, vector, cell(lane, column), LANE(1), mask, filled(vector, 0.0))
+
+    def copy(column: IR, _: list[IR]) -> None:
+        function.store(load(0, column, function.lanes_below(builder.sub(columns, column))), function.at(buffer, column))
+        intrinsic(builder, "llvm.prefetch.p0", ir.VoidType(), cell(1, column), LANE(0), LANE(3), LANE(1))
+
+    def transpose(column: IR, first_lane: IR) -> None:
+        mask = function.lanes_below(builder.sub(columns, column))
+        square = [load(builder.add(first_lane, index(lane)), column, mask) for lane in range(width)]
+        stride = width // 2
+        while stride:
+            for low in (low for low in range(len(square)) if not low & stride):
+                square[low], square[low + stride] = exchange(builder, square[low], square[low + stride], stride)
+            square, stride = square[: max(stride, kernel.tile)], stride // 2
+        corner = function.at(function.at(buffer, builder.mul(column, index(target.lanes))), first_lane)
+        for row, values in enumerate(square):
+            function.store(values, function.at(corner, row * target.lanes))
+
+    def transpose_lanes(column: IR, _: list[IR]) -> None:
+        function.loop(0, target.lanes, width, lambda first_lane, _: transpose(column, first_lane))
+
+    function.loop(0, columns, width, transpose_lanes if kernel.batched else copy)
+    return function.finish()

@@ -1,0 +1,80 @@
+"""The processor that kernels are compiled for, and how many nodes fit in its registers at once."""
+
+from functools import cache
+from typing import NamedTuple
+
+import llvmlite.binding as llvm
+
+
+class Target(NamedTuple):
+    triple: str
+    cpu: str
+    features: str
+    itemsize: int
+
+    @property
+    def width(self) -> int:
+        """The numbers in a vector. Where registers are narrower, LLVM uses several."""
+        return (64 if "+avx512f" in self.features else 32) // self.itemsize
+
+    @property
+    def lanes(self) -> int:
+        """The patterns that run together. Two vectors use each weight twice for one load."""
+        return 2 * self.width
+
+    @property
+    def fuses(self) -> bool:
+        """Whether a multiplication and an addition round once."""
+        return "+fma" in self.features.split(",") or self.triple.startswith(("aarch64", "arm64"))
+
+    @property
+    def registers(self) -> int:
+        return 32 if "+avx512f" in self.features else 16
+
+
+@cache
+def host(itemsize: int) -> Target:
+    return Target(llvm.get_process_triple(), llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten(), itemsize)
+
+
+class Tiling(NamedTuple):
+    """How a group of some width is cut into tiles, for each kind of kernel."""
+
+    nodes: int
+    """Nodes in a tile, when vectors run over patterns."""
+    summed: int
+    """Nodes in a tile whose sums over the patterns are gathered into one vector."""
+    vectors: int
+    """Vectors in a tile, when they run over the nodes."""
+    across: int
+    """Nodes in a tile, when vectors run over the far nodes."""
+    rows: int
+    """The nodes that a buffer of patterns has room for."""
+    summed_pitch: int
+    vector_pitch: int
+
+
+def round_up(size: int, step: int) -> int:
+    return -(-size // step) * step
+
+
+def power_of_two(size: int, most: int) -> int:
+    return min(most, 1 << (size - 1).bit_length())
+
+
+def _even_tile(size: int, most: int) -> int:
+    tiles = -(-size // most)
+    return -(-size // tiles)
+
+
+@cache
+def tiling(target: Target, width: int) -> Tiling:
+    most = target.registers // 4
+    nodes = _even_tile(width, most)
+    # Gathering the sums of a tile takes about three shuffles and additions a node, and five more at the end.
+    choices = (tile for tile in (8, 4, 2, 1) if tile <= min(most, target.width))
+    summed = min(choices, key=lambda tile: round_up(width, tile) * (5 + 5 / tile))
+    vectors = _even_tile(-(-width // target.width), 4)
+    summed_pitch, vector_pitch = round_up(width, summed), round_up(width, vectors * target.width)
+    rows = max(round_up(width, nodes), summed_pitch)
+    return Tiling(nodes, summed, vectors, power_of_two(width, target.width), rows, summed_pitch, vector_pitch)

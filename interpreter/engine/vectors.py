@@ -1,0 +1,128 @@
+"""LLVM IR for loops, vectors in memory, and moving numbers between lanes."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from llvmlite import ir
+
+from syntapse.interpreter.engine.target import Target
+
+IR = Any
+INDEX, LANE, FLAG, POINTER = ir.IntType(64), ir.IntType(32), ir.IntType(1), ir.PointerType()
+
+
+def index(value: IR) -> IR:
+    return INDEX(value) if isinstance(value, int) else value
+
+
+def splat(builder: IR, scalar: IR, count: int) -> IR:
+    empty = ir.Constant(ir.VectorType(scalar.type, count), ir.Undefined)
+    return shuffle(builder, builder.insert_element(empty, scalar, LANE(0)), empty, [0] * count)
+
+
+def shuffle(builder: IR, one: IR, other: IR, lanes: Sequence[int]) -> IR:
+    return builder.shuffle_vector(one, other, ir.Constant(ir.VectorType(LANE, len(lanes)), list(lanes)))
+
+
+def exchange(builder: IR, one: IR, other: IR, stride: int) -> tuple[IR, IR]:
+    """One stage of a transposition: swaps the odd runs of `stride` lanes in one for the even runs in the other."""
+    count = one.type.count
+    low = [count + (lane ^ stride) if lane & stride else lane for lane in range(count)]
+    high = [count + lane if lane & stride else lane ^ stride for lane in range(count)]
+    return shuffle(builder, one, other, low), shuffle(builder, one, other, high)
+
+
+def gather_totals(builder: IR, vectors: list[IR], combine: Callable[[IR, IR], IR]) -> IR:
+    """A vector whose k-th lane is the total of the k-th vector, for far less than totalling each would cost."""
+    count, stride = vectors[0].type.count, 1
+    while stride < count:
+        if len(vectors) > 1:
+            pairs = zip(vectors[::2], vectors[1::2], strict=True)
+            vectors = [combine(*exchange(builder, one, other, stride)) for one, other in pairs]
+        else:
+            swapped = shuffle(builder, vectors[0], vectors[0], [lane ^ stride for lane in range(count)])
+            vectors = [combine(vectors[0], swapped)]
+        stride *= 2
+    return vectors[0]
+
+
+def intrinsic(builder: IR, name: str, result: IR, *args: IR) -> IR:
+    signature = ir.FunctionType(result, [arg.type for arg in args])
+    return builder.call(builder.module.globals.get(name) or ir.Function(builder.module, signature, name), args)
+
+
+def suffix(vector: IR) -> str:
+    return f"v{vector.count}{vector.element.intrinsic_name}"
+
+
+class Function:
+    """A kernel under construction. All have the C signature `void (number *arena, int64 *arguments)`."""
+
+    def __init__(self, name: str, target: Target) -> None:
+        self.module = ir.Module(name)
+        self.module.triple = target.triple
+        self.target = target
+        self.number = ir.FloatType() if target.itemsize == 4 else ir.DoubleType()
+        function = ir.Function(self.module, ir.FunctionType(ir.VoidType(), [POINTER, POINTER]), name)
+        function.attributes.add("nounwind")
+        self.arena, self.arguments = function.args
+        self.builder = ir.IRBuilder(function.append_basic_block())
+
+    def at(self, pointer: IR, offset: IR, element: IR = None, builder: IR = None) -> IR:
+        return (builder or self.builder).gep(pointer, [index(offset)], source_etype=element or self.number)
+
+    def argument(self, pointer: IR, position: IR) -> IR:
+        return self.builder.load(self.at(pointer, position, INDEX), typ=INDEX)
+
+    def operand(self, pointer: IR, position: int) -> IR:
+        return self.at(self.arena, self.argument(pointer, position))
+
+    def load(self, pointer: IR, count: int, builder: IR = None) -> IR:
+        return (builder or self.builder).load(
+            pointer, typ=ir.VectorType(self.number, count), align=self.target.itemsize
+        )
+
+    def store(self, value: IR, pointer: IR) -> None:
+        self.builder.store(value, pointer, align=self.target.itemsize)
+
+    def lanes_below(self, count: IR) -> IR:
+        builder, width = self.builder, self.target.width
+        lanes = ir.Constant(ir.VectorType(LANE, width), list(range(width)))
+        return builder.icmp_signed("<", lanes, splat(builder, builder.trunc(count, LANE), width))
+
+    def loop(
+        self,
+        start: IR,
+        stop: IR,
+        step: int,
+        body: Callable[[IR, list[IR]], list[IR] | None],
+        carried: Sequence[IR] = (),
+        may_be_empty: bool = False,
+    ) -> list[IR]:
+        """`for position in range(start, stop, step): carried = body(position, carried)`."""
+        builder, start, stop = self.builder, index(start), index(stop)
+        before, inside, after = builder.block, builder.append_basic_block(), builder.append_basic_block()
+        if may_be_empty:
+            builder.cbranch(builder.icmp_signed("<", start, stop), inside, after)
+        else:
+            builder.branch(inside)
+        builder.position_at_end(inside)
+        phis = [builder.phi(value.type) for value in (start, *carried)]
+        results = body(phis[0], phis[1:]) or []
+        following, last = builder.add(phis[0], index(step), flags=["nsw"]), builder.block
+        builder.cbranch(builder.icmp_signed("<", following, stop), inside, after)
+        for phi, first, then in zip(phis, (start, *carried), (following, *results), strict=True):
+            phi.add_incoming(first, before)
+            phi.add_incoming(then, last)
+        builder.position_at_end(after)
+        if not may_be_empty:
+            return results
+        merged = [builder.phi(value.type) for value in carried]
+        for phi, first, then in zip(merged, carried, results, strict=True):
+            phi.add_incoming(first, before)
+            phi.add_incoming(then, last)
+        return merged
+
+    def finish(self) -> str:
+        self.builder.ret_void()
+        return str(self.module)
