@@ -24,6 +24,7 @@ from syntapse.experiments.scoring import (
     Final,
     Fitness,
     Scorer,
+    function_name,
     held_out_verdict,
     judge,
     named_function,
@@ -150,7 +151,7 @@ def _names(config: Config, fitness: Fitness | None, final: Final | None) -> dict
     def name(passed: Callable[..., Any] | None, named: str | None) -> str | None:
         if passed is None:
             return named and named.rpartition(":")[2]
-        return getattr(passed, "__name__", type(passed).__name__)
+        return function_name(passed)
 
     return {"fitness": name(fitness, config.fitness), "final": name(final, config.final)}
 

@@ -188,13 +188,22 @@ def blamed(role: str, function: Callable[..., Any]) -> Iterator[None]:
     except (Exception, SystemExit) as error:
         if isinstance(error, NetworkFailure) or function in (validation_fitness, held_out_verdict):
             raise
-        frames = traceback.extract_tb(error.__traceback__)
-        file = getattr(getattr(function, "__code__", None), "co_filename", None)
-        places = [f" at {frame.filename}:{frame.lineno}" for frame in frames if frame.filename == file]
-        name = getattr(function, "__name__", type(function).__name__)
         raise InputError(
-            f"The {role} function '{name}' failed{places[-1] if places else ''}: {type(error).__name__}: {error}"
+            f"The {role} function '{function_name(function)}' failed{_place(error, function)}: "
+            f"{type(error).__name__}: {error}"
         ) from error
+
+
+def function_name(function: Callable[..., Any]) -> str:
+    return getattr(function, "__name__", type(function).__name__)
+
+
+def _place(error: BaseException, function: Callable[..., Any]) -> str:
+    """The innermost line of the function's own file. Pickled code forgets its file, but its globals don't."""
+    file = getattr(function, "__globals__", {}).get("__file__")
+    frames = traceback.walk_tb(error.__traceback__)
+    lines = [line for frame, line in frames if file and frame.f_globals.get("__file__") == file]
+    return f" at {file}:{lines[-1]}" if lines else ""
 
 
 def _number(value: Any) -> float:
