@@ -61,9 +61,9 @@ class _Evolved(BaseEstimator):  # type: ignore[misc]
         if not isinstance(seed, Integral):
             seed = check_random_state(seed).randint(2**31 - 1)
         task = {"kind": kind, "metric": self.metric, "test": 0}
-        finished = run(fit_config(task, search, self.grammar, int(seed), self.options or {}), source=Data(inputs, y))
-        self.model_ = finished.model()
-        self.summary_ = finished.summary()
+        config = fit_config(task, search, self.grammar, int(seed), self.options or {})
+        with run(config, source=Data(inputs, y)) as finished:
+            self.model_, self.summary_ = finished.model(), finished.summary()
         self.tree_: str = self.summary_["tree"]
         self.n_weights_: int = self.summary_["weights"]
 

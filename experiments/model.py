@@ -111,7 +111,8 @@ def load_model(path: str | PathLike[str], individual: int | None = None) -> Mode
     if not Path(path).is_file():
         from syntapse.experiments.runs import open_run
 
-        return open_run(Path(path)).model(individual)
+        with open_run(path) as run:
+            return run.model(individual)
     if individual is not None:
         raise InputError(f"{path} holds one model. To choose an individual, give the run's folder.")
     return Model.from_json(Path(path).read_bytes())

@@ -5,6 +5,8 @@ import io
 import random
 from datetime import date, timedelta
 
+from syntapse import Network, load_grammar
+from syntapse.experiments.model import Model
 from syntapse.experiments.tasks import TaskConfig, load_task
 
 HEADER = ["id", "length", "weight", "colour", "tame", "born", "label"]
@@ -65,3 +67,10 @@ def task_of(folder, content, target="label", seed=0, **options):
 
 def columns_of(task):
     return {column.name: column for column in task.encoding.columns}
+
+
+def model_of(task, epochs=2):
+    problem, grammar = task.problem, load_grammar("ffs1")
+    spec = grammar.specify(grammar.parse("i o f s t z_a par(n, n)"), inputs=problem.inputs, outputs=problem.outputs)
+    network = Network(spec).train(problem.train.inputs, problem.targets(spec.bounded), epochs)
+    return Model(task.encoding, spec, network.state())

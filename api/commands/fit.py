@@ -61,12 +61,12 @@ def fit(
     missing: Missing = None,
 ) -> None:
     """Evolve a network that predicts one column of a table from the others."""
-    from syntapse.experiments.config import SearchConfig, parse_overrides
+    from syntapse.experiments.config import parse_overrides
     from syntapse.experiments.model_fit import fit_config
     from syntapse.experiments.tasks import TaskConfig
 
     task = given(context, TaskConfig.model_fields) | {"table": str(table)}
-    search = given(context, SearchConfig.model_fields) | {"pick": pick}
+    search = given(context, ("seconds", "generations", "pick", "max_weights", "workers"))
     run_and_report(fit_config(task, search, grammar, seed, parse_overrides(overrides or [])), out, as_json)
 
 

@@ -2,6 +2,7 @@
 
 import json
 import sys
+from collections.abc import Container
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -20,10 +21,12 @@ Skip = Annotated[int | None, Option(help="The number of lines above the table.")
 Sheet = Annotated[str | None, Option(help="The sheet of a workbook.")]
 TextEncoding = Annotated[str | None, Option(help="The file's encoding, if it isn't UTF-8.")]
 DateFormat = Annotated[str | None, Option(help="How dates are written, as in %d/%m/%Y.")]
-Missing = Annotated[list[str] | None, Option(help="Another way to write a missing value. May be repeated.")]
+Missing = Annotated[
+    list[str] | None, Option(metavar="TEXT", help="Another way to write a missing value. May be repeated.")
+]
 
 
-def given(context: Context, keys: Any) -> dict[str, Any]:
+def given(context: Context, keys: Container[str]) -> dict[str, Any]:
     """Those of a command's options that are among `keys` and that the user set."""
     return {key: value for key, value in context.params.items() if key in keys and value not in (None, (), [])}
 

@@ -15,10 +15,10 @@ from syntapse.grammar.errors import InputError
 
 ISO = "ISO8601"
 _SECONDS = r"""
-    CASE WHEN $form != 'ISO8601' THEN epoch(try_strptime(cell, $form))
+    CASE WHEN $form != 'ISO8601' THEN epoch(try_strptime(trim(cell), $form))
     WHEN NOT regexp_matches(cell, '^ *\d{4}-') THEN NULL
-    WHEN regexp_matches(cell, ':.*[-+]\d') THEN epoch(try_cast(cell AS TIMESTAMPTZ))
-    ELSE epoch(try_cast(cell AS TIMESTAMP)) END
+    WHEN regexp_matches(cell, ':.*[-+]\d') THEN epoch(try_cast(trim(cell) AS TIMESTAMPTZ))
+    ELSE epoch(try_cast(trim(cell) AS TIMESTAMP)) END
 """
 _MAY_BE_DATE = re.compile(r"\d[-/.]\d+[-/.]\d|\d:\d\d|\d{4}[-/]\d\d$|[^\W\d]{3}[-., ]+\d\d|\d[- ][^\W\d]{3}")
 _SHORT_DAYS = ("%d/%m/%y", "%m/%d/%y", "%d-%m-%y", "%m-%d-%y", "%d.%m.%y", "%d-%b-%y")

@@ -112,13 +112,15 @@ def _start(rows: list[Row], grid: Grid, header: bool | None, expected: Expected)
     best = max(range(len(named)), key=lambda number: (named[number], sum(map(bool, rows[number]))))
     if named[best]:
         return best, True
-    return first, header or (grid.headed and not _is_data(rows[first], rows[first + 1 :], expected.names))
+    return first, header or (grid.headed and not _is_data(rows[first], rows[first + 1 :], expected))
 
 
-def _is_data(row: Row, below: list[Row], names: tuple[str, ...]) -> bool:
+def _is_data(row: Row, below: list[Row], expected: Expected) -> bool:
     """The sniffer assumes a header if it sees only text. But a column's name is not like its values."""
-    columns = [index for name in names if (index := position(name, len(row))) is not None and row[index]]
+    columns = [index for name in expected.names if (index := position(name, len(row))) is not None and row[index]]
     values = {(index, cell) for other in below for index, cell in enumerate(other)}
+    if columns and expected.predicting and not any(_NUMBER.fullmatch(cell) for _, cell in values):
+        return True  # the model was fitted on a table of text with no header
     return any(_NUMBER.fullmatch(row[index]) or (index, row[index]) in values for index in columns)
 
 
