@@ -1,0 +1,134 @@
+"""Networks that no grammar would give: random programs on random connections, loops and overlaps included."""
+
+import random
+
+from syntapse.grammar.expression import call, changed, constant, leaf
+from syntapse.grammar.program import Add, Assign, Let, Memory, Program, Rule, Send
+from syntapse.grammar.spec import Block, Population, Spec
+
+# "sum" is only ever summed, so it may have a value for each link.
+VALUES, CONTROL, SUM = ["p", "q"], "go", "sum"
+SIGNALS = [*VALUES, CONTROL, SUM]
+
+
+def squashed(value):
+    return call("divide", value, call("add", constant(1), call("abs", value)))
+
+
+class Writer:
+    def __init__(self, rng):
+        self.rng, self.lets, self.count = rng, [], 0
+        self.signal = rng.choice(VALUES)
+        draws = [call("subtract", leaf("uniform", site), constant(0.5)) for site in range(3)]
+        self.weight = Memory("weight", "learned", draws[0], self.signal)
+        self.bias, self.trace = Memory("bias", "learned", draws[1]), Memory("trace", "kept", draws[2], self.signal)
+        self.level, self.done = (
+            Memory("level", "transient", constant(0.25)),
+            Memory("done", "transient", constant(False)),
+        )
+
+    def pick(self, *makers):
+        return self.rng.choice(makers)()
+
+    def number(self, depth=2):
+        leaves = [self.bias.value, self.level.value, leaf("parameter", "gain"), constant(0.5), *self.lets]
+        leaves += [leaf("normal", 3), leaf("progress"), leaf("count", "p"), call("sum", leaf("signal", signal=SUM))]
+        if depth == 0:
+            return self.rng.choice(leaves)
+        op = self.rng.choice(["add", "subtract", "multiply", "maximum"])
+        return self.pick(
+            lambda: self.number(0),
+            lambda: call(op, self.number(depth - 1), self.number(depth - 1)),
+            lambda: call("sum", self.per_link(depth - 1)),
+            lambda: call("sum", call("multiply", self.weight.value, leaf("signal", signal=self.signal))),
+            lambda: call("maximum", call("max", self.per_link(depth - 1)), constant(-1)),
+            lambda: call("select", self.flag(depth - 1), self.number(depth - 1), self.number(0)),
+        )
+
+    def per_link(self, depth):
+        signal = leaf("signal", signal=self.rng.choice(VALUES))
+        first = self.rng.choice([signal, signal, self.weight.value, self.trace.value])
+        return self.pick(
+            lambda: first,
+            lambda: call("multiply", self.number(depth), first),
+            lambda: call("multiply", first, self.per_link(0)),
+            lambda: call("subtract", first, self.number(0)),
+        )
+
+    def flag(self, depth=1):
+        present = leaf("present", signal=self.rng.choice(SIGNALS), type="flag")
+        return self.pick(
+            lambda: call(self.rng.choice(["all", "any"]), present),
+            lambda: call("any", present),
+            lambda: call("not", self.done.value),
+            lambda: call("not", call("any", changed(self.rng.choice(VALUES), constant(0.01)))),
+            lambda: call("less", self.number(0), constant(0.123)),
+            lambda: call(self.rng.choice(["and", "or"]), self.flag(0), self.flag(0)) if depth else constant(True),
+        )
+
+    def let(self):
+        self.count += 1
+        statement = Let(f"let {self.count}", squashed(self.number()))
+        self.lets.append(leaf("local", statement.name))
+        return statement
+
+    def body(self, depth):
+        outer, against = list(self.lets), lambda: self.rng.random() < 0.4
+        tenth = constant(0.1)
+        body = tuple(
+            self.pick(
+                self.let,
+                lambda: Rule(self.flag(), self.body(depth - 1)) if depth else self.let(),
+                lambda: Rule(self.flag(), self.body(depth - 1)) if depth else self.let(),
+                lambda: Send(self.rng.choice(VALUES), squashed(self.number()), against()),
+                lambda: Send(SUM, squashed(self.per_link(1)), against()),
+                lambda: Send(SUM, self.number(0), against()) if depth == 0 else Send(CONTROL, None, against()),
+                lambda: Assign("level", squashed(self.number())),
+                lambda: Assign("done", self.flag()),
+                lambda: Add("weight", call("multiply", call("multiply", tenth, self.number(0)), self.per_link(0))),
+                lambda: Add("bias", call("multiply", tenth, squashed(self.number()))),
+            )
+            for _ in range(self.rng.randint(2, 5))
+        )
+        self.lets = outer
+        return body
+
+    def program(self, name, output):
+        step = call("add", call("multiply", constant(0.5), self.trace.value), self.weight.pending)
+        scale = call("add", leaf("patterns"), call("sum", call("abs", self.weight.value)))
+        apply = Assign("trace", step), Assign("weight", call("add", self.weight.value, call("divide", step, scale)))
+        first = Send("p", squashed(self.number()))
+        body = (Rule(self.flag(), (first,)) if self.rng.random() < 0.3 else first, *self.body(2))
+        memories = self.weight, self.bias, self.trace, self.level, self.done
+        return Program(name, ("gain",), memories, body, self.rng.choice([(), apply]), output)
+
+
+def random_spec(seed):
+    rng = random.Random(seed)
+    programs = {
+        "in": Program(
+            "in", (), (), (Send("p", leaf("input")), Send("q", call("multiply", leaf("input"), leaf("target"))))
+        ),
+        "one": Writer(rng).program("one", None),
+        "other": Writer(rng).program("other", None),
+        "out": Writer(rng).program("out", "p"),
+    }
+    populations, size = [], 0
+    for kind in ["in", "one", "other", rng.choice(["one", "in"]), "out"]:
+        nodes = range(size, size + rng.randint(1, 3))
+        populations.append(Population(kind, nodes, () if kind == "in" else (rng.choice([0.1, -0.7]),), size, 0))
+        size = nodes.stop
+
+    def run(count):
+        start = rng.randint(0, size - count)
+        return (range(start, start + count),)
+
+    def block():
+        signals = [tuple(signal for signal in SIGNALS if rng.random() < share) for share in (0.7, 0.4)]
+        if rng.random() < 0.2:
+            count = rng.randint(1, 3)
+            return Block(run(count), run(count), *signals, paired=True)
+        sources, targets = (rng.choice(choices).nodes for choices in (populations, populations[1:]))
+        return Block((sources,), (targets,), *signals, paired=len(sources) == len(targets) and rng.random() < 0.5)
+
+    return Spec(programs, tuple(populations), tuple(block() for _ in range(rng.randint(4, 9))), rng.randint(3, 9))
