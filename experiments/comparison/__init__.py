@@ -1,0 +1,1 @@
+"""Comparisons: tasks × arms × repeats, with statistics."""

@@ -1,0 +1,23 @@
+"""The `[compare]` table of a config."""
+
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+
+class CompareConfig(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    baseline: str | None = None
+    """The arm that every other is tested against. With none, all pairs are."""
+    sweep: dict[str, Any] = {}
+    """Config keys, each with a list of values. Every combination is an arm."""
+    tune: dict[str, Any] | None = None
+    """Config keys, each with a list of values to choose from on validation rows. By default, the grammar's rate."""
+    pilot: int | None = Field(default=None, ge=1)
+    """How many networks try each tuned setting. By default, one population."""
+    tree: str | None = None
+    """Trained in place of a search, with the subtrees of `search.fix` put in."""
+    figures: Literal["svg", "pdf", "none"] = "svg"
+    folder: str | None = None
+    """Where relative paths in tasks, arms and sweeps start."""
