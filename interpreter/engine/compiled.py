@@ -15,7 +15,7 @@ from syntapse.interpreter.engine.analysis import deciding_parameters
 from syntapse.interpreter.engine.groups import group
 from syntapse.interpreter.engine.layout import Layout
 from syntapse.interpreter.engine.machine import Mode, NodesDisagree, Structure
-from syntapse.interpreter.engine.schedule import plan
+from syntapse.interpreter.engine.schedule import Plan, plan
 from syntapse.interpreter.engine.storage import Storage
 from syntapse.interpreter.engine.target import Target, host
 from syntapse.interpreter.engine.values import FALSE, Value
@@ -33,7 +33,8 @@ class Compiled:
 
     def _arrange(self, apart: frozenset[int]) -> None:
         self.groups = groups = group(self.spec, apart)
-        programs = tuple([self.spec.programs[sample.kind] for sample in groups.samples])
+        self.storage = Storage(self.spec, groups)
+        self.cells, programs = self.storage.cells, self.storage.programs
         settings = tuple(
             [
                 tuple([(read, sample.parameters[position]) for read, position in deciding_parameters(program)])
@@ -42,18 +43,19 @@ class Compiled:
         )
         single = frozenset(number for number, nodes in enumerate(groups.nodes) if nodes[0].start in groups.apart)
         self.structure = Structure(programs, settings, groups.edges, self.spec.budget, single)
-        self.storage = Storage(groups, programs)
-        self.cells = self.storage.cells
         self._layouts: dict[Mode, Layout] = {}
 
-    def layout(self, mode: Mode) -> Layout:
-        while mode not in self._layouts:
+    def plan(self, mode: Mode) -> Plan:
+        while True:
             try:
-                self._layouts[mode] = Layout(
-                    plan(self.structure, mode), self.spec, self.storage, self.target, mode.batched
-                )
+                return plan(self.structure, mode)
             except NodesDisagree as conflict:
                 self._set_apart(conflict.group)
+
+    def layout(self, mode: Mode) -> Layout:
+        if mode not in self._layouts:
+            found = self.plan(mode)
+            self._layouts[mode] = Layout(found, self.storage, self.target, mode.batched)
         return self._layouts[mode]
 
     def _set_apart(self, group: int) -> None:

@@ -8,7 +8,6 @@ import numpy as np
 
 from syntapse.grammar import expression
 from syntapse.grammar.expression import Expr, call
-from syntapse.grammar.spec import Spec
 from syntapse.interpreter.engine import driver
 from syntapse.interpreter.engine.compiler import address
 from syntapse.interpreter.engine.machine import LIVE
@@ -34,8 +33,8 @@ class Layout:
     A kernel may also read past a matrix, for nodes whose results nothing uses. The arena ends with room for that.
     """
 
-    def __init__(self, plan: Plan, spec: Spec, storage: Storage, target: Target, batched: bool) -> None:
-        self.plan, self.spec, self.storage, self.target, self.batched = plan, spec, storage, target, batched
+    def __init__(self, plan: Plan, storage: Storage, target: Target, batched: bool) -> None:
+        self.plan, self.storage, self.target, self.batched = plan, storage, target, batched
         self.lanes = target.lanes if batched else 1
         self.words = target.itemsize // 4
         self._groups = groups = storage.groups
@@ -75,10 +74,10 @@ class Layout:
         return self._take(tiles.rows * self.lanes if self.batched else tiles.vector_pitch)
 
     def _place_groups(self) -> None:
-        for group, population in enumerate(self._groups.samples):
+        for group, program in enumerate(self.storage.programs):
             tiles = self._tilings[group]
             # An apply rule of the group's own runs with vectors over its nodes.
-            narrow = self.batched and not self.spec.programs[population.kind].apply
+            narrow = self.batched and not program.apply
             self.places["width", group] = self._widths[group]
             self.places["pitch", group] = tiles.summed_pitch if narrow else tiles.vector_pitch
 
@@ -86,7 +85,7 @@ class Layout:
         """Packs the memory that only gets its sums added, then those sums, so that one step applies them all."""
         size, packed = 0, {}
         for group in self.plan.adding:
-            for memory in self.spec.programs[self._groups.samples[group].kind].lasting:
+            for memory in self.storage.programs[group].lasting:
                 if memory.role == "learned":
                     packed[group, memory.name] = size
                     size += self.storage.matrices[group, memory.name].rows * self.places["pitch", group]
@@ -122,14 +121,8 @@ class Layout:
         if read.op in self._given:
             return self._given[read.op]
         place = self._take(1)
-        self._scalars[place] = read.name if group is None else self._scalar(read, group)
+        self._scalars[place] = read.name if group is None else self.storage.scalar(read, group)
         return place
-
-    def _scalar(self, read: Expr, group: int) -> Any:
-        if read.op == "count":
-            return self.storage.count(group, read.name)
-        population = self._groups.samples[group]
-        return population.parameters[self.spec.programs[population.kind].parameters.index(read.name)]
 
     def _place_memory(self, read: Expr, group: int, port: Any) -> int:
         matrix, pitch = self.storage.matrices.get((group, read.name), _ONE_ROW), self.places["pitch", group]
@@ -142,16 +135,13 @@ class Layout:
             return self._given["live"]
         if read.op in ("input", "target"):
             if read.op not in self._tables:
-                columns = len(self.spec.ports(read.op))
+                columns = len(self.storage.spec.ports(read.op))
                 self._tables[read.op] = columns, self._take(round_up(columns, self.target.width) * self.lanes)
-            return self._tables[read.op][1] + self.column(read.op, group) * self.lanes
+            return self._tables[read.op][1] + self.storage.column(read.op, group) * self.lanes
         place = self._take_buffer(group)
         for position, node in enumerate(chain(*self._groups.nodes[group])):
             self._noise += place + position * self.lanes, node, read.name, read.op == "normal"
         return place
-
-    def column(self, port: str, group: int) -> int:
-        return self.spec.ports(port).index(self._groups.nodes[group][0].start)
 
     def _make_arena(self) -> None:
         widest = max(tiles.vector_pitch for tiles in self._tilings.values())

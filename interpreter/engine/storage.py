@@ -5,7 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from syntapse.grammar.expression import Expr
+from syntapse.grammar.operators import Scalar
 from syntapse.grammar.program import Memory, Program
+from syntapse.grammar.spec import Spec
 from syntapse.interpreter.chance import Indexes
 from syntapse.interpreter.contract import OWN, Cells
 from syntapse.interpreter.engine.groups import Groups
@@ -20,15 +23,16 @@ class Matrix(NamedTuple):
 
 
 class Storage:
-    def __init__(self, groups: Groups, programs: tuple[Program, ...]) -> None:
-        self.groups = groups
+    def __init__(self, spec: Spec, groups: Groups) -> None:
+        self.spec, self.groups = spec, groups
+        self.programs = tuple([spec.programs[sample.kind] for sample in groups.samples])
         self.matrices: dict[tuple[int, str], Matrix] = {}
         self.size = 0
         self.members = np.fromiter(chain.from_iterable(chain(*groups.nodes)), np.int64)
         self._starts = list(accumulate(groups.widths, initial=0))
         self._runs: list[int] = []
         by_program: dict[Program, list[int]] = {}
-        for group, program in enumerate(programs):
+        for group, program in enumerate(self.programs):
             by_program.setdefault(program, []).append(group)
         spans = []
         for program, alike in by_program.items():
@@ -60,6 +64,16 @@ class Storage:
         return sum(
             [1 if port.paired else widths[port.far] for port in self.groups.ports[group] if signal in port.arriving]
         )
+
+    def scalar(self, read: Expr, group: int) -> Scalar:
+        """A group's parameter, or its count of links."""
+        if read.op == "count":
+            return float(self.count(group, read.name))
+        return self.groups.samples[group].parameters[self.programs[group].parameters.index(read.name)]
+
+    def column(self, port: str, group: int) -> int:
+        """The first of the columns that a group is bound to."""
+        return self.spec.ports(port).index(self.groups.nodes[group][0].start)
 
 
 @jit
