@@ -17,12 +17,12 @@ class Job(NamedTuple):
     tree: Tree
     seed: int
 
-    @classmethod
-    def of(cls, canonical: Tree, run_seed: int) -> "Job":
-        names = "\n".join([production.name for production in canonical])
-        values = [production.values for production in canonical if production.values]
-        digest = blake2b(f"{run_seed}\n{names}\n{values}".encode(), digest_size=8).digest()
-        return cls(canonical, int.from_bytes(digest) >> 1)  # SQLite's integers are signed
+
+def seed_of(tree: Tree, run_seed: int) -> int:
+    """Of 63 bits, since SQLite's integers are signed."""
+    names = "\n".join([production.name for production in tree])
+    values = [production.values for production in tree if production.values]
+    return int.from_bytes(blake2b(f"{run_seed}\n{names}\n{values}".encode(), digest_size=8).digest()) >> 1
 
 
 class Evaluation(NamedTuple):

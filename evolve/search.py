@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from deap.tools import selection
 
-from syntapse.evolve.population import Evaluation, Individual, Job, Origin, State
+from syntapse.evolve.population import Evaluation, Individual, Job, Origin, State, seed_of
 from syntapse.evolve.settings import Settings
 from syntapse.evolve.space import Space
 from syntapse.evolve.variation import Genome, Variation, drawing_from
@@ -71,7 +71,9 @@ class Search:
         return brood
 
     def _job(self, child: Child) -> Job:
-        return Job.of(self._space.grammar.canonical(child.tree), self._seed)
+        """The seed doesn't depend on what is pinned, so searches that differ only there start from equal weights."""
+        canonical = self._space.grammar.canonical(child.tree)
+        return Job(canonical, seed_of(self._space.fold(canonical), self._seed))
 
     def _strangers(self, rng: Random) -> Iterator[Child]:
         while True:

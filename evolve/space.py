@@ -20,7 +20,7 @@ class Space:
         self.max_size = max_size
         self._pinned = {tree[0].ret: tree for tree in (self._pin(*each) for each in fix.items())}
         self._leaves = {
-            symbol: Production(f"{tree[0].symbol} = {tree}", tree[0].symbol, symbol, (), (str(tree),))
+            symbol: Production(f"{tree[0].symbol} pinned", tree[0].symbol, symbol, (), (str(tree),))
             for symbol, tree in self._pinned.items()
         }
         free = [production for production in grammar.productions if production.ret not in self._pinned]

@@ -1,5 +1,6 @@
 """An experiment's config: every key, its default, and how files and overrides become one."""
 
+import math
 import os
 import re
 import tomllib
@@ -18,15 +19,20 @@ from syntapse.grammar.errors import InputError, suggestion
 SHIPPED = Path(__file__).parent / "configs"
 BUDGETS = ("generations", "seconds", "evaluations")
 MAX_BYTES = 1_000_000
+PATTERNS = 20_000
 
 
 class Training(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
-    epochs: int = Field(default=20, ge=0)
+    epochs: int | None = Field(default=None, ge=0)
     batch: int | None = Field(default=None, ge=1)
     engine: Literal["compiled", "reference"] = "compiled"
     dtype: Literal["float32", "float64"] = "float32"
+
+    def epochs_on(self, rows: int) -> int:
+        """By default, about as many patterns whatever the number of rows."""
+        return min(max(math.ceil(PATTERNS / rows), 3), 2000) if self.epochs is None else self.epochs
 
 
 class SearchConfig(Settings):

@@ -32,7 +32,7 @@ from syntapse.experiments.scoring import (
 )
 from syntapse.experiments.store import Store, new_store, old_store
 from syntapse.experiments.tasks import Source, Task, load_task
-from syntapse.grammar import load_grammar
+from syntapse.grammar import Grammar, load_grammar
 from syntapse.grammar.errors import InputError
 
 LIBRARIES = ("syntapse", "numpy", "numba", "llvmlite", "deap", "scikit-learn")
@@ -51,6 +51,7 @@ def run(
     *,
     source: Source | None = None,
     task: Task | None = None,
+    grammar: Grammar | None = None,
     fitness: Fitness | None = None,
     final: Final | None = None,
     executor: Executor | None = None,
@@ -58,24 +59,25 @@ def run(
 ) -> Run:
     """Runs one experiment, and stores it in the folder `out`, or only for as long as the result is kept.
 
-    `source` gives rows from memory, and `task` a task that is already loaded. `fitness` and `final` take the
-    place of the config's. An `executor` is used and left open; otherwise the config says which to open.
+    `source` gives rows from memory. `task`, `grammar`, `fitness` and `final` take the place of what the config
+    names. An `executor` is used and left open; otherwise the config says which to open.
     """
     config, folder = load_config(config), None if out is None else Path(out)
     if folder is not None:
         database.refuse_to_overwrite(folder)
     with _executor(config, executor) as executor:  # first, so that workers start while the rest loads
-        grammar = load_grammar(config.grammar)
+        grammar = grammar or load_grammar(config.grammar)
         grammar.resolve(config.parameters)
         search = Search(grammar, config.search, config.seed)
         functions = _functions(config, fitness, final)
         task = task or load_task(config.task, config.seed, source)
+        config = load_config(config, {"training.epochs": config.training.epochs_on(len(task.problem.train))})
         facts = {
             "config": config.model_dump(mode="json"),
             "grammar": grammar.sources,
             "task": TaskFacts.of(task)._asdict(),
             "functions": _names(config, fitness, final),
-            "environments": [_environment()],
+            "environments": [environment()],
         }
         with new_store(folder) as store:
             store.create(facts)
@@ -104,7 +106,7 @@ def resume(
             task = task or load_task(config.task, config.seed, source)
             before.check(task)
             environments = store.fact("environments")
-            environments += [] if _environment() in environments else [_environment()]
+            environments += [] if environment() in environments else [environment()]
             store.note(config=config.model_dump(mode="json"), environments=environments)
             search = Search(before.grammar, config.search, config.seed)
             _carry_out(Run(store, task), search, *functions, executor, progress)
@@ -176,6 +178,6 @@ def _changed(config: Config, overrides: Mapping[str, Any]) -> Config:
 
 
 @cache
-def _environment() -> dict[str, str]:
+def environment() -> dict[str, str]:
     machine = {"python": platform.python_version(), "cpu": f"{platform.machine()} {get_host_cpu_name()}"}
     return machine | {name: version(name) for name in LIBRARIES}

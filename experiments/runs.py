@@ -22,6 +22,10 @@ from syntapse.interpreter import Network
 PAGE = 1000
 
 
+class NoWinner(InputError):
+    """Every network failed."""
+
+
 def open_run(folder: str | os.PathLike[str], task: Task | None = None) -> "Run":
     """`task` is needed only to retrain a network, and only if the run's rows came from memory."""
     return Run(Store(open_existing(Path(folder)), Path(folder)), task)
@@ -31,6 +35,8 @@ class Run:
     """A live view of a run's store. Wherever an individual's id is None, the winner is meant."""
 
     def __init__(self, store: Store, task: Task | None = None, grammar: Grammar | None = None) -> None:
+        if store.fact("comparison") is not None:
+            raise InputError(f"{store.folder} holds a comparison. Its runs are in {store.folder}/runs/TASK/ARM/REPEAT.")
         self.store = store
         self.folder = store.folder
         self._task = task
@@ -92,7 +98,7 @@ class Run:
             raise InputError("The run has not finished a generation yet.")
         if latest.best_id is None:
             reasons = "; ".join(f"{reason} ({n:,})" for reason, n in list(self.store.failures().items())[:3])
-            raise InputError(f"There is no winner, as every network failed: {reasons}.")
+            raise NoWinner(f"There is no winner, as every network failed: {reasons}.")
         return self.individual(latest.best_id)
 
     @property

@@ -72,7 +72,9 @@ class Candidate:
         """Trained on the training rows, as the config says."""
         if not self.trained:
             inputs, targets = self.problem.train.inputs, self.problem.targets(self.spec.bounded)
-            self.as_it_stands.train(inputs, targets, epochs=self.training.epochs, batch=self.training.batch)
+            self.as_it_stands.train(
+                inputs, targets, epochs=self.training.epochs_on(len(inputs)), batch=self.training.batch
+            )
             self.trained = True
         return self.as_it_stands
 

@@ -3,7 +3,7 @@ import math
 import pytest
 from searching import grammar_with_genes
 
-from syntapse.evolve.population import WORST, Evaluation, Job, State
+from syntapse.evolve.population import WORST, Evaluation, State, seed_of
 from syntapse.evolve.search import Search
 from syntapse.evolve.settings import Settings
 from syntapse.grammar import load_grammar
@@ -62,9 +62,9 @@ def test_equivalent_trees_make_one_job():
 def test_a_seed_follows_from_the_run_and_the_tree_with_its_genes(tmp_path):
     grammar = grammar_with_genes(tmp_path)
     trees = [grammar.parse(f"i o f z_b wide({width}, 1, plain)") for width in (2, 3)]
-    assert len({Job.of(tree, seed).seed for tree in trees for seed in (0, 1)}) == 4
+    assert len({seed_of(tree, seed) for tree in trees for seed in (0, 1)}) == 4
     for tree in (grammar.derive(seed) for seed in range(50)):
-        assert Job.of(tree, 0) == Job.of(grammar.parse(str(tree)), 0)
+        assert seed_of(tree, 0) == seed_of(grammar.parse(str(tree)), 0)
 
 
 def test_a_pinned_symbol_never_varies_and_lineage_points_into_the_whole_tree():
@@ -78,6 +78,11 @@ def test_a_pinned_symbol_never_varies_and_lineage_points_into_the_whole_tree():
             parent, at = everyone[each.origin.parents[0]].tree, each.origin.position
             assert parent[:at] == each.tree[:at] and parent[parent.end(at) :] == each.tree[each.tree.end(at) :]
             assert parent.subtree(at) != each.tree.subtree(at)
+
+
+def test_what_is_pinned_changes_no_seed():
+    first, second = (states(by(chain_length), 3, fix={"C": control})[-1] for control in ("z_b", "s t z_a"))
+    assert [each.seed for each in first.population] == [each.seed for each in second.population]
 
 
 def test_a_space_of_one_tree_still_steps():

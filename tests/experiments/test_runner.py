@@ -65,6 +65,11 @@ def test_resuming_on_changed_data_or_settings_is_refused(tmp_path):
         open_run(tmp_path / "run").task()
 
 
+def test_fewer_rows_get_more_epochs_unless_the_config_says():
+    epochs = [run(small(task__name=name, training__epochs=None)).config.training.epochs for name in ("xor", "iris")]
+    assert epochs == [2000, 223]
+
+
 def test_rows_may_come_from_memory():
     inputs = np.random.default_rng(0).normal(size=(100, 2))
     result = run(small(task={}, training__epochs=20), source=Data(inputs, inputs[:, 0] > 0))
@@ -101,5 +106,5 @@ def test_a_search_ends_at_its_target_or_its_budget():
 def test_a_run_resumed_with_other_libraries_says_so(tmp_path, monkeypatch):
     run(small(), tmp_path)
     (environment,) = open_run(tmp_path).store.fact("environments")
-    monkeypatch.setattr("syntapse.experiments.runner._environment", lambda: environment | {"numpy": "9"})
+    monkeypatch.setattr("syntapse.experiments.runner.environment", lambda: environment | {"numpy": "9"})
     assert "another numpy" in resume(tmp_path, {"search.generations": 5}).summary()["notes"][-1]
