@@ -7,6 +7,10 @@ if TYPE_CHECKING:
     from syntapse.estimators import EvolvedClassifier as EvolvedClassifier
     from syntapse.estimators import EvolvedRegressor as EvolvedRegressor
     from syntapse.evolve.toolbox import deap_toolbox as deap_toolbox
+    from syntapse.experiments.comparison.results import Comparison as Comparison
+    from syntapse.experiments.comparison.results import open_comparison as open_comparison
+    from syntapse.experiments.comparison.runner import compare as compare
+    from syntapse.experiments.comparison.runner import resume_comparison as resume_comparison
     from syntapse.experiments.config import Config as Config
     from syntapse.experiments.config import load_config as load_config
     from syntapse.experiments.executors import open_executor as open_executor
@@ -31,6 +35,8 @@ if TYPE_CHECKING:
 _EXPORTS = {
     "estimators": ["EvolvedClassifier", "EvolvedRegressor"],
     "evolve.toolbox": ["deap_toolbox"],
+    "experiments.comparison.results": ["Comparison", "open_comparison"],
+    "experiments.comparison.runner": ["compare", "resume_comparison"],
     "experiments.config": ["Config", "load_config"],
     "experiments.executors": ["open_executor"],
     "experiments.model": ["Model", "load_model"],

@@ -8,10 +8,12 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, Literal, Self
 
+import tomli_w
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 from pydantic_core import ErrorDetails
 
 from syntapse.evolve.settings import Settings
+from syntapse.experiments.comparison.config import CompareConfig
 from syntapse.experiments.tasks import TaskConfig
 from syntapse.experiments.tasks.functions import anchored
 from syntapse.grammar.errors import InputError, suggestion
@@ -68,6 +70,12 @@ class Config(BaseModel):
     training: Training = Training()
     search: SearchConfig = SearchConfig()
     arms: dict[str, dict[str, Any]] = {}
+    tasks: dict[str, dict[str, Any]] = {}
+    compare: CompareConfig = CompareConfig()
+
+    @property
+    def is_comparison(self) -> bool:
+        return bool(self.arms or self.tasks or self.compare.sweep)
 
     def anchored(self, folder: Path) -> Self:
         """The same config with absolute paths, taking relative ones to start at `folder`."""
@@ -75,7 +83,16 @@ class Config(BaseModel):
         absolute: dict[str, Any] = {key: anchored(name, folder) for key, name in functions.items() if name}
         if Path(self.grammar).suffix or os.sep in self.grammar:
             absolute["grammar"] = str((folder / Path(self.grammar).expanduser()).absolute())
+        if self.is_comparison:
+            start = str((folder / Path(self.compare.folder or "").expanduser()).absolute())
+            absolute["compare"] = self.compare.model_copy(update={"folder": start})
         return self.model_copy(update=absolute | {"task": self.task.anchored(folder)})
+
+    def to_toml(self) -> str:
+        """A copy for a run's folder."""
+        unused = set() if self.is_comparison else {"repeats", "arms", "tasks", "compare"}
+        keys = _without_none(self.model_dump(mode="json", exclude=unused))
+        return f"# A copy: `resume` doesn't read it.\n{tomli_w.dumps(keys)}"
 
 
 ConfigSource = Config | Mapping[str, Any] | str | os.PathLike[str]
@@ -84,6 +101,7 @@ SECTIONS: dict[str, type[BaseModel]] = {
     "task": TaskConfig,
     "training": Training,
     "search": SearchConfig,
+    "compare": CompareConfig,
 }
 
 
@@ -99,7 +117,7 @@ def load_config(source: ConfigSource, overrides: Mapping[str, Any] | None = None
         config = _validated(source, "config").anchored(Path())
     else:
         config = _read(_find(source))
-    return _overridden(config, overrides) if overrides else config
+    return overridden(config, overrides) if overrides else config
 
 
 def parse_overrides(assignments: Iterable[str]) -> dict[str, Any]:
@@ -141,7 +159,8 @@ def _read(path: Path) -> Config:
     return _validated(keys, str(path), text).anchored(path.parent)
 
 
-def _overridden(config: Config, overrides: Mapping[str, Any]) -> Config:
+def overridden(config: Config, overrides: Mapping[str, Any], place: str = "override", folder: Path = Path()) -> Config:
+    """`place` is what an error names, and `folder` is where the overrides' relative paths start."""
     keys = config.model_dump()
     if any(f"search.{budget}" in overrides for budget in BUDGETS):
         keys["search"] |= dict.fromkeys(BUDGETS)  # or the old budget would still end the run
@@ -150,11 +169,18 @@ def _overridden(config: Config, overrides: Mapping[str, Any]) -> Config:
         table = keys
         for section in sections:
             if not isinstance(table := table.setdefault(section, {}), dict):
-                raise InputError(f"override: {dotted}: '{section}' is a value, not a table.")
+                raise InputError(f"{place}: {dotted}: '{section}' is a value, not a table.")
         table[key] = value
         if value is None and key in table and _is_known(sections, key):
             del table[key]
-    return _validated(keys, "override").anchored(Path())
+    return _validated(keys, place).anchored(folder)
+
+
+def _without_none(value: Any) -> Any:
+    """TOML has no null."""
+    if isinstance(value, dict):
+        return {key: _without_none(each) for key, each in value.items() if each is not None}
+    return [_without_none(each) for each in value if each is not None] if isinstance(value, list) else value
 
 
 def _is_known(sections: list[str], key: str) -> bool:

@@ -4,6 +4,10 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
+RATE = "parameters.rate"
+AUTO = "auto"
+"""In place of a list of rates to tune: some multiples of the rate as it is set, if the grammar has one."""
+
 
 class CompareConfig(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
@@ -12,8 +16,8 @@ class CompareConfig(BaseModel):
     """The arm that every other is tested against. With none, all pairs are."""
     sweep: dict[str, Any] = {}
     """Config keys, each with a list of values. Every combination is an arm."""
-    tune: dict[str, Any] | None = None
-    """Config keys, each with a list of values to choose from on validation rows. By default, the grammar's rate."""
+    tune: dict[str, Any] = {RATE: AUTO}
+    """Config keys, each with a list of values to choose from on validation rows."""
     pilot: int | None = Field(default=None, ge=1)
     """How many networks try each tuned setting. By default, one population."""
     tree: str | None = None

@@ -1,0 +1,54 @@
+"""What is measured on a winner, beside its score."""
+
+import time
+from itertools import pairwise
+
+from syntapse.experiments.comparison.records import Curve
+from syntapse.experiments.scoring import Candidate
+from syntapse.grammar import Tree
+from syntapse.interpreter import Network
+from syntapse.interpreter.trace import trace
+
+CURVE_STEPS = 20
+
+
+def learning_curve(winner: Candidate) -> tuple[Curve, float]:
+    """Trains the winner again from its seed, pausing to score the validation rows. Also the seconds of training."""
+    network, problem, bounded = _untrained(winner), winner.problem, winner.spec.bounded
+    epochs = winner.training.epochs_on(len(problem.train))
+
+    def score() -> float:
+        return problem.score(network.predict(problem.validation.inputs), bounded).value
+
+    curve, seconds = [[0, score()]], 0.0
+    for start, end in pairwise(sorted({epochs * step // CURVE_STEPS for step in range(CURVE_STEPS + 1)})):
+        began, stretch = time.perf_counter(), (start / epochs, end / epochs)
+        network.train(problem.train.inputs, problem.targets(bounded), end - start, winner.training.batch, True, stretch)
+        seconds += time.perf_counter() - began
+        curve.append([end, score()])
+    return curve, seconds
+
+
+def activity(winner: Candidate) -> tuple[int | None, int | None]:
+    """The cycles that a pattern takes, and in how many of them the busiest node learns. None if too large to trace.
+
+    The network is untrained, since one that has nothing left to learn comes to rest early.
+    """
+    inputs, targets = winner.problem.train.inputs, winner.problem.targets(winner.spec.bounded)
+    traced = trace(_untrained(winner), inputs[0], targets[0], batch=winner.training.batch)
+    return (None, None) if traced.ending == "cut" else (len(traced.cycles), traced.updates)
+
+
+def outermost_subtrees(tree: Tree) -> dict[str, list[str]]:
+    found: dict[str, list[str]] = {}
+    ends: dict[str, int] = {}
+    for position, production in enumerate(tree):
+        if position >= ends.get(production.symbol, 0):
+            ends[production.symbol] = tree.end(position)
+            found.setdefault(production.symbol, []).append(str(tree.subtree(position)))
+    return found
+
+
+def _untrained(winner: Candidate) -> Network:
+    problem = winner.problem
+    return winner.build(problem.inputs, problem.outputs, classification=problem.classification)

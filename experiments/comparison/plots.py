@@ -1,0 +1,96 @@
+"""The data of a comparison's figures."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from syntapse.experiments.comparison.records import Curve, Row
+from syntapse.experiments.comparison.results import Comparison
+from syntapse.experiments.comparison.statistics import estimate
+
+MOST_POINTS = 100
+
+
+class Dots(NamedTuple):
+    arm: str
+    scores: list[float]
+    mean: float
+    interval: tuple[float, float] | None
+
+
+class ScorePanel(NamedTuple):
+    task: str
+    measure: str
+    arms: list[Dots]
+    baseline: float | None
+
+
+class Line(NamedTuple):
+    """The mean over repeats, and its interval."""
+
+    arms: tuple[str, ...]
+    """Those that behave identically share a line."""
+    x: list[float]
+    mean: list[float]
+    low: list[float]
+    high: list[float]
+
+
+class CurvePanel(NamedTuple):
+    task: str
+    x_label: str
+    y_label: str
+    lines: list[Line]
+
+
+def score_panels(comparison: Comparison) -> list[ScorePanel]:
+    summaries, panels = {(each.task, each.arm): each for each in comparison.arms}, []
+    for task in comparison.tasks:
+        dots = [
+            Dots(summary.arm, list(arm.scores.values()), summary.test_score, summary.interval)
+            for arm in comparison.series[task.task]
+            if (summary := summaries[task.task, arm.outline.arm]).test_score is not None
+        ]
+        panels.append(ScorePanel(task.task, f"{task.scored_on} {task.metric}", dots, task.baseline))
+    return [panel for panel in panels if panel.arms]
+
+
+def learning_panels(comparison: Comparison) -> list[CurvePanel]:
+    panels = []
+    for task in comparison.tasks:
+        rows = "training" if task.scored_on == "training" else "validation"
+        lines = _lines(comparison, task.task, lambda row: row.learning)
+        panels.append(CurvePanel(task.task, "epochs", f"winner's {rows} {task.metric}", lines))
+    return [panel for panel in panels if panel.lines]
+
+
+def search_panels(comparison: Comparison) -> list[CurvePanel]:
+    panels = [
+        CurvePanel(task, "networks trained", "best fitness", _lines(comparison, task, lambda row: row.search))
+        for task in comparison.series
+    ]
+    return [panel for panel in panels if any(len(line.x) > 1 for line in panel.lines)]
+
+
+def _lines(comparison: Comparison, task: str, curve_of: Callable[[Row], Curve]) -> list[Line]:
+    arms, alike = {arm.outline.arm: arm for arm in comparison.series[task]}, dict[str, list[str]]()
+    for summary in (each for each in comparison.arms if each.task == task):
+        alike.setdefault(summary.identical_to or summary.arm, []).append(summary.arm)
+    return [
+        _line(tuple(names), curves, arms[first].outline.overlap)
+        for first, names in alike.items()
+        if (curves := [curve for row in arms[first].rows if (curve := curve_of(row))])
+    ]
+
+
+def _line(arms: tuple[str, ...], curves: Sequence[Curve], overlap: float) -> Line:
+    """Repeats have points at different x. Each keeps its last value until its next point, and after its end."""
+    start = max(curve[0][0] for curve in curves)
+    x = np.unique([x for curve in curves for x, _ in curve if x >= start])
+    x = x[np.unique(np.linspace(0, len(x) - 1, MOST_POINTS).round().astype(int))]
+    heights = [points[points[:, 0].searchsorted(x, "right") - 1, 1] for points in map(np.array, curves)]
+    estimates = [estimate(column, overlap) for column in np.transpose(heights).tolist()]
+    means = [each.mean or 0.0 for each in estimates]
+    low, high = zip(*(each.interval or (mean, mean) for each, mean in zip(estimates, means, strict=True)), strict=True)
+    return Line(arms, x.tolist(), means, list(low), list(high))

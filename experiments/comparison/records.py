@@ -1,0 +1,71 @@
+"""What a comparison stores."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+Curve = Sequence[Sequence[float]]
+"""Pairs of x and y."""
+
+
+class Outline(NamedTuple):
+    """What is known of an arm on a task before it runs."""
+
+    task: str
+    arm: str
+    grid: dict[str, list[Any]]
+    pinned: dict[str, str]
+    split: str
+    """Of the first repeat, in words."""
+    notes: list[str]
+    digests: list[str]
+    """Of each repeat's rows."""
+    overlap: float
+    """Scored rows ÷ other rows if the repeats are resplits of one table, or else 0."""
+
+
+@dataclass(frozen=True)
+class Row:
+    """The result of one task, arm and repeat. If every network failed, `failure` says why and there are no scores."""
+
+    task: str
+    arm: str
+    repeat: int
+    seed: int
+    test_score: float | None = None
+    metric: str | None = None
+    scored_on: str | None = None
+    baseline: float | None = None
+    validation_score: float | None = None
+    fitness: float | None = None
+    weights: int | None = None
+    cycles: int | None = None
+    updates: int | None = None
+    evaluations: int = 0
+    pilot_evaluations: int = 0
+    seconds: float = 0.0
+    """For the pilots and the search."""
+    training_seconds: float | None = None
+    """For the winner alone."""
+    tuned: Mapping[str, Any] = field(default_factory=dict)
+    """Empty if all settings did equally well."""
+    tree: str | None = None
+    failure: str | None = None
+    folder: str | None = None
+    """Of its run, within the comparison's."""
+    subtrees: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    """The winner's outermost subtrees, by symbol."""
+    learning: Curve = ()
+    """The winner's validation score against epochs."""
+    search: Curve = ()
+    """The best fitness against evaluations."""
+
+    @property
+    def brief(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name not in ("subtrees", "learning", "search")}
+
+
+def trial_key(task: str, arm: str, repeat: int) -> str:
+    """The name of a row among a store's facts."""
+    return json.dumps([task, arm, repeat])

@@ -1,0 +1,114 @@
+"""Reading a comparison, finished or not."""
+
+import os
+from contextlib import closing
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from syntapse.experiments import database
+from syntapse.experiments.comparison.analysis import (
+    ArmSummary,
+    Pair,
+    Series,
+    TaskSummary,
+    compare_pairs,
+    summarise_arms,
+    summarise_task,
+)
+from syntapse.experiments.comparison.caveats import caveats
+from syntapse.experiments.comparison.records import Outline, Row, trial_key
+from syntapse.experiments.config import Config
+from syntapse.experiments.store import Store
+from syntapse.grammar.errors import InputError
+
+
+@dataclass(frozen=True, eq=False)
+class Comparison:
+    """The results that were stored when it was opened."""
+
+    config: Config
+    series: dict[str, list[Series]]
+    """By task, and then by arm."""
+    environments: list[dict[str, str]]
+    folder: Path | None
+
+    @property
+    def scores(self) -> list[Row]:
+        return [row for arms in self.series.values() for arm in arms for row in arm.rows]
+
+    @property
+    def planned(self) -> int:
+        return sum(len(arm.outline.digests) for arms in self.series.values() for arm in arms)
+
+    @cached_property
+    def tasks(self) -> list[TaskSummary]:
+        return [summarise_task(arms, caveats(arms)) for arms in self.series.values()]
+
+    @cached_property
+    def arms(self) -> list[ArmSummary]:
+        return [each for arms in self.series.values() for each in summarise_arms(arms)]
+
+    @cached_property
+    def pairs(self) -> list[Pair]:
+        baseline = self.config.compare.baseline
+        return [pair for task in self.tasks for pair in compare_pairs(self.series[task.task], baseline, task.maximised)]
+
+    @property
+    def notes(self) -> list[str]:
+        """On the whole. Each task has its own too."""
+        notes = []
+        if (done := len(self.scores)) < self.planned:
+            notes.append(f"Unfinished: {done:,} of {self.planned:,} runs are done.")
+        if len(self.environments) > 1:
+            notes.append("Resumed on another CPU or with other libraries, so it may differ from an unbroken one.")
+        return notes
+
+    def summary(self) -> dict[str, Any]:
+        """What `--json` prints."""
+        return {
+            "baseline": self.config.compare.baseline,
+            "finished": len(self.scores) == self.planned,
+            "notes": self.notes,
+            "tasks": [each._asdict() for each in self.tasks],
+            "arms": [each._asdict() for each in self.arms],
+            "pairs": [each._asdict() for each in self.pairs],
+            "scores": [row.brief for row in self.scores],
+            "folder": self.folder and str(self.folder),
+        }
+
+
+def holds_comparison(folder: str | os.PathLike[str]) -> bool:
+    if not database.holds_run(Path(folder)):
+        return False
+    with closing(_opened(Path(folder))) as store:
+        return store.fact("comparison") is not None
+
+
+def open_comparison(folder: str | os.PathLike[str]) -> Comparison:
+    require_comparison(Path(folder))
+    with closing(_opened(Path(folder))) as store:
+        return read(store)
+
+
+def require_comparison(folder: Path) -> None:
+    if not holds_comparison(folder):
+        raise InputError(f"{folder} holds no comparison. Start one with `syntapse compare CONFIG --out DIR`.")
+
+
+def stored_outlines(store: Store) -> list[Outline]:
+    return [Outline(**each) for each in store.fact("comparison") or []]
+
+
+def read(store: Store) -> Comparison:
+    series: dict[str, list[Series]] = {}
+    for outline in stored_outlines(store):
+        repeats = range(1, len(outline.digests) + 1)
+        facts = (store.fact(trial_key(outline.task, outline.arm, repeat)) for repeat in repeats)
+        series.setdefault(outline.task, []).append(Series(outline, [Row(**each) for each in facts if each]))
+    return Comparison(Config.model_validate(store.fact("config")), series, store.fact("environments"), store.folder)
+
+
+def _opened(folder: Path) -> Store:
+    return Store(database.open_existing(folder), folder)

@@ -1,0 +1,144 @@
+"""A comparison's summary as sentences and as tables of plain text."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from syntapse.experiments.comparison.analysis import BETTER, IDENTICAL, TOO_FEW, UNCLEAR, WORSE
+from syntapse.experiments.comparison.statistics import ALPHA
+
+Summary = Mapping[str, Any]
+"""`Comparison.summary()`, or one of its tasks, arms or pairs."""
+
+LEVEL = f"{1 - ALPHA:.0%}"
+SMALLEST_P = 1e-4
+
+
+class Table(NamedTuple):
+    title: str
+    header: list[str]
+    rows: list[list[str]]
+    numeric: list[bool]
+    """For each column, whether it is set flush right."""
+    notes: list[str]
+
+
+class _Column(NamedTuple):
+    heading: str
+    cell: Callable[[Summary], str]
+    numeric: bool = True
+
+
+def tables(summary: Summary) -> list[Table]:
+    """For each task, one of its arms and one of its pairs."""
+    found = []
+    for task in summary["tasks"]:
+        arms, pairs = _of(task, summary["arms"]), _of(task, summary["pairs"])
+        found += [_arm_table(task, arms), *([_pair_table(task, pairs, _decimals(arms))] if pairs else [])]
+    return found
+
+
+def findings(summary: Summary) -> list[str]:
+    """For each task, how the other arms stand to the baseline or, with none, to the best."""
+    found = []
+    for task in summary["tasks"]:
+        if not (arms := [arm for arm in _of(task, summary["arms"]) if arm["test_score"] is not None]):
+            continue
+        best = (max if task["maximised"] else min)(arms, key=lambda arm: arm["test_score"])
+        lead = f"'{best['arm']}' has the best mean {_measure(task)}, {best['test_score']:.{_decimals(arms)}f}."
+        standings = _standings(summary["baseline"] or best["arm"], _of(task, summary["pairs"]))
+        found.append(" ".join([f"{task['task']}: {lead}", *standings]))
+    return found
+
+
+def _standings(focus: str, pairs: Sequence[Summary]) -> list[str]:
+    wordings = {
+        BETTER: "Better than",
+        WORSE: "Worse than",
+        IDENTICAL: "Identical to",
+        UNCLEAR: "Can't be told from",
+        TOO_FEW: "Too few repeats to tell from",
+    }
+    others: dict[str, list[str]] = {verdict: [] for verdict in wordings}
+    for pair in pairs:
+        if pair["b"] == focus:
+            others[pair["verdict"]].append(f"'{pair['a']}'")
+        elif pair["a"] == focus:
+            others[{BETTER: WORSE, WORSE: BETTER}.get(pair["verdict"], pair["verdict"])].append(f"'{pair['b']}'")
+    return [f"{wordings[verdict]} '{focus}': {', '.join(names)}." for verdict, names in others.items() if names]
+
+
+def _arm_table(task: Summary, arms: Sequence[Summary]) -> Table:
+    decimals = _decimals(arms)
+
+    def score(arm: Summary) -> str:
+        reach = "" if arm["interval"] is None else f" ± {arm['interval'][1] - arm['test_score']:.{decimals}f}"
+        return _number(arm["test_score"], f".{decimals}f") + reach
+
+    columns = [
+        _Column("arm", lambda arm: arm["arm"], numeric=False),
+        _Column(_measure(task), score),
+        _Column("weights", lambda arm: _number(arm["weights"], ",.0f")),
+        _Column("cycles", lambda arm: _number(arm["cycles"], ".1f")),
+        _Column("updates", lambda arm: _number(arm["updates"], ".1f")),
+        _Column("search s", lambda arm: _number(arm["seconds"], ",.2f")),
+        _Column("train ms", lambda arm: _number(arm["training_seconds"] and 1000 * arm["training_seconds"], ",.1f")),
+        _Column("mostly tuned to", lambda arm: next(iter(arm["tuned"]), ""), numeric=False),
+        _Column("identical to", lambda arm: arm["identical_to"] or "", numeric=False),
+    ]
+    repeats = sorted({arm["repeats"] for arm in arms})
+    span = str(repeats[0]) if len(repeats) == 1 else f"{repeats[0]} to {repeats[-1]}"
+    title = f"{task['task']}: means of {span} repeat{'s' * (span != '1')}, with {LEVEL} intervals"
+    chance = [] if task["baseline"] is None else [f"Ignoring the inputs scores {task['baseline']:.{decimals}f}."]
+    picks = [
+        f"For {symbol}, '{arm['arm']}' picked {', '.join(f'{text} ({count})' for text, count in counts.items())}."
+        for arm in arms
+        for symbol, counts in arm["picks"].items()
+    ]
+    return _table(title, columns, arms, [" ".join([f"{task['split']}.", *chance]), *picks, *task["notes"]])
+
+
+def _pair_table(task: Summary, pairs: Sequence[Summary], decimals: int) -> Table:
+    def signed(value: float | None) -> str:
+        return _number(value, f"+.{decimals}f")
+
+    columns = [
+        _Column("a", lambda pair: pair["a"], numeric=False),
+        _Column("b", lambda pair: pair["b"], numeric=False),
+        _Column("a − b", lambda pair: signed(pair["difference"])),
+        _Column(f"{LEVEL} interval", lambda pair: " to ".join(map(signed, pair["interval"] or ()))),
+        _Column("p", lambda pair: _p(pair["p"])),
+        _Column("verdict on a", lambda pair: pair["verdict"], numeric=False),
+    ]
+    adjusted = f"p has Holm's correction for {len(pairs):,} pairs, and the intervals have none."
+    return _table(f"{task['task']}: paired t-tests on {_measure(task)}", columns, pairs, [adjusted] * (len(pairs) > 1))
+
+
+def _table(title: str, columns: list[_Column], records: Sequence[Summary], notes: list[str]) -> Table:
+    """Without the columns that are empty."""
+    kept = [column for column in columns if any(map(column.cell, records))]
+    rows = [[column.cell(record) for column in kept] for record in records]
+    return Table(title, [column.heading for column in kept], rows, [column.numeric for column in kept], notes)
+
+
+def _of(task: Summary, records: Sequence[Summary]) -> list[Summary]:
+    return [each for each in records if each["task"] == task["task"]]
+
+
+def _measure(task: Summary) -> str:
+    return f"{task['scored_on']} {task['metric']}"
+
+
+def _decimals(arms: Sequence[Summary]) -> int:
+    """Three for scores up to 1, and for an error in its target's units as many as give the smallest four digits."""
+    sizes = [abs(arm["test_score"]) for arm in arms if arm["test_score"]]
+    if not sizes or 0.1 <= max(sizes) <= 1:
+        return 3
+    return min(12, max(0, 3 - int(f"{min(sizes):e}".partition("e")[2])))
+
+
+def _number(value: float | None, form: str) -> str:
+    return "" if value is None else format(value, form).replace("-", "−")
+
+
+def _p(p: float | None) -> str:
+    return f"< {SMALLEST_P:.4f}" if p is not None and p < SMALLEST_P else _number(p, ".2g")
