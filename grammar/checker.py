@@ -11,6 +11,7 @@ from syntapse.grammar.attributes.frames import TYPES, Interface
 from syntapse.grammar.attributes.schedule import Schedule
 from syntapse.grammar.diagnostics import Place, Report, alternatives, error
 from syntapse.grammar.errors import suggestion
+from syntapse.grammar.limits import MAX_ATTRIBUTES
 from syntapse.grammar.lowering import FUNCTIONS, SIGNS, Context, recursive
 from syntapse.grammar.nodes import expressions as node_language
 from syntapse.grammar.nodes.compiler import Kind, compile_node
@@ -54,7 +55,8 @@ def _check(context: Context) -> Checked:
     _check_root(definitions.symbols[definitions.start.text], report)
     kinds = _compile_nodes(skeleton, context)
     lowering = attribute_language.AttributeLowering(context, kinds)
-    typed = [form for form in skeleton.forms if _well_typed(form.production.ret, form.production.args, symbols)]
+    broken = {index for index, each in enumerate(symbols.values()) if set(each.attributes.values()) - set(TYPES)}
+    typed = [form for form in skeleton.forms if broken.isdisjoint((form.production.ret, *form.production.args))]
     equations = {form.production.name: compile_equations(form, symbols, lowering) for form in typed}
     schedule = Schedule(equations.values(), report)
     _check_signals(kinds, definitions, report)
@@ -84,19 +86,17 @@ def _declare_words(context: Context) -> None:
 
 
 def _interface(symbol: syntax.Symbol, report: Report) -> Interface:
+    if len(symbol.attributes) > MAX_ATTRIBUTES:
+        raise error(symbol.name.place, f"A symbol may have at most {MAX_ATTRIBUTES} attributes.")
     distinct((each.name for each in symbol.attributes), report)
-    attributes = {each.name.text: each for each in symbol.attributes}.values()
+    first = {each.name.text: each for each in reversed(symbol.attributes)}
+    attributes = [each for each in symbol.attributes if first[each.name.text] is each]
     for each in attributes:
         with report.catching():
             lookup(dict.fromkeys(TYPES), each.type, "type")
     inherited = {each.name.text: each.type.text for each in attributes if each.inherited}
     synthesized = {each.name.text: each.type.text for each in attributes if not each.inherited}
     return Interface(symbol.name.text, inherited, synthesized)
-
-
-def _well_typed(symbol: int, children: tuple[int, ...], symbols: Mapping[str, Interface]) -> bool:
-    interfaces = list(symbols.values())
-    return all(type in TYPES for index in (symbol, *children) for type in interfaces[index].attributes.values())
 
 
 def _check_root(root: syntax.Symbol, report: Report) -> None:

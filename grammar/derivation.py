@@ -44,7 +44,7 @@ class Deriver:
             if all(arg in self.smallest for arg in production.args):
                 size = 1 + sum(self.smallest[arg] for arg in production.args)
                 excess = size - self.smallest[production.ret]
-                self._options[production.ret].append((production, weight / heaviest, excess))
+                self._options[production.ret].append((production, max(weight / heaviest, 1e-300), excess))
 
     def derive(self, symbol: int, rng: Random, max_size: int) -> Tree:
         """A random tree of at most `max_size` productions.

@@ -7,8 +7,7 @@ from typing import Generic, TypeVar
 
 from syntapse.grammar.diagnostics import GrammarError, Place, Report, error
 from syntapse.grammar.errors import suggestion
-from syntapse.grammar.expression import MAX_DEPTH
-from syntapse.grammar.limits import MAX_TERMS
+from syntapse.grammar.limits import MAX_TERM_DEPTH, MAX_TERMS
 from syntapse.grammar.operators import Scalar, Type
 from syntapse.grammar.reading.linker import Definitions
 from syntapse.grammar.reading.syntax import Call, Constant, Def, Name, Term
@@ -22,7 +21,6 @@ FUNCTIONS = {name: name for name in ("abs", "sqrt", "exp", "log", "sin", "cos", 
 FUNCTIONS |= {"max": "maximum", "min": "minimum"}
 _SWAPPED = {">": "less", ">=": "at_most"}
 _SCALAR_OPERATORS = SIGNS | FUNCTIONS | _SWAPPED | {"!=": "equal"}
-TOO_DEEP = f"This expression is nested more than {MAX_DEPTH} deep, with its defs expanded. Split it with 'let'."
 
 
 def type_of(value: Scalar) -> Type:
@@ -88,32 +86,34 @@ class Lowering(ABC, Generic[V]):
     @abstractmethod
     def builtins(self) -> Iterable[str]: ...
 
+    @abstractmethod
+    def measure(self, value: V) -> tuple[int, int]:
+        """Its depth and the cost of computing it. Arguments and lets make these larger than the term's."""
+
     def lower(self, term: Term, scope: Mapping[str, V | None]) -> V:
         self._places.append(term.place)
         try:
-            self._check_limits()
+            self.context.terms += 1
+            if self.context.terms > MAX_TERMS + 1:
+                raise GrammarError
+            self._check_limits(len(self._places), self.context.terms)
             if isinstance(term, Constant):
                 return self.constant(term)
             if isinstance(term, Call):
-                return self._call(term, scope)
+                result = self._call(term, scope)
+                self._check_limits(*self.measure(result))
+                return result
             if (value := scope[term.text] if term.text in scope else self.name(term, scope)) is None:
                 raise GrammarError
             return value
         finally:
             self._places.pop()
 
-    def _check_limits(self) -> None:
-        self.context.terms += 1
-        if self.context.terms > MAX_TERMS + 1:
-            raise GrammarError
-        if self.context.terms > MAX_TERMS:
-            raise self.too_large()
-        if len(self._places) > MAX_DEPTH:
-            raise error(self._places[0], TOO_DEEP)
-
-    def too_large(self) -> GrammarError:
-        message = f"With its defs expanded, the grammar passes the limit of {MAX_TERMS:,} terms here."
-        return error(self._places[0], f"{message} Name repeated parts with 'let'.")
+    def _check_limits(self, depth: int, terms: int) -> None:
+        if depth > MAX_TERM_DEPTH or terms > MAX_TERMS:
+            limit = f"{MAX_TERMS:,} terms" if terms > MAX_TERMS else f"{MAX_TERM_DEPTH} levels"
+            message = f"Written out in full, this passes the limit of {limit}. Name its parts with 'let'."
+            raise error(self._places[0], message)
 
     def visible_defs(self) -> Mapping[str, Def]:
         return self.defs
@@ -146,7 +146,7 @@ class Lowering(ABC, Generic[V]):
         except GrammarError as inner:
             # A def from another file is most likely right, and wrongly called.
             for place, message in inner.problems:
-                if not self.context.definitions.owns(function.name) and place.file != call.place.file:
+                if place.file == function.name.place.file not in (call.place.file, self.context.definitions.main):
                     raise error(call.place, f"In '{call.text}', at {place}: {message}") from None
             raise
         finally:

@@ -7,13 +7,14 @@ for a word or a punctuation mark.
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from difflib import get_close_matches
 from typing import Any
 
 import lark
 from lark.lexer import Lexer
 
 from syntapse.grammar.diagnostics import alternatives, error
-from syntapse.grammar.errors import InputError, suggestion
+from syntapse.grammar.errors import InputError
 from syntapse.grammar.limits import MAX_TREE_SIZE
 from syntapse.grammar.productions import WORD, Form, Skeleton
 from syntapse.grammar.tree import Gene, GeneValue, Production, Tree
@@ -36,32 +37,32 @@ class _NoLexer(Lexer):
 class TreeParser:
     def __init__(self, skeleton: Skeleton) -> None:
         self._forms = skeleton.forms
-        self._terminals: dict[str, str] = defaultdict(lambda: f"W{len(self._terminals)}")
-        self._word_genes: dict[tuple[GeneValue, ...], str] = defaultdict(lambda: f"g{len(self._word_genes)}")
-        expansions = [self._expansion(form) for form in self._forms]
-        self._terminals = dict(self._terminals | {word: self._terminals[word] for word in self._gene_words()})
+        genes = [gene for form in self._forms for gene in form.production.genes if _holds_words(gene)]
+        words = [text for form in self._forms for role, text in form.items if role in ("node", "literal")]
+        words += [str(choice) for gene in genes for choice in gene.choices]
+        self._terminals = {word: f"W{index}" for index, word in enumerate(dict.fromkeys(words))}
+        self._word_genes = {gene.choices: f"g{index}" for index, gene in enumerate(genes)}
         self._longest = MAX_TREE_SIZE * max(len(form.items) for form in self._forms)
-        rules: dict[str, Form] = {}
-        options: dict[str, list[str]] = defaultdict(list)
-        for index, (form, expansion) in enumerate(zip(self._forms, expansions, strict=True)):
-            symbol = f"s{form.production.ret}"
-            if (twin := rules.setdefault(f"<{symbol} : {expansion}>", form)) is not form:
+        rules: dict[str, Form] = {}  # keyed as Lark's errors print them
+        for form in self._forms:
+            if (twin := rules.setdefault(f"<s{form.production.ret} : {self._expansion(form)}>", form)) is not form:
                 raise _conflict([twin, form])
-            options[symbol].append(f"{expansion} -> p{index}")
-        starts = list(options)
-        options |= {name: [self._terminals[str(word)] for word in words] for words, name in self._word_genes.items()}
-        lines = [f"{name}: " + " | ".join(each) for name, each in options.items()]
-        text = "\n".join([*lines, " ".join(["%declare NUMBER", *self._terminals.values()])])
+        starts = [f"s{index}" for index in range(len(skeleton.symbols))]
         try:
-            self._lark = lark.Lark(text, parser="lalr", lexer=_NoLexer, start=starts, strict=True)
+            self._lark = lark.Lark(self._lark_grammar(), parser="lalr", lexer=_NoLexer, start=starts, strict=True)
         except lark.GrammarError as failure:
             named = re.findall(r"<\w+ : [\w ]+>", str(failure).split("\n\n")[0])
-            genes = {rule[1:].split()[0] for rule in named if rule not in rules}
-            culprits = [form for rule, form in rules.items() if rule in named or genes & set(rule[:-1].split())]
+            clashing = {rule[1:].split()[0] for rule in named if rule not in rules}
+            culprits = [form for rule, form in rules.items() if rule in named or clashing & set(rule[:-1].split())]
             raise _conflict(culprits or list(self._forms[:1])) from None
 
-    def _gene_words(self) -> list[str]:
-        return [str(word) for words in self._word_genes for word in words]
+    def _lark_grammar(self) -> str:
+        options: dict[str, list[str]] = defaultdict(list)
+        for index, form in enumerate(self._forms):
+            options[f"s{form.production.ret}"].append(f"{self._expansion(form)} -> p{index}")
+        options |= {name: [self._terminals[str(word)] for word in words] for words, name in self._word_genes.items()}
+        lines = [f"{name}: {' | '.join(each)}" for name, each in options.items()]
+        return "\n".join([*lines, " ".join(["%declare NUMBER", *self._terminals.values()])])
 
     def _expansion(self, form: Form) -> str:
         children, genes, names = iter(form.production.args), iter(form.production.genes), []
@@ -74,15 +75,19 @@ class TreeParser:
         return " ".join(names)
 
     def parse(self, text: str, symbol: int) -> Tree:
-        parser = self._lark.parse_interactive(start=f"s{symbol}")
+        parser: Any = self._lark.parse_interactive(start=f"s{symbol}")
         for count, token in enumerate(self._tokens(text)):
             if count > self._longest:
                 raise InputError(_TOO_LARGE)
             try:
                 parsed = parser.feed_token(token)
             except lark.UnexpectedToken:
-                raise self._unexpected(text, token, parser.accepts()) from None
-        productions, waiting = [], [parsed]
+                raise self._unexpected(text, token, parser.accepts(), None if count else symbol) from None
+        return self._tree(parsed, text)
+
+    def _tree(self, parsed: Any, text: str) -> Tree:
+        productions: list[Production] = []
+        waiting = [parsed]
         while waiting:
             if len(productions) == MAX_TREE_SIZE:
                 raise InputError(_TOO_LARGE)
@@ -99,20 +104,22 @@ class TreeParser:
             yield lark.Token(terminal, match[0], match.start())
         yield lark.Token(_END, "", len(text.rstrip()))
 
-    def _unexpected(self, text: str, token: lark.Token, expected: set[str]) -> InputError:
+    def _unexpected(self, text: str, token: lark.Token, expected: set[str], opening: int | None) -> InputError:
         words = [word for word, terminal in self._terminals.items() if terminal in expected]
         kinds = {"NUMBER": "a number", _END: "the end"}
         wanted = [f"'{word}'" for word in words] + [kind for terminal, kind in kinds.items() if terminal in expected]
         found = "the end" if token.type == _END else repr(token[:40])
-        return _located(text, token, f"expected {alternatives(wanted)}, but found {found}.{self._hint(token, words)}")
+        hint = self._hint(token, words, opening)
+        return _located(text, token, f"expected {alternatives(wanted)}, but found {found}.{hint}")
 
-    def _hint(self, token: lark.Token, words: list[str]) -> str:
-        if token.type == "UNKNOWN" and (hint := suggestion(token[:40], words)).startswith(" Did"):
-            return hint
+    def _hint(self, token: lark.Token, words: list[str], opening: int | None) -> str:
+        """`opening` is the tree's symbol, if this is its first token."""
+        if token.type == "UNKNOWN" and (nearest := get_close_matches(token[:40].lower(), words, 1)):
+            return f" Did you mean '{nearest[0]}'?"
+        if whole := [form.production.name for form in self._forms if form.production.ret == opening]:
+            return f" A whole tree is {alternatives(whole[:8])}."
         if len(words) == 1:
             return f" Add '{words[0]}'."
-        if not words:
-            return ""
         examples = [form.production.name for form in self._forms if form.items[0].text in words]
         return f" What fits here: {'; '.join(examples[:8])}." if examples else ""
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections import ChainMap
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import reduce
@@ -15,8 +16,10 @@ from syntapse.grammar.attributes.expressions import (
     AttributeLowering,
     Compute,
     Frame,
+    Scope,
     Value,
     derived,
+    fixed,
     name_hint,
     occurrence_hint,
     require,
@@ -28,6 +31,7 @@ from syntapse.grammar.errors import suggestion
 from syntapse.grammar.productions import Form
 from syntapse.grammar.reading import syntax
 from syntapse.grammar.reading.syntax import Name
+from syntapse.grammar.spec import MAX_NODES
 
 
 class Equation(NamedTuple):
@@ -73,10 +77,11 @@ class _Compiler:
         self.report, self.words = lowering.context.report, lowering.context.words
         self.layout = Layout(form, symbols, lowering.kinds, self.report)
         self.lets: dict[str, Value | None] = {}
+        self.scopes = [self._scope(labels) for labels in self.layout.labels]
         self.by_slot: dict[int, Equation] = {}
-        self.given: set[int | None] = set()
+        self.given: set[int] = set()
         self.names: dict[int, str] = {
-            value.slot or 0: f"{self.layout.label(each) or each.name}.{name}"
+            value.slot: f"{self.layout.label(each) or each.name}.{name}"
             for each in self.layout.occurrences
             for name, value in each.attributes.items()
         }
@@ -89,7 +94,7 @@ class _Compiler:
             self._compile_layer(index)
         self._fill_missing()
         local = {name: value for name, value in self.lets.items() if value}
-        local |= {self.names[v.slot or 0]: v for each in layout.having("node") for v in each.attributes.values()}
+        local |= {self.names[v.slot]: v for each in layout.having("node") for v in each.attributes.values()}
         equations = Equations(
             self.symbols[layout.left.name],
             layout.template,
@@ -109,25 +114,20 @@ class _Compiler:
         kind = self.lowering.kinds[occurrence.name]
         assert kind
         values = self.lowering.params | {name: occurrence.attributes[name] for name in kind.parameters}
-        return Terminal(
-            occurrence.slot, occurrence.name, tuple(values[name].slot or 0 for name in kind.program.parameters)
-        )
+        return Terminal(occurrence.slot, occurrence.name, tuple(values[name].slot for name in kind.program.parameters))
 
     def _clauses(self, index: int, kind: type[syntax.Named]) -> list[Any]:
         return [clause for clause in self.form.layers[index].clauses if isinstance(clause, kind)]
 
-    def _scope(self, index: int) -> dict[str, Value | None]:
-        scope: dict[str, Value | None] = {}
-        for label, each in self.layout.labels[index].items():
-            scope |= {f"{label}.{name}": value for name, value in each.attributes.items()}
-            if each.value:
-                scope[label] = each.value
-        return scope | self.lets
+    def _scope(self, labels: dict[str, Occurrence]) -> Scope:
+        scope: dict[str, Value | None] = {label: each.value for label, each in labels.items() if each.value}
+        scope |= {f"{label}.{name}": value for label, each in labels.items() for name, value in each.attributes.items()}
+        return ChainMap(self.lets, scope)
 
     def _lower(self, term: syntax.Term, index: int) -> Value:
         if any(self._spoilt(each, index) for each in syntax.subterms(term) if isinstance(each, Name)):
             raise GrammarError
-        return self.lowering.lower(term, self._scope(index))
+        return self.lowering.lower(term, self.scopes[index])
 
     def _spoilt(self, name: Name, index: int) -> bool:
         occurrence = self.layout.labels[index].get(name.text.partition(".")[0])
@@ -137,7 +137,7 @@ class _Compiler:
         """In the order that their types follow from each other."""
         layers = range(len(self.form.layers))
         lets = {let.name.text: (let, index) for index in layers for let in self._clauses(index, syntax.Let)}
-        self.lets = dict.fromkeys(lets)
+        self.lets |= dict.fromkeys(lets)
         needs = {
             name: [each.text for each in syntax.subterms(let.value) if isinstance(each, Name) and each.text in lets]
             for name, (let, _) in lets.items()
@@ -154,12 +154,12 @@ class _Compiler:
                     self.lets[name] = value
                     continue
                 target = self.lets[name] = self.layout.add(value.type, (self.form.production.name, name))
-                self.names[target.slot or 0] = name
+                self.names[target.slot] = name
                 self._define(target, value, let.name.place)
 
     def _compile_layer(self, index: int) -> None:
         """Overrides come first, and what they define is skipped in the layers below."""
-        seen: dict[int | None, Name] = {}
+        seen: dict[int, Name] = {}
         for equation in self._clauses(index, syntax.Equation):
             with self.report.catching():
                 occurrence, attribute = self._target(equation.name, index)
@@ -178,7 +178,7 @@ class _Compiler:
         if self._spoilt(name, index):
             raise GrammarError
         if not occurrence or attribute not in occurrence.attributes:
-            scope = self._scope(index)
+            scope = self.scopes[index]
             bare = label in (each.name for each in self.layout.occurrences if each.attributes)
             hint = (bare and occurrence_hint(name.text, scope)) or name_hint(name.text, scope)
             if occurrence and occurrence.role == "node" and attribute in self.lowering.params:
@@ -192,7 +192,7 @@ class _Compiler:
 
     def _set(self, occurrence: Occurrence, attribute: str, value: Value, place: Place) -> None:
         target = occurrence.attributes[attribute]
-        name = self.names[target.slot or 0]
+        name = self.names[target.slot]
         if occurrence.role == "node" and attribute == "count":
             value = derived("number", _counted(value.compute, occurrence.slot, name, place), value)
         elif occurrence.role == "node" and target.type != "word":
@@ -200,9 +200,9 @@ class _Compiler:
         self._define(target, value, place)
 
     def _define(self, target: Value, value: Value, place: Place) -> None:
-        slot = target.slot or 0
-        if target.type == "word":
-            self.words.assign(*target.origins, value.origins)
+        slot = target.slot
+        for holder in target.origins if target.type == "word" else ():
+            self.words.assign(holder, value.origins)
         if value.constant is not None:
             self.layout.template[slot] = value.constant
         else:
@@ -212,32 +212,33 @@ class _Compiler:
         layers = range(len(self.form.layers))
         requests = {copy.name.text: copy.name for index in layers for copy in self._clauses(index, syntax.Copy)}
         targets = [(each, attribute) for each in self.layout.occurrences for attribute in each.open]
-        copyable = {attribute for each, attribute in targets if (each.role, attribute) != ("node", "count")}
+        targets = [(each, attribute) for each, attribute in targets if (each.role, attribute) != ("node", "count")]
+        copyable = {attribute for _, attribute in targets}
         for text, place in requests.values():
             if text != "*" and text not in copyable:
                 self.report.add(place, f"This production defines no '{text}' to copy.{suggestion(text, copyable)}")
         for occurrence, attribute in targets:
-            if occurrence.attributes[attribute].slot not in self.given and (occurrence.role, attribute) != (
-                "node",
-                "count",
-            ):
+            if occurrence.attributes[attribute].slot not in self.given:
                 with self.report.catching():
                     self._fill(occurrence, attribute, requests.get(attribute) or requests.get("*"))
 
     def _fill(self, occurrence: Occurrence, attribute: str, request: Name | None) -> None:
         target = occurrence.attributes[attribute]
-        name, default = self.names[target.slot or 0], self.layout.template[target.slot or 0]
+        name, default = self.names[target.slot], self.layout.template[target.slot]
         source = next(self._sources(occurrence, attribute), None)
         if request and source:
             self._set(occurrence, attribute, require(source, target.type, request.place, name), request.place)
         elif default is not None and not (request and request.text == attribute):
-            self.words.assign(*target.origins, [default] if target.type == "word" else [])
+            self._define(target, fixed(target.type, default), self.form.place)
         else:
-            fix = f"Add '{name} = ...'" + (f" or 'copy {attribute}'." if source else ".")
+            title = self.form.production.name
+            fix = f"Add '{name} = ...'" + (f" or 'copy {attribute}'" if source else "")
             if not self.layout.label(occurrence):
-                fix = f"Give that '{occurrence.name}' a label, as in 'first:{occurrence.name}', and set it."
+                fix = f"Label that '{occurrence.name}', as in 'first:{occurrence.name}', and set it"
+            if self.form.place.file != self.lowering.context.definitions.main:
+                fix += f" in 'override {title} {{ ... }}'"
             why = " There is no one value to copy it from." if request else ""
-            raise error(self.form.place, f"'{self.form.production.name}' has no equation for '{name}'.{why} {fix}")
+            raise error(self.form.place, f"'{title}' has no equation for '{name}'.{why} {fix}.")
 
     def _sources(self, occurrence: Occurrence, attribute: str) -> Iterator[Value]:
         """What `copy` could use, best first."""
@@ -246,9 +247,9 @@ class _Compiler:
         type = occurrence.attributes[attribute].type
         if occurrence.role == "left" and type in SETS and below:
             yield next((each for each in below if each.type != type), None) or reduce(union, below)
-        named = self.layout.labels[-1].get(attribute)
-        if named and named.role == "gene" and named.value:
-            yield named.value
+        genes = [each for each in self.layout.having("gene") if attribute in (each.name, self.layout.label(each))]
+        if len(genes) == 1 and genes[0].value:
+            yield genes[0].value
         if occurrence.role != "left" and attribute in self.layout.left.attributes:
             yield self.layout.left.attributes[attribute]
         if occurrence.role == "left" and len(below) == 1:
@@ -260,6 +261,8 @@ def _counted(compute: Compute, nodes: int, name: str, place: Place) -> Compute:
         value = compute(frame)
         if not (0 <= value < math.inf and value == int(value)):
             raise error(place, f"'{name}' is {value:g} in this tree, but must be a whole number from 0 up.")
+        if value > MAX_NODES:
+            raise error(place, f"'{name}' is {value:,.12g} in this tree, and the limit is {MAX_NODES:,} nodes.")
         frame[CENSUS].counts[int(value)] |= frame[nodes]
         return float(value)
 

@@ -12,7 +12,6 @@ from typing import Any
 from syntapse.grammar.attributes.sets import Wiring, join
 from syntapse.grammar.diagnostics import Place, error
 from syntapse.grammar.errors import suggestion
-from syntapse.grammar.limits import MAX_TERMS
 from syntapse.grammar.lowering import Context, Lowering, check_arity, mismatch, type_of
 from syntapse.grammar.nodes.compiler import Kind
 from syntapse.grammar.operators import OPERATORS
@@ -37,12 +36,14 @@ class Value:
     compute: Compute
     needs: frozenset[int] = frozenset()
     """The slots that must be filled first."""
-    slot: int | None = None
-    """Set if it is simply what one slot holds."""
+    slot: int = 0
+    """Not 0 if it is simply what one slot holds."""
     constant: Any = None
     origins: frozenset[Origin] = frozenset()
     """Where a word can come from."""
+    depth: int = 1
     cost: int = 1
+    """A def computes an argument each time that it uses it, so nested calls multiply this."""
 
     def fits(self, type: str) -> bool:
         return self.type == type or (self.type == "empty" and type in SETS)
@@ -62,7 +63,8 @@ def fixed(type: str, constant: Any) -> Value:
 
 def derived(type: str, compute: Compute, *args: Value) -> Value:
     needs = frozenset().union(*(arg.needs for arg in args))
-    return Value(type, compute, needs, cost=1 + sum(arg.cost for arg in args))
+    depth, cost = max(arg.depth for arg in args), sum(arg.cost for arg in args)
+    return Value(type, compute, needs, depth=depth + 1, cost=cost + 1)
 
 
 def combined(type: str, function: Callable[..., Any], *args: Value) -> Value:
@@ -70,7 +72,7 @@ def combined(type: str, function: Callable[..., Any], *args: Value) -> Value:
     i, j = args[0].slot, args[-1].slot
     if len(args) == 1:
         return derived(type, lambda frame: function(first(frame)), *args)
-    if i is not None and j is not None:
+    if i and j:
         return derived(type, lambda frame: function(frame[i], frame[j]), *args)
     return derived(type, lambda frame: function(first(frame), second(frame)), *args)
 
@@ -117,7 +119,7 @@ class AttributeLowering(Lowering[Value]):
 
     def operator(self, op: str, call: Call, args: list[Value]) -> Value:
         if op == "subtract" and args[0].fits("nodes"):
-            return self._bounded(self._on_sets(call, *args))
+            return self._on_sets(call, *args)
         takes, gives = OPERATORS[op].takes, OPERATORS[op].gives
         free = [arg.type for arg, type in zip(args, takes, strict=True) if type is None and arg.type != "empty"]
         shared = free[0] if free else "empty"
@@ -128,10 +130,10 @@ class AttributeLowering(Lowering[Value]):
         if op == "select":
             condition, then, otherwise = (arg.compute for arg in args)
             value = derived(shared, lambda frame: then(frame) if condition(frame) else otherwise(frame), *args)
-            return self._bounded(replace(value, origins=args[1].origins | args[2].origins))
+            return replace(value, origins=args[1].origins | args[2].origins)
         if op == "equal":
             self._note_comparison(call, args)
-        return self._bounded(combined(gives or shared, _QUICK.get(op, OPERATORS[op].compute), *args))
+        return combined(gives or shared, _QUICK.get(op, OPERATORS[op].compute), *args)
 
     def _note_comparison(self, call: Call, args: list[Value]) -> None:
         if args[0].type in (*SETS, "empty"):
@@ -140,21 +142,18 @@ class AttributeLowering(Lowering[Value]):
             if isinstance(word.constant, str) and other.constant is None:
                 self.context.words.compare(term.place, word.constant, other.origins)
 
-    def _bounded(self, value: Value) -> Value:
-        """A def computes an argument each time that it uses it, so nested calls multiply the cost."""
-        if value.cost > MAX_TERMS:
-            raise self.too_large()
-        return value
+    def measure(self, value: Value) -> tuple[int, int]:
+        return value.depth, value.cost
 
     def builtin(self, call: Call, scope: Scope) -> Value | None:
         if call.text == "{}":
             return fixed("empty", 0)
         if call.text in ("|", "&"):
-            return self._bounded(self._on_sets(call, *(self.lower(arg, scope) for arg in call.args)))
+            return self._on_sets(call, *(self.lower(arg, scope) for arg in call.args))
         if call.text == "against":
             raise error(call.place, "'against' goes before signals, as in 'connect(a, b, A, against F)'.")
         if call.text in WIRINGS:
-            return self._bounded(self._wiring(call, scope))
+            return self._wiring(call, scope)
         if call.text not in BUILTINS:
             return None
         check_arity(call, 1 if call.text == "size" else 2)

@@ -6,6 +6,7 @@ for its own frame and then its attributes, in the same order, so that values pas
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
@@ -77,6 +78,7 @@ class Layout:
                 self.occurrences.append(self._symbol(role, text))
             else:
                 self.occurrences.append(self._terminal(text) if role == "node" else Occurrence(role, text))
+        self._new: list[syntax.Name] = []
         self.labels: list[dict[str, Occurrence]] = []
         """What names mean in the declaration, and in each override. Those keep the earlier labels too."""
         for layer in form.layers:
@@ -105,24 +107,18 @@ class Layout:
         return Occurrence("node", name, slot, nodes, attributes, list(attributes))
 
     def _labels(self, layer: syntax.Production, report: Report) -> dict[str, Occurrence]:
-        items = list(zip(layer.items, self.occurrences[1:], strict=False))
+        bare = Counter(item.name.text for item in layer.items if not item.label and not item.literal)
+        named = [(layer.name, self.left)]
+        for item, each in zip(layer.items, self.occurrences[1:], strict=False):
+            if item.label or (each.role != "literal" and each.name != layer.name.text and bare[each.name] == 1):
+                named.append((item.label or item.name, each))
         for new in (clause for clause in layer.clauses if isinstance(clause, syntax.Item)):
+            self._new.append(new.label or new.name)
             self.occurrences.append(self._terminal(new.name.text))
-            items.append((new, self.occurrences[-1]))
-        bare = [each for item, each in items if not item.label and each.role != "literal"]
-        names = [each.name for each in bare]
-        labels = dict(self.labels[-1]) if self.labels else {}
-        taken = [layer.name, *(item.label for item, _ in items if item.label)]
-        for item, each in items:
-            if item.label:
-                labels[item.label.text] = each
-            elif each.role != "literal" and each.name != layer.name.text and names.count(each.name) == 1:
-                if item not in layer.items and each.name in labels:
-                    report.add(item.name.place, f"The production already has '{each.name}'. Label this one.")
-                labels[each.name] = each
-                taken.append(item.name)
-        distinct([*taken, *(clause.name for clause in layer.clauses if isinstance(clause, syntax.Let))], report)
-        return labels | {layer.name.text: self.left}
+        lets = [clause.name for clause in layer.clauses if isinstance(clause, syntax.Let)]
+        distinct([*(name for name, _ in named), *self._new, *lets], report)
+        named += zip(self._new, self.occurrences[len(layer.items) + 1 :], strict=True)
+        return (self.labels[-1] if self.labels else {}) | {name.text: each for name, each in named}
 
     def having(self, role: str) -> list[Occurrence]:
         return [each for each in self.occurrences if each.role == role]

@@ -130,7 +130,7 @@ class _Planner:
         history = self.histories[child] = (*self.histories[child], known)
         if len(known) == len(symbol.inherited):
             del self.histories[child]
-        self.missing -= set(filter(self._ready, symbol.outputs(at)))
+        self.missing -= {slot for slot in symbol.outputs(at) if self._ready(slot)}
         spans = symbol.inputs(), symbol.inputs(at), symbol.outputs(), symbol.outputs(at)
         into, out_of, below, above = (slice(span.start, span.stop) for span in spans)
         return Descent(at, self.schedule.visit(history), (into, out_of) if known else None, below, above)

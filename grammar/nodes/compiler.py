@@ -167,7 +167,10 @@ class _Compiler:
             raise error(place, f"The control signal '{name}' has no value. Remove it, or declare 'signal {name}'.")
         if not control and not send.value:
             raise error(place, f"The signal '{name}' needs a value: '{name} = ...'. Or declare 'control {name}'.")
-        return Send(name, self.lowering.typed(send.value, lets, "number", name) if send.value else None, send.against)
+        value = self.lowering.typed(send.value, lets, "number", name) if send.value else None
+        if value and "output" in self.members.blocks and self.members.blocks["output"].signal.text == name:
+            _require_own(value, place, "An output")
+        return Send(name, value, send.against)
 
     def _apply(self, body: Iterable[syntax.Statement]) -> tuple[Assign, ...]:
         """Later statements read what earlier ones wrote, so substituting makes them simultaneous."""

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from syntapse.grammar.diagnostics import GrammarError, Place, error
 from syntapse.grammar.errors import suggestion
-from syntapse.grammar.expression import MAX_DEPTH, ZERO, Expr, call, changed, constant, fold, leaf
-from syntapse.grammar.lowering import TOO_DEEP, Context, Lowering, check_arity, mismatch, type_of
+from syntapse.grammar.expression import ZERO, Expr, call, changed, constant, fold, leaf
+from syntapse.grammar.lowering import Context, Lowering, check_arity, mismatch, type_of
 from syntapse.grammar.nodes.members import Members
 from syntapse.grammar.operators import OPERATORS, REDUCTIONS, Type
 from syntapse.grammar.reading.linker import lookup
@@ -128,8 +128,8 @@ class NodeLowering(Lowering[Expr]):
             self._note_words(op, call, args)
         if op == "power" and args[1] in (constant(2), constant(3)):
             square = fold("multiply", args[0], args[0])
-            return self._shallow(square if args[1].name == 2 else fold("multiply", square, args[0]), call)
-        return self._shallow(fold(op, *args), call)
+            return square if args[1].name == 2 else fold("multiply", square, args[0])
+        return fold(op, *args)
 
     def _note_words(self, op: str, call: Call, args: list[Expr]) -> None:
         if op == "select":
@@ -139,10 +139,8 @@ class NodeLowering(Lowering[Expr]):
                 owner = self.members.name if other.name in self.members.parameters else "param"
                 self.context.words.compare(term.place, word.name, [(owner, other.name)])
 
-    def _shallow(self, value: Expr, term: Term) -> Expr:
-        if value.depth > MAX_DEPTH:
-            raise error(term.place, TOO_DEEP)
-        return value
+    def measure(self, value: Expr) -> tuple[int, int]:
+        return value.depth, 1  # shared parts are computed once
 
     def builtin(self, call: Call, scope: Scope) -> Expr | None:
         if call.text in _SET_SIGNS:
@@ -151,13 +149,13 @@ class NodeLowering(Lowering[Expr]):
         if call.text not in BUILTINS or (call.text == "max" and len(call.args) != 1):
             return None
         if call.text in ("uniform", "normal"):
-            return self._shallow(self._draw(call, scope), call)
+            return self._draw(call, scope)
         check_arity(call, *((1, 2) if call.text == "changed" else (1,)))
         if call.text in REDUCTIONS:
-            return self._shallow(self._reduction(call, scope), call)
+            return self._reduction(call, scope)
         if call.text == "pending":
             return self._pending(call, scope)
-        return self._shallow(self._about_signal(call, scope), call)
+        return self._about_signal(call, scope)
 
     def _draw(self, call: Call, scope: Scope) -> Expr:
         self._allow(call.text, call)

@@ -33,9 +33,9 @@ def display_name(folder: str, key: str) -> str:
 def locate(grammar: str | os.PathLike[str]) -> tuple[str, str]:
     """The folder and key of a shipped name or a path."""
     given = os.fspath(grammar)
-    if isinstance(grammar, str) and not _is_path(given):
-        if given in shipped_grammars() or not os.path.isfile(given):
-            return "", given
+    is_name = isinstance(grammar, str) and not _is_path(given)
+    if is_name and (given in shipped_grammars() or not os.path.isfile(given)):
+        return "", given
     folder, name = os.path.split(os.path.expanduser(given))
     return folder or ".", name if _is_path(name) else f"./{name}"
 

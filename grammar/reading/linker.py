@@ -61,6 +61,7 @@ def link(declarations: Iterable[Named], main: str, report: Report) -> Definition
             else:
                 _declare(definitions, declaration, None)
     distinct((each.name for each in [*definitions.signals.values(), *definitions.params.values()]), report)
+    definitions.params = {name: each for name, each in definitions.params.items() if name not in definitions.signals}
     nodes = (layers[0] for layers in definitions.nodes.values())
     distinct((each.name for each in [*definitions.symbols.values(), *nodes, *definitions.genes.values()]), report)
     return definitions

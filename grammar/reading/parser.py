@@ -2,6 +2,7 @@
 
 from difflib import get_close_matches
 from functools import cache, lru_cache
+from typing import Any
 
 from lark import Lark, Token, UnexpectedCharacters, UnexpectedToken
 from lark.exceptions import VisitError
@@ -45,10 +46,8 @@ _HABITS = {
     "**": "Write '^' for a power.",
     "//": "A comment starts with '#'.",
     "-=": "Add the negative: 'w += -step'.",
-    "::=": "Write '->'.",
     "→": "Write '->'.",
     "−": "Write '-'.",
-    '"': "Close the quotes on the same line.",
     **dict.fromkeys("'‘“”", 'Words go in plain double quotes: "word".'),
 }
 
@@ -61,7 +60,7 @@ def _lark() -> Lark:
 @lru_cache(maxsize=64)
 def parse_file(file: str, text: str) -> tuple[Named, ...]:
     tokens = _tokens(file, text)
-    parser = _lark().parse_interactive()
+    parser: Any = _lark().parse_interactive()
     for index, token in enumerate(tokens):
         if token.type == "NAME":
             token.type = _retagged(token, tokens[index + 1], parser.choices())
@@ -79,7 +78,8 @@ def _tokens(file: str, text: str) -> list[Token]:
     try:
         tokens = list(_lark().lex(text))
     except UnexpectedCharacters as stray:
-        hint = _habit(text, stray.pos_in_stream or 0) or "Remove it, or start a comment with '#'."
+        usual = "Close the quotes on the same line." if stray.char == '"' else "Remove it, or start a comment with '#'."
+        hint = _habit(text, stray.pos_in_stream or 0) or usual
         raise error(Place(file, stray.line, stray.column), f"Unexpected {stray.char!r}. {hint}") from None
     line, column = (tokens[-1].end_line, tokens[-1].end_column) if tokens else (1, 1)
     return [*tokens, Token("$END", "", len(text), line, column)]
@@ -139,7 +139,7 @@ def _hint(tokens: list[Token], expected: set[str]) -> str:
     for token, words in zip(reversed(tokens), (fitting, keywords), strict=False):
         if token.type == "NAME" and (nearest := get_close_matches(token.lower(), words, 1, 0.7)):
             return f"Did you mean '{nearest[0]}' for '{token}'?"
-    return ""
+    return f"A production is written '{found} -> ...'." if found.type == "NAME" and "HEAD" in expected else ""
 
 
 def _unclosed(tokens: list[Token]) -> Token:

@@ -1,0 +1,72 @@
+"""`syntapse check`."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+if TYPE_CHECKING:
+    from syntapse.grammar.description import Description, Sample
+
+
+def check(
+    grammar: Annotated[str, typer.Argument(help="A grammar file, or a shipped grammar such as ffs1.")],
+    samples: Annotated[int, typer.Option(min=0, max=1000, help="How many random trees to show.")] = 5,
+    seed: Annotated[int, typer.Option(help="The seed of the random trees.")] = 0,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the result as one JSON object.")] = False,
+) -> None:
+    """Check a grammar, and describe it."""
+    from syntapse.grammar import GrammarError, load_grammar
+    from syntapse.grammar.description import describe
+    from syntapse.grammar.errors import InputError
+
+    try:
+        loaded = load_grammar(grammar)
+    except GrammarError as failure:
+        if as_json:
+            problems = [place._asdict() | {"message": message} for place, message in failure.problems]
+            print(json.dumps({"ok": False, "problems": problems}))
+        count = len(failure.problems)
+        raise InputError(f"The grammar has {count} problem{'s' * (count > 1)}.\n{failure}") from None
+    description = describe(loaded, samples, seed)
+    if as_json:
+        print(json.dumps({"ok": True, "problems": [], **asdict(description)}))
+    else:
+        print("\n".join(_lines(description)))
+
+
+def _lines(description: "Description") -> Iterator[str]:
+    from syntapse.grammar.description import TRIAL_TASK
+
+    task = "with {inputs} inputs and {outputs} outputs".format(**TRIAL_TASK)
+    sections = {
+        "Parameters": [
+            f"{name} = {json.dumps(value, ensure_ascii=False)}" for name, value in description.parameters.items()
+        ],
+        "Genes": [f"{name} = {values}" for name, values in description.genes.items()],
+        "Nodes": [", ".join(description.nodes)] if description.nodes else [],
+        "Productions": [
+            name + f"  weight {weight:g}" * (weight != 1) for name, weight in description.productions.items()
+        ],
+        "Trees per size, in productions and whatever their genes": [
+            f"{size:>3}  {count:,}" for size, count in description.trees_per_size.items()
+        ],
+        f"Smallest tree, {task}": [_sample(description.smallest)],
+        f"Samples, {task}": [_sample(sample) for sample in description.samples],
+    }
+    yield f"{description.name}: the grammar passes all checks. Its start symbol is {description.start}."
+    for title, lines in sections.items():
+        if lines:
+            yield f"\n{title}"
+            yield from (f"  {line}" for line in lines)
+
+
+def _sample(sample: "Sample") -> str:
+    if sample.error:
+        return f"{sample.tree}\n    warning: this tree gives no network. {sample.error}"
+    return f"{sample.tree}\n    size {sample.size}, {sample.nodes:,} nodes, {sample.connections:,} connections"
+
+
+COMMANDS = [check]
