@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from syntapse.grammar.expression import Expr, walk
 from syntapse.grammar.formula import formula
-from syntapse.grammar.program import Add, Assign, Let, Program, Rule, Send, Statement, statements
+from syntapse.grammar.program import Add, Assign, Let, Program, Rule, Statement, statements
 from syntapse.interpreter.node import Node
 
 

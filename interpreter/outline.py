@@ -11,6 +11,7 @@ from syntapse.grammar.program import Program
 from syntapse.grammar.spec import Block, Ranges, Spec
 
 MOST_GROUPS = 44
+MOST_LAYERS = 14
 MOST_TIES = 80
 """Not counting those of control nodes, which a drawing bundles."""
 SPLITS = (8, 4, 1)
@@ -59,7 +60,8 @@ def outline(spec: Spec) -> Outline:
         return Outline(groups, _ties(spec, groups))
 
     for partition in _partitions(spec, kinds, layers):
-        if len(partition) <= MOST_GROUPS:
+        depth = len({min(layer_of[node] for node in nodes) for nodes in partition})
+        if len(partition) <= MOST_GROUPS and depth <= MOST_LAYERS:
             found = outlined(partition)
             among_others = (not (found.groups[t.source].control or found.groups[t.target].control) for t in found.ties)
             if sum(among_others) <= MOST_TIES:
@@ -72,7 +74,7 @@ def _partitions(spec: Spec, kinds: list[str], layers: list[int]) -> Iterator[lis
     for most in SPLITS:
         yield [part for nodes in like for part in ([nodes] if len(nodes) > most else [[node] for node in nodes])]
     deepest = max(layers, default=0)
-    for bands in (deepest + 1, 16, 8, 4):
+    for bands in (deepest + 1, 9, 5):
         yield _gathered(spec, zip(kinds, (layer * bands // (deepest + 1) for layer in layers), strict=True))
 
 

@@ -26,6 +26,7 @@ EFFORT = 200_000
 MINIATURE_WIDTH = 3
 
 Ending = Literal["rest", "budget", "cut"]
+Lasting = dict[str, list[float]]
 
 
 @dataclass
@@ -40,8 +41,8 @@ class Moment:
     """The named rules that fired."""
     memory: dict[str, Any] = field(default_factory=dict)
     """The lets and the transient memory that it wrote."""
-    added: dict[str, float] = field(default_factory=dict)
-    """By learned memory, the addition of the greatest magnitude."""
+    added: dict[str, list[float]] = field(default_factory=dict)
+    """By learned memory, what it added on each link."""
     changed: bool = False
     """Whether its lasting memory changed."""
 
@@ -60,6 +61,9 @@ class Trace:
     """The most cycles in which any one node added to its learned memory."""
     learned: set[int]
     """The nodes whose lasting memory changed, during the presentation or as its batch ended."""
+    before: list[Lasting]
+    after: list[Lasting]
+    """Each node's lasting memory, at the start and at the end."""
     outputs: list[float | None]
     findings: list[Finding]
     """Why nodes didn't learn, or gave no output."""
@@ -86,8 +90,9 @@ def trace(
         small, stand_ins = _miniature(spec)
     rows = {port: _narrowed(row, spec.ports(port), stand_ins) for port, row in rows.items()}
     recorder = _Recorder(network, small, int(min(effort / _work(small), spec.budget)))
+    before = recorder.lasting()
     ending = recorder.present(Pattern(rows["input"], rows.get("target"), training, batched, progress=0.0))
-    nodes, cycles = recorder.engine.nodes, recorder.cycles
+    nodes, cycles, after = recorder.engine.nodes, recorder.cycles, recorder.lasting()
     evidence = Evidence(nodes, recorder.ran, recorder.learned, Counter(stand_ins))
     return Trace(
         [[moments[node] for node in stand_ins] for moments in cycles],
@@ -97,6 +102,8 @@ def trace(
         small is not spec,
         max((sum(bool(moment.added) for moment in life) for life in zip(*cycles, strict=True)), default=0),
         {node for node, stand_in in enumerate(stand_ins) if stand_in in recorder.learned},
+        [before[node] for node in stand_ins],
+        [after[node] for node in stand_ins],
         [None if (value := nodes[stand_ins[node]].output) is None else float(value) for node in spec.ports("output")],
         [] if ending == "cut" else diagnose(evidence, training),
     )
@@ -186,6 +193,13 @@ class _Recorder:
             return "rest" if self.engine.at_rest else "budget"
         return "cut"
 
+    def lasting(self) -> list[Lasting]:
+        found: list[Lasting] = [{} for _ in self.engine.nodes]
+        for cells in self.engine.cells:
+            for owner, value in zip(cells.owners.tolist(), self.engine.memory[cells.span].tolist(), strict=True):
+                found[owner].setdefault(cells.memory.name, []).append(value)
+        return found
+
     def _changed(self) -> set[int]:
         """The nodes whose lasting memory is not as it was at the last call."""
         before, now = self._memory, self.engine.memory.copy()
@@ -210,7 +224,7 @@ class _Recorder:
                 case Let(name) | Assign(name):
                     moment.memory[name] = np.asarray(value).item()
                 case Add(name):
-                    moment.added[name] = max(float(value), moment.added.get(name, 0.0), key=abs)
+                    moment.added.setdefault(name, []).append(float(value))
                 case Send(signal, carried):
                     moment.sent.setdefault(signal, []).extend([float(value)] if carried else [])
             self.ran[node.number].add(id(statement))

@@ -1,0 +1,1 @@
+"""Looking into one tree: its attributes, its network, where it came from, and what a presentation does."""
