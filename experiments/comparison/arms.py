@@ -20,7 +20,7 @@ SHARED = ("arms", "tasks", "compare.baseline", "compare.sweep", "compare.figures
 
 def flattened(table: Mapping[str, Any], prefix: str = "") -> Overrides:
     """Nested tables as dotted keys. An inner table that is empty, as in `search.fix = {}`, is a value."""
-    flat = {}
+    flat: Overrides = {}
     for name, value in table.items():
         key = prefix + name
         if isinstance(value, dict) and key != TUNE and (value or "." not in key):

@@ -60,10 +60,11 @@ def _standings(focus: str, pairs: Sequence[Summary]) -> list[str]:
     }
     others: dict[str, list[str]] = {verdict: [] for verdict in wordings}
     for pair in pairs:
+        verdict: str = pair["verdict"]
         if pair["b"] == focus:
-            others[pair["verdict"]].append(f"'{pair['a']}'")
+            others[verdict].append(f"'{pair['a']}'")
         elif pair["a"] == focus:
-            others[{BETTER: WORSE, WORSE: BETTER}.get(pair["verdict"], pair["verdict"])].append(f"'{pair['b']}'")
+            others[{BETTER: WORSE, WORSE: BETTER}.get(verdict, verdict)].append(f"'{pair['b']}'")
     return [f"{wordings[verdict]} '{focus}': {', '.join(names)}." for verdict, names in others.items() if names]
 
 

@@ -48,7 +48,7 @@ def perform(folder: Path | None, tasks: Tasks, executor: Executor, order: tuple[
     config = entry.config.model_copy(update={"seed": trial.seed})
     setting, matters, pilot_evaluations = _tune(entry, config, task, executor)
     row = Row(entry.task, entry.arm, trial.repeat, trial.seed, pilot_evaluations=pilot_evaluations)
-    row = replace(row, tuned=setting if matters else {}, folder=folder and trial.folder)
+    row = replace(row, tuned=setting if matters else {}, folder=trial.folder if folder else None)
     piloting = time.perf_counter() - began
     stored: list[Generation] = []
     try:
