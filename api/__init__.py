@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from syntapse.experiments.executors import open_executor as open_executor
     from syntapse.experiments.model import Model as Model
     from syntapse.experiments.model import load_model as load_model
+    from syntapse.experiments.report.page import write_report as write_report
     from syntapse.experiments.runner import resume as resume
     from syntapse.experiments.runner import run as run
     from syntapse.experiments.runs import Run as Run
@@ -30,6 +31,7 @@ if TYPE_CHECKING:
     from syntapse.grammar.errors import InputError as InputError
     from syntapse.interpreter import Network as Network
     from syntapse.interpreter import NetworkFailure as NetworkFailure
+    from syntapse.interpreter.trace import trace as trace
 
 # Names are imported on first use, so that the command line starts without NumPy, LLVM or scikit-learn.
 _EXPORTS = {
@@ -40,6 +42,7 @@ _EXPORTS = {
     "experiments.config": ["Config", "load_config"],
     "experiments.executors": ["open_executor"],
     "experiments.model": ["Model", "load_model"],
+    "experiments.report.page": ["write_report"],
     "experiments.runner": ["resume", "run"],
     "experiments.runs": ["Run", "open_run"],
     "experiments.scoring": ["Candidate", "Verdict"],
@@ -47,6 +50,7 @@ _EXPORTS = {
     "grammar": ["Grammar", "Spec", "Tree", "load_grammar"],
     "grammar.errors": ["InputError"],
     "interpreter": ["Network", "NetworkFailure"],
+    "interpreter.trace": ["trace"],
 }
 _HOMES = {name: module for module, names in _EXPORTS.items() for name in names}
 

@@ -86,6 +86,17 @@ class Run:
     def history(self) -> list[Generation]:
         return self.store.generations()
 
+    def history_frame(self) -> Any:
+        """The history as a pandas data frame: a row for each generation, and a column for each production's count."""
+        from syntapse.experiments.inspection.notebook import history_frame
+
+        return history_frame(self)
+
+    def _repr_svg_(self) -> str | None:
+        from syntapse.experiments.inspection.notebook import winner_svg
+
+        return winner_svg(self)
+
     @property
     def ending(self) -> str | None:
         """Why the search is over, or None if it isn't."""

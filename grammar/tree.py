@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from random import Random
 from typing import Literal
@@ -70,15 +70,15 @@ class Production:
     def arity(self) -> int:
         return len(self.args)
 
-    def with_values(self, values: tuple[GeneValue, ...] | list[GeneValue]) -> Production:
+    def with_values(self, values: Sequence[GeneValue]) -> Production:
         return replace(self, values=tuple(values))
 
-    def pieces(self) -> Iterator[str | None]:
-        for piece in self.layout:
-            if isinstance(piece, int):
-                yield value_text(self.values[piece]) if self.values else self.genes[piece].name
-            else:
-                yield piece
+    def pieces(self) -> Sequence[str | None]:
+        """The layout, with each gene's value in its place, or else its name."""
+        if not self.genes:
+            return self.layout  # type: ignore[return-value]
+        words = [*map(value_text, self.values)] or [gene.name for gene in self.genes]
+        return [words[piece] if isinstance(piece, int) else piece for piece in self.layout]
 
     def format(self, *children: str) -> str:
         """Its text around the text of its children. DEAP prints trees with this."""
@@ -123,10 +123,15 @@ class Tree(tuple[Production, ...]):
         waiting: list[str | None] = [None] if self else []
         while waiting:
             if (piece := waiting.pop()) is None:
-                waiting += reversed(list(next(productions).pieces()))
+                waiting += next(productions).pieces()[::-1]
             else:
                 text.append(piece)
         return "".join(text)
 
     def __repr__(self) -> str:
         return f"Tree({str(self)!r})"
+
+    def _repr_svg_(self) -> str:
+        from syntapse.grammar.drawing import rendered, tree_picture
+
+        return rendered(tree_picture(self), "svg").decode()

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import html
 from collections import Counter, defaultdict
 from collections.abc import Mapping
 from itertools import cycle
@@ -58,15 +57,15 @@ def signal_colours(spec: Spec) -> dict[str, str]:
     return dict(zip(dict.fromkeys([*sent, *sorted(wired)]), cycle(PALETTE)))
 
 
-def caption(spec: Spec, group: Group, names: Mapping[int, str]) -> list[str]:
-    """A group's kind and size; then a port's name, or the first word among its parameters that its nodes share."""
+def _caption(spec: Spec, group: Group, names: Mapping[int, str]) -> list[str]:
+    """A node's kind and number, or a group's kind and size; then a port's name, or a word that its nodes share."""
+    first = f"{group.kind} ×{len(group.nodes):,}" if len(group.nodes) > 1 else f"{group.kind} {group.nodes[0]}"
     if len(group.nodes) == 1 and (name := names.get(group.nodes[0])):
-        return [group.kind, name if len(name) <= LONGEST_NAME else f"{name[: LONGEST_NAME - 1]}…"]
+        return [first, name if len(name) <= LONGEST_NAME else f"{name[: LONGEST_NAME - 1]}…"]
     members = set(group.nodes)
     parameters = zip(*(each.parameters for each in spec.populations if each.nodes.start in members), strict=True)
     words = next((set(values) for values in parameters if isinstance(values[0], str)), set())
-    size = f" ×{len(group.nodes):,}" if len(group.nodes) > 1 else ""
-    return [group.kind + size, *(map(str, words) if len(words) == 1 else ())]
+    return [first, *(map(str, words) if len(words) == 1 else ())]
 
 
 def network_picture(spec: Spec, network: Network | None = None, names: Mapping[int, str] | None = None) -> Picture:
@@ -90,13 +89,16 @@ def network_picture(spec: Spec, network: Network | None = None, names: Mapping[i
         graph.add_subgraph([f"g{each}" for each in box], f"cluster{number}", label="", **style)
     for number, strand in flowing.items():
         style = _flow_style(strand, weights.get(number), colours, strand.text != usual)
-        if names and groups[strand.sources[0]].nodes[0] in names and strand.sources != strand.targets:
-            style["tailport"] = "e"  # or edges would pass under the wide labels of other ports
+        for end, port, side in ((strand.sources, "tailport", "e"), (strand.targets, "headport", "w")):
+            if names and groups[end[0]].nodes[0] in names and len(groups[end[0]].nodes) == 1:
+                style[port] = side  # or edges would pass under the wide labels of other ports
         graph.add_edge(f"g{strand.sources[0]}", f"g{strand.targets[0]}", id=f"e{number}", **style)
     lay_out(graph)
     add_nodes(control=True)
     _hang_controls(graph, groups, boxes, {k: each for k, each in enumerate(strands) if k not in flowing}, colours)
-    graph.graph_attr.update(label=_legend(usual, bool(weights), bool(boxes), strands), bb="")
+    graph.graph_attr.update(
+        label=_legend(usual, bool(weights), bool(boxes), strands), fontcolor=FAINT, fontsize=10, bb=""
+    )
     return Picture(graph, groups, strands)
 
 
@@ -142,20 +144,16 @@ def _weights(network: Network | None, groups: list[Group], strands: list[Strand]
 
 
 def _node_style(spec: Spec, group: Group, names: Mapping[int, str]) -> dict[str, object]:
-    program, lines = spec.programs[group.kind], caption(spec, group, names)
+    program, lines = spec.programs[group.kind], _caption(spec, group, names)
     learns = any(memory.role == "learned" for memory in program.memories)
     fill, line = ("#fef3c7", "#b7791f") if group.control else ("#dbeafe", POSITIVE) if learns else ("white", FAINT)
-    small = len(lines) == 1 and len(lines[0]) <= 2
-    shape = "hexagon" if group.control else "circle" if small else "box"
-    style = {"shape": shape, "style": "filled" if shape != "box" else "filled,rounded", "margin": "0.09,0.04"}
+    single = len(group.nodes) == 1
+    style: dict[str, object] = {"shape": "box", "style": "filled,rounded", "margin": "0.09,0.04", "width": 0.5}
+    style |= {"height": 0.36, "fontsize": 11} if single else {"height": 0.62, "penwidth": 2}
     if group.control:
-        style |= {"fixedsize": "true", "width": str(max(0.62, 0.26 + 0.1 * len(lines[0]))), "height": "0.44"}
-        lines = lines[:1]
-    else:
-        style |= {"width": "0.4", "height": "0.4" if len(group.nodes) == 1 else "0.62"}
-    tooltip = f"node {group.nodes[0]}" if len(group.nodes) == 1 else f"{len(group.nodes):,} nodes"
-    width = 1 if len(group.nodes) == 1 else 2
-    return {**style, "label": label(*lines), "fillcolor": fill, "color": line, "penwidth": width, "tooltip": tooltip}
+        lines, width = lines[:1], round(max(0.66, 0.26 + 0.085 * len(lines[0])), 2)
+        style |= {"shape": "hexagon", "style": "filled", "fixedsize": "true", "width": width, "height": 0.44}
+    return style | {"label": label(*lines), "fillcolor": fill, "color": line}
 
 
 def _flow_style(
@@ -249,13 +247,10 @@ def _spline(points: list[tuple[float, float]], tip: tuple[float, float], text: t
 
 
 def _legend(usual: str, weighed: bool, controlled: bool, strands: list[Strand]) -> str:
-    lines = [f"Unlabelled edges carry {html.escape(usual.replace(';', ', and'))}." if usual else ""]
-    if weighed:
-        lines[0] += (
-            f' Weights are <font color="{POSITIVE}">positive</font> or <font color="{NEGATIVE}">negative</font>.'
-        )
-    if any(strand.sources == strand.targets for strand in strands):
-        lines.append("A loop stands for connections within a group.")
-    if controlled:
-        lines.append("Hexagons are control nodes. An edge to a grey box reaches every node in it.")
-    return f'<<font color="{FAINT}" point-size="10"> <br/>{"<br/>".join(lines)} </font>>'
+    lines = (
+        (usual, f"Unlabelled edges carry {usual.replace(';', ', and')}."),
+        (weighed, "Blue weights are positive and red ones negative; thicker is larger."),
+        (any(each.sources == each.targets for each in strands), "A loop stands for connections within a group."),
+        (controlled, "Hexagons are control nodes. An edge to a grey box reaches every node in it."),
+    )
+    return label(" ", *(line for applies, line in lines if applies))

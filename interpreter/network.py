@@ -127,6 +127,12 @@ class Network:
         state, self._epochs, self._patterns = saved
         self.load_state(state)
 
+    def _repr_svg_(self) -> str:
+        from syntapse.grammar.drawing import rendered
+        from syntapse.interpreter.drawing import network_picture
+
+        return rendered(network_picture(self.spec, self).graph, "svg").decode()
+
     def to_networkx(self) -> nx.DiGraph:
         """Nodes have `kind`, `position` in the tree, `index` if they are ports, and their own lasting memory.
 

@@ -61,6 +61,8 @@ class Trace:
     """The most cycles in which any one node added to its learned memory."""
     learned: set[int]
     """The nodes whose lasting memory changed, during the presentation or as its batch ended."""
+    outlets: list[set[str]]
+    """For each node, the signals that it can send somewhere: on a connection, or as the network's output."""
     before: list[Lasting]
     after: list[Lasting]
     """Each node's lasting memory, at the start and at the end."""
@@ -93,6 +95,14 @@ def trace(
     before = recorder.lasting()
     ending = recorder.present(Pattern(rows["input"], rows.get("target"), training, batched, progress=0.0))
     nodes, cycles, after = recorder.engine.nodes, recorder.cycles, recorder.lasting()
+    outlets = [
+        {
+            send.signal
+            for send in node.program.sends
+            if send.signal == node.program.output or _is_wired(node, send.signal)
+        }
+        for node in nodes
+    ]
     evidence = Evidence(nodes, recorder.ran, recorder.learned, Counter(stand_ins))
     return Trace(
         [[moments[node] for node in stand_ins] for moments in cycles],
@@ -102,6 +112,7 @@ def trace(
         small is not spec,
         max((sum(bool(moment.added) for moment in life) for life in zip(*cycles, strict=True)), default=0),
         {node for node, stand_in in enumerate(stand_ins) if stand_in in recorder.learned},
+        [outlets[node] for node in stand_ins],
         [before[node] for node in stand_ins],
         [after[node] for node in stand_ins],
         [None if (value := nodes[stand_ins[node]].output) is None else float(value) for node in spec.ports("output")],
@@ -161,6 +172,10 @@ def _small_blocks(block: Block, stand_ins: Sequence[int]) -> Iterator[Block]:
 def _narrowed(row: Array, ports: list[int], stand_ins: Sequence[int]) -> Array:
     """The columns of the first node that each stand-in stands for."""
     return row[np.unique([stand_ins[node] for node in ports], return_index=True)[1]]
+
+
+def _is_wired(node: Node, signal: str) -> bool:
+    return any(signal in link.leaving for link in node.links)
 
 
 class _Cut(Exception):
@@ -228,6 +243,8 @@ class _Recorder:
                 case Send(signal, carried):
                     moment.sent.setdefault(signal, []).extend([float(value)] if carried else [])
             self.ran[node.number].add(id(statement))
+        if node.program.output and node.output is not None and not _is_wired(node, node.program.output):
+            moment.sent[node.program.output] = [float(node.output)]
         moment.sent = {signal: np.unique(values).tolist() for signal, values in moment.sent.items()}
         last = self._last_sent[node.number]
         texts = {signal: repr(values) for signal, values in moment.sent.items()}  # NaN equals NaN

@@ -86,6 +86,8 @@ def diagram(spec: Spec, groups: list[Group], recorded: Trace, width: int, everyt
         numbers = "".join(f"{'…' if column is None else column + 1:>{cell}}" for column in page)
         yield Text(f"\n  {'cycle':{names + 2 + signals}}{numbers}", "dim")
         for row in rows:
+            if number == 0 and not row.lanes:
+                yield text(f"  {row.name:{names}}  ") + Text("no connection carries what it sends", "dim")
             lanes = [lane for lane in row.lanes if number == 0 or any(_mark(lane, each) != IDLE for each in page)]
             for place, lane in enumerate(lanes):
                 colour = colours.get(lane.signal or "", "bold")
@@ -124,19 +126,18 @@ def verdict(spec: Spec, recorded: Trace) -> Iterator[RenderableType]:
 
 
 def values(spec: Spec, groups: list[Group], recorded: Trace) -> Iterator[RenderableType]:
-    """What each group did, in the cycles in which that differs from the cycle before; then its lasting memory."""
+    """What each group did, and had not done in the cycle before; then its lasting memory."""
     namer = Namer(spec)
     names = [namer.nodes(ranges_of(group.nodes), 2) for group in groups]
     rows: list[list[str | Text]] = []
-    last = [""] * len(groups)
+    last: list[list[str]] = [[]] * len(groups)
     for cycle, moments in enumerate(recorded.cycles, 1):
         now = [_doings([moments[node] for node in group.nodes]) for group in groups]
-        news = [
-            (name, doing or "idle") for name, doing, before in zip(names, now, last, strict=True) if doing != before
-        ]
-        rows += [["" if place else text(str(cycle), "dim"), *each] for place, each in enumerate(news)]
+        news = [[part for part in parts if part not in before] for parts, before in zip(now, last, strict=True)]
+        lines = [(name, "   ".join(parts)) for name, parts in zip(names, news, strict=True) if parts]
+        rows += [["" if place else text(str(cycle), "dim"), *line] for place, line in enumerate(lines)]
         last = now
-    yield heading("Values", "by cycle, where they differ from the cycle before")
+    yield heading("Values", "what is new in each cycle; rules that start to fire are in brackets")
     yield grid(rows, [0])
     rows = []
     for name, group in zip(names, groups, strict=True):
@@ -161,17 +162,16 @@ def listed(numbers: Sequence[Any], most: int = MOST_VALUES) -> str:
     return " to ".join(dict.fromkeys(short(pick(numbers, key=lambda each: each or 0)) for pick in (min, max)))
 
 
-def _doings(moments: list[Moment]) -> str:
+def _doings(moments: list[Moment]) -> list[str]:
     def gathered(pairs: Iterable[tuple[str, Any]]) -> dict[str, str]:
         found: dict[str, dict[Any, None]] = {}
         for name, each in pairs:
             found.setdefault(name, {}).update(dict.fromkeys(each if isinstance(each, list) else [each]))
         return {name: listed(list(distinct)) for name, distinct in found.items()}
 
-    rules = ", ".join(dict.fromkeys(rule for moment in moments for rule in moment.rules))
-    parts = [f"[{rules}]"] if rules else []
+    parts = [f"[{rule}]" for rule in dict.fromkeys(rule for moment in moments for rule in moment.rules)]
     parts += [f"{name} = {each}" for name, each in gathered(p for m in moments for p in m.memory.items()).items()]
     sent = gathered(pair for moment in moments for pair in moment.sent.items())
     parts += [f"sends {signal} = {each}" if each else f"sends {signal}" for signal, each in sent.items()]
     parts += [f"{name} += {each}" for name, each in gathered(p for m in moments for p in m.added.items()).items()]
-    return "   ".join(parts)
+    return parts

@@ -109,8 +109,21 @@ def specification(subject: Subject, most: int | None) -> dict[str, Any]:
         "budget": spec.budget,
         "batch": subject.batch,
         "kinds": kinds,
-        "blocks": namer.connections(spec.blocks, most),
+        "blocks": namer.connections(_in_reading_order(spec), most),
     }
+
+
+def _in_reading_order(spec: Spec) -> tuple[Block, ...]:
+    """From the inputs to the outputs, as far as node numbers tell, and then those of control nodes."""
+    programs = [spec.programs[each.kind] for each in spec.populations for _ in each.nodes]
+    control = {program: is_control(program) for program in spec.programs.values()}
+
+    def place(block: Block) -> tuple[int, ...]:
+        source, target = block.sources[0].start, block.targets[0].start
+        controls = [node for node in (source, target) if control[programs[node]]]
+        return min(controls, default=-1), bool(programs[source].output), source, target
+
+    return tuple(sorted(spec.blocks, key=place))
 
 
 def _role(program: Program) -> str:

@@ -21,7 +21,7 @@ from syntapse.experiments.inspection.subject import Subject
 from syntapse.grammar.drawing import Branch, branches, printable
 
 PIPED_WIDTH = 120
-MOST_BLOCKS, MOST_RULES, MOST_STEPS, LONGEST_TREE = 12, 6, 12, 400
+MOST_BLOCKS, MOST_RULES, MOST_STEPS, LONGEST_TREE = 16, 6, 12, 400
 ROLES = {"inherited": ("↓", "magenta"), "synthesized": ("↑", "cyan"), "local": ("·", "dim")}
 
 
@@ -160,7 +160,7 @@ def _rules(subject: Subject, everything: bool) -> Iterator[RenderableType]:
     rules = learning_rules(subject.spec)
     yield heading("Learning", "" if rules else "no node adds to learned memory")
     for rule in rules if everything else rules[:MOST_RULES]:
-        rows = [("", text(line, "green")) for line in rule.additions]
+        rows = [("" if number else "rule", text(line, "green")) for number, line in enumerate(rule.additions)]
         rows += [("" if number else "where", text(line)) for number, line in enumerate(rule.where)]
         if everything:
             rows += [("" if number else "apply", text(line)) for number, line in enumerate(rule.apply)]

@@ -10,11 +10,11 @@ from syntapse.interpreter.trace import Moment, Trace
 
 NEW, SAME, PULSE, CHANGED, ADDED, IDLE = "■─●▲△·"
 MEANINGS = {
-    NEW: "sends a new value",
-    SAME: "sends it again",
-    PULSE: "sends a control signal",
+    NEW: "new value",
+    SAME: "sent again",
+    PULSE: "control signal",
     CHANGED: "weights change",
-    ADDED: "adds to weights, with no change yet",
+    ADDED: "adds, no change yet",
 }
 
 
@@ -44,11 +44,10 @@ def timing_rows(spec: Spec, groups: Sequence[Group], recorded: Trace) -> list[Ro
 
 
 def _lanes(spec: Spec, group: Group, recorded: Trace) -> Iterator[Lane]:
-    """Signals that a node could send but never does get an empty lane, unless no connection carries them."""
     program = spec.programs[group.kind]
     nodes = {id(recorded.before[node]): node for node in group.nodes}.values()  # one for each stand-in
     cycles = [[moments[node] for node in nodes] for moments in recorded.cycles]
-    wired = {signal for block in spec.blocks for signal in (*block.along, *block.against)}
+    wired = set().union(*(recorded.outlets[node] for node in nodes))
     for signal, valued in {send.signal: bool(send.value) for send in program.sends if send.signal in wired}.items():
         yield Lane(signal, "".join(_sending(moments, signal, valued) for moments in cycles))
     if any(memory.role == "learned" for memory in program.memories):
@@ -72,7 +71,7 @@ def outcome(spec: Spec, recorded: Trace) -> list[str]:
     length = len(recorded.cycles)
     sentences = [
         {
-            "rest": f"It ended after cycle {length}, which left everything as it was (the budget is {recorded.budget}).",
+            "rest": f"It ended after cycle {length}, in which nothing changed (the budget is {recorded.budget}).",
             "budget": f"It ended at its budget of {counted(length, 'cycle')}, without coming to rest.",
             "cut": f"The trace stops after cycle {length} of at most {recorded.budget:,}, as the network is so large.",
         }[recorded.ending]

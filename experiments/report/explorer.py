@@ -1,0 +1,75 @@
+"""All that the page needs in order to explore one individual: its tree, its network and one presentation."""
+
+from typing import Any, NamedTuple
+
+from syntapse.experiments.inspection.facts import (
+    LearningRule,
+    Step,
+    attributes_at,
+    built_by,
+    learning_rules,
+    lineage,
+    shortened,
+)
+from syntapse.experiments.inspection.subject import Subject
+from syntapse.experiments.inspection.timing import outcome, timing_rows
+from syntapse.grammar.drawing import Branch, branches, rendered
+from syntapse.interpreter.diagnosis import Finding
+from syntapse.interpreter.drawing import Picture, network_picture, signal_colours
+from syntapse.interpreter.trace import trace
+
+MOST_BLOCKS, MOST_RULES, MOST_STEPS = 5, 4, 8
+
+
+class Exploration(NamedTuple):
+    tree: str
+    branches: list[tuple[int, str, Branch]]
+    """With the depth and the symbol of each."""
+    svg: bytes
+    outcome: list[str]
+    findings: list[Finding]
+    rules: list[LearningRule]
+    steps: list[Step]
+    earlier_steps: int
+    data: dict[str, Any]
+    """For the script."""
+
+
+def explore(subject: Subject, effort: float) -> Exploration:
+    """The pattern is made up and nothing is retrained, so a report needs no table and shows none of its rows."""
+    spec, stored = subject.spec, subject.stored()
+    picture = network_picture(spec, stored, subject.names)
+    recorded = trace(stored or subject.untrained(), batch=subject.batch, effort=effort)
+    shown = [(depth, subject.tree[each.position].symbol, each) for depth, each in branches(subject.tree).walk()]
+    data = {
+        "branches": [_selection(subject, picture, branch) for *_, branch in shown],
+        "sizes": [len(group.nodes) for group in picture.groups],
+        "strands": [strand[:4] for strand in picture.strands],
+        "rows": [row._asdict() for row in timing_rows(spec, picture.groups, recorded)],
+        "cycles": len(recorded.cycles),
+        "colours": signal_colours(spec),
+    }
+    return Exploration(
+        shortened(str(subject.tree), 1000),
+        shown,
+        rendered(picture.graph, "svg"),
+        outcome(spec, recorded),
+        recorded.findings[:MOST_RULES],
+        learning_rules(spec)[:MOST_RULES],
+        *lineage(subject, MOST_STEPS),
+        data,
+    )
+
+
+def _selection(subject: Subject, picture: Picture, branch: Branch) -> dict[str, Any]:
+    """What to show when a subtree is selected: how many nodes of each group it built, and its attributes."""
+    built = set(built_by(subject.spec, branch.spans))
+    return {
+        "title": f"{subject.tree[branch.position].symbol} at position {branch.position}",
+        "built": [len(built.intersection(group.nodes)) for group in picture.groups],
+        "attributes": [
+            (role, name, lines)
+            for role, attributes in attributes_at(subject, branch.position, MOST_BLOCKS).items()
+            for name, lines in attributes.items()
+        ],
+    }
