@@ -1,11 +1,12 @@
 """What the planner needs to know of a program or an expression, worked out once."""
 
+from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
 from syntapse.grammar.expression import ZERO, Expr, call, leaf, substitute, walk
-from syntapse.grammar.operators import REDUCTIONS, Type
-from syntapse.grammar.program import Program
+from syntapse.grammar.operators import REDUCTIONS
+from syntapse.grammar.program import Assign, Let, Memory, Program, expression_of, statements
 
 GUARD = leaf("local", "", type="flag")
 
@@ -13,46 +14,60 @@ _NOW = {"previous": "signal", "was_present": "present"}
 _remembered = lru_cache(maxsize=4096)
 
 
-class Listening(NamedTuple):
-    """How a program depends on one signal."""
-
-    reductions: tuple[Expr, ...]
-    looks_back: bool
-
-
-@_remembered
-def listening(program: Program) -> dict[str, Listening]:
-    return {
-        signal: Listening(
-            tuple(expr for expr in program.expressions if expr.op in REDUCTIONS and signal in expr.args[0].links),
-            any(expr.op in _NOW and expr.signal == signal for expr in program.expressions),
-        )
-        for signal in sorted(program.hears)
-    }
-
-
-@_remembered
-def controls(program: Program) -> frozenset[str]:
-    return frozenset(send.signal for send in program.sends if send.value is None)
-
-
-@_remembered
-def deciding_parameters(program: Program) -> tuple[tuple[Expr, int], ...]:
+class Facts(NamedTuple):
+    transient: tuple[Memory, ...]
+    locals: dict[str, Expr]
+    controls: tuple[tuple[str, bool], ...]
+    """The control signals that it sends, each with whether it goes against the connection."""
+    deciding: tuple[tuple[Expr, int], ...]
     """The parameters that a condition reads, with their positions. A plan is made for their values."""
-    conditions = (expr for expr in program.expressions if expr.type == "flag")
-    reads = dict.fromkeys(read for expr in conditions for read in expr.reads if read.op == "parameter")
-    return tuple((read, program.parameters.index(read.name)) for read in reads)
+    derived: tuple[Expr, ...]
+    """The node's own lasting memory, and all reductions."""
+    steady: frozenset[Expr]
+    """The reductions that keep their value until a signal or lasting memory changes."""
+    read_early: frozenset[str]
+    """The transient memory that a statement reads before a later one assigns it."""
 
 
 @_remembered
-def local(name: str, type: Type) -> Expr:
-    return leaf("local", name, type=type)
+def facts(program: Program) -> Facts:
+    transient = tuple(memory for memory in program.memories if memory.role == "transient")
+    lets = [each for each in statements(program.body) if isinstance(each, Let)]
+    locals_ = {each.name: leaf("local", each.name, type=each.value.type) for each in lets}
+    conditions = (expr for expr in program.expressions if expr.type == "flag")
+    deciding = dict.fromkeys(read for expr in conditions for read in expr.reads if read.op == "parameter")
+    reductions = [expr for expr in program.expressions if expr.op in REDUCTIONS]
+    fleeting = {*reductions, *locals_.values(), *(memory.value for memory in transient)}
+    fleeting |= {memory.pending for memory in program.lasting}
+    return Facts(
+        transient,
+        locals_,
+        tuple(dict.fromkeys((send.signal, send.against) for send in program.sends if send.value is None)),
+        tuple((read, program.parameters.index(read.name)) for read in deciding),
+        (*(memory.value for memory in program.lasting if memory.signal is None), *reductions),
+        frozenset(expr for expr in reductions if fleeting.isdisjoint(expr.args[0].reads)),
+        frozenset(_read_early(program)),
+    )
+
+
+def _read_early(program: Program) -> Iterator[str]:
+    read: set[Expr] = set()
+    for statement in statements(program.body):
+        read.update(walk(filter(None, [expression_of(statement)])))
+        if isinstance(statement, Assign) and program.memory[statement.memory].value in read:
+            yield statement.memory
 
 
 @_remembered
 def signals_compared(expr: Expr) -> tuple[str, ...]:
     """The signals of which `expr` reads the previous cycle's."""
     return tuple(dict.fromkeys(read.signal for read in expr.reads if read.signal and read.op in _NOW))
+
+
+@_remembered
+def needs(amount: Expr, signal: str) -> frozenset[str]:
+    """The signals that a link must receive to hold a memory of `signal`, and for `amount` to exist on it."""
+    return amount.links | {signal}
 
 
 @_remembered

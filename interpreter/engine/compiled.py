@@ -11,14 +11,13 @@ from syntapse.grammar.spec import Spec
 from syntapse.interpreter.chance import Indexes, Keys
 from syntapse.interpreter.contract import Array, Lesson, NetworkFailure
 from syntapse.interpreter.engine import driver
-from syntapse.interpreter.engine.analysis import deciding_parameters
+from syntapse.interpreter.engine.analysis import facts
 from syntapse.interpreter.engine.groups import group
 from syntapse.interpreter.engine.layout import Layout
 from syntapse.interpreter.engine.machine import Mode, NodesDisagree, Structure
 from syntapse.interpreter.engine.schedule import Plan, plan
 from syntapse.interpreter.engine.storage import Storage
 from syntapse.interpreter.engine.target import Target, host
-from syntapse.interpreter.engine.values import FALSE, Value
 
 PREDICTING = Mode(training=False, supervised=False, batched=True)
 _SECONDS_BETWEEN_PAUSES = 0.05
@@ -37,7 +36,7 @@ class Compiled:
         self.cells, programs = self.storage.cells, self.storage.programs
         settings = tuple(
             [
-                tuple([(read, sample.parameters[position]) for read, position in deciding_parameters(program)])
+                tuple([(read, sample.parameters[position]) for read, position in facts(program).deciding])
                 for program, sample in zip(programs, groups.samples, strict=True)
             ]
         )
@@ -71,7 +70,7 @@ class Compiled:
         return counts
 
     def _transfer(self, layout: Layout, inwards: bool) -> None:
-        driver.transfer(self.memory.view(np.uint32), layout.arena, layout.matrices, inwards)
+        driver.transfer(self.memory.view(np.uint32), layout.arena, layout.matrices, layout.words, inwards)
 
     def train(self, lesson: Lesson) -> Iterator[None]:
         layout = self.layout(Mode(True, lesson.targets is not None, lesson.batch > 1))
@@ -93,7 +92,7 @@ class Compiled:
     def predict(self, inputs: Array) -> Array:
         with self._lock:  # threads may share a trained network, but not its arena
             layout = self.layout(PREDICTING)
-            places, outputs = self._result_places(layout)
+            places, outputs = layout.results()
             layout.bind(input=inputs)
             self._transfer(layout, inwards=True)
             results = np.empty((len(inputs), len(places) // layout.words), self.memory.dtype)
@@ -102,22 +101,9 @@ class Compiled:
                 part = results[start : start + pace.turns() * layout.lanes].view(np.uint32)
                 driver.predict(layout.arena, layout.steps, layout.header, layout.rows, places, part, start)
                 start += len(part)
-        if not results[:, outputs:].all() or (len(inputs) and any(each[2] is FALSE for each in layout.plan.outputs)):
+        if not results[:, outputs:].all() or (len(inputs) and layout.plan.silent):
             raise NetworkFailure(NetworkFailure.NO_OUTPUT)
         return np.ascontiguousarray(results[:, :outputs])
-
-    def _result_places(self, layout: Layout) -> tuple[Indexes, int]:
-        """The words of the outputs, then of the flags that say if they arrived; and how many outputs there are."""
-
-        def places(group: int, value: Value) -> list[int]:
-            step = 0 if value.axis is None else layout.lanes
-            return [layout.places[value] + node * step for node in range(self.groups.widths[group])]
-
-        outputs = layout.plan.outputs
-        values = [place for group, value, _ in outputs for place in places(group, value)]
-        flags = [place for group, _, arrived in outputs if not arrived.constant for place in places(group, arrived)]
-        words = [place * layout.words + word for place in values + flags for word in range(layout.words)]
-        return np.array(words, np.int64), len(values)
 
 
 class _Pace:

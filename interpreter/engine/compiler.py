@@ -4,6 +4,7 @@ import os
 import tempfile
 import threading
 from contextlib import suppress
+from dataclasses import fields, is_dataclass
 from functools import cache
 from hashlib import sha256
 from pathlib import Path
@@ -16,7 +17,7 @@ from platformdirs import user_cache_path
 from syntapse.grammar.expression import Expr, walk
 from syntapse.interpreter.engine.emitter import emit
 from syntapse.interpreter.engine.rows import emit_rows
-from syntapse.interpreter.engine.shapes import Kernel
+from syntapse.interpreter.engine.shapes import Kernel, Shape
 from syntapse.interpreter.engine.target import Target
 
 _lock = threading.Lock()
@@ -27,7 +28,8 @@ def cache_folder() -> Path:
 
 
 @cache
-def address(kernel: Kernel, target: Target) -> int:
+def address(shape: Shape | None, batched: bool, tile: int, target: Target) -> int:
+    kernel = Kernel(shape, batched, tile)
     name = "k" + sha256(f"{_version()} {target} {_describe(kernel)}".encode()).hexdigest()[:40]
     with _lock:
         loader = _loader(target)
@@ -50,8 +52,9 @@ def _describe(part: Any) -> str:
     if isinstance(part, Expr):
         table = {expr: position for position, expr in enumerate(walk([part]))}
         return repr([(expr.op, expr.type, expr.name, [table[arg] for arg in expr.args]) for expr in table])
-    if isinstance(part, tuple):
-        return f"{type(part).__name__}({', '.join(map(_describe, part))})"
+    if isinstance(part, tuple) or is_dataclass(part):
+        inner = part if isinstance(part, tuple) else (getattr(part, each.name) for each in fields(part))
+        return f"{type(part).__name__}({', '.join(map(_describe, inner))})"
     return repr(part)
 
 

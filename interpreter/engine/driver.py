@@ -158,13 +158,13 @@ def predict(
 
 
 @jit
-def transfer(memory: Words, arena: Words, matrices: Indexes, inwards: bool) -> None:
-    """Copies matrices, each given in words as: offset in `memory`, offset in `arena`, rows, width, pitch."""
+def transfer(memory: Words, arena: Words, matrices: Indexes, words: int, inwards: bool) -> None:
+    """Copies matrices, each given as: offset in `memory`, offset in `arena`, rows, width, pitch."""
     for matrix in range(len(matrices)):
         dense, padded, rows, width, pitch = matrices[matrix]
         for row in range(rows):
-            one, other = np.uint64(dense + row * width), np.uint64(padded + row * pitch)
-            for word in range(np.uint64(width)):
+            one, other = np.uint64((dense + row * width) * words), np.uint64((padded + row * pitch) * words)
+            for word in range(np.uint64(width * words)):
                 if inwards:
                     arena[other + word] = memory[one + word]
                 else:

@@ -58,7 +58,7 @@ class _Emitter(Function):
         self.axis: Axis = "patterns" if batched else "nodes"
         self.count = target.lanes if batched else target.width
         self.vector = ir.VectorType(self.number, self.count)
-        self.across = not batched and any(sweep.across for sweep in shape.sweeps)
+        self.across = not batched and shape.across
         # Each vector of a tile, by its first node. A tile that is gathered from rows is one vector.
         spacing = 1 if batched else self.count
         self.members = [0] if self.across else [spacing * member for member in range(tile)]
@@ -72,10 +72,10 @@ class _Emitter(Function):
 
     def _tile(self, node: IR, _: list[IR]) -> None:
         self.node = node
-        cursor = self.at(self.arguments, 1 + len(self.shape.places), INDEX)
+        cursor = self.at(self.arguments, 1 + self.shape.operands, INDEX)
         for sweep in self.shape.sweeps:
             cursor = self._sweep(sweep, cursor)
-        operands = [self.operand(self.arguments, 1 + position) for position in range(len(self.shape.places))]
+        operands = [self.operand(self.arguments, 1 + position) for position in range(self.shape.operands)]
         self._write(self.shape.writes, _Scope(self.axis, operands, self.builder))
 
     def _sweep(self, sweep: Sweep, cursor: IR) -> IR:
@@ -95,7 +95,7 @@ class _Emitter(Function):
     def _block(self, sweep: Sweep, axis: Axis, members: list[int], chains: int, _: IR, carried: list[IR]) -> list[IR]:
         builder, (cursor, *totals) = self.builder, carried
         far_nodes, pitch = self.argument(cursor, 0), self.argument(cursor, 1)
-        operands = [self.operand(cursor, 2 + position) for position in range(len(sweep.places))]
+        operands = [self.operand(cursor, 2 + position) for position in range(sweep.operands)]
         outer, after = ir.IRBuilder(builder.block), builder.append_basic_block()
         outer.position_before(builder.branch(after))
         builder.position_at_end(after)
@@ -119,7 +119,7 @@ class _Emitter(Function):
         if chains > 1:
             totals = self.loop(0, done, chains, partial(visit, unrolled=chains), totals, may_be_empty=True)
         totals = self.loop(done, far_nodes, self.count if axis == "far nodes" else 1, visit, totals, chains > 1)
-        return [self.at(cursor, 2 + len(sweep.places), INDEX), *totals]
+        return [self.at(cursor, 2 + sweep.operands, INDEX), *totals]
 
     def _write(self, writes: Writes, scope: _Scope) -> None:
         builder = self.builder

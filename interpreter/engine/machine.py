@@ -1,28 +1,20 @@
 """The machine of the reference interpreter, run over groups and on value numbers.
 
-Only groups for which something changed are run: the others would repeat themselves.
+A group runs only when something that it read has changed: otherwise it would repeat itself.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from syntapse.grammar.expression import Expr, constant, leaf
-from syntapse.grammar.operators import REDUCTIONS, Scalar
-from syntapse.grammar.program import Add, Assign, Let, Program, Rule, Send, Statement
-from syntapse.interpreter.engine.analysis import (
-    GUARD,
-    Listening,
-    at_rest,
-    controls,
-    guarded,
-    listening,
-    local,
-    signals_compared,
-)
+from syntapse.grammar.operators import REDUCTIONS
+from syntapse.grammar.program import Add, Assign, Let, Memory, Program, Rule, Send, Statement
+from syntapse.interpreter.engine.analysis import GUARD, at_rest, guarded, needs, signals_compared
 from syntapse.interpreter.engine.groups import Edge, Port, ports_of
+from syntapse.interpreter.engine.state import OUTPUT, Channel, Group, Inlet, Reader, Settings
 from syntapse.interpreter.engine.values import FALSE, ONE, TRUE, ZERO, Graph, Value, Version, far, known
 
 LIVE = leaf("local", "live", type="flag")
@@ -35,7 +27,7 @@ class Structure(NamedTuple):
     """All that a plan depends on. Widths are left out, and so are parameters that only feed arithmetic."""
 
     programs: tuple[Program, ...]
-    settings: tuple[tuple[tuple[Expr, Scalar], ...], ...]
+    settings: tuple[Settings, ...]
     edges: tuple[Edge, ...]
     budget: int
     single: frozenset[int]
@@ -56,28 +48,6 @@ class NodesDisagree(Exception):
 
 
 @dataclass(eq=False)
-class Cell:
-    """One piece of the state that a presentation carries from cycle to cycle."""
-
-    value: Value
-
-
-class Channel:
-    """A signal as a group sends it. Where it has a value for each link: their sum, for one far group."""
-
-    __slots__ = ("is_sum", "listeners", "present", "previous", "signal", "was_present")
-
-    def __init__(self, is_sum: bool) -> None:
-        self.is_sum = is_sum
-        self.signal, self.present, self.previous, self.was_present = Cell(ZERO), Cell(FALSE), Cell(ZERO), Cell(FALSE)
-        self.listeners: list[tuple[Group, Listening]] = []
-
-    @property
-    def is_at_rest(self) -> bool:
-        return self.signal.value is self.previous.value and self.present.value is self.was_present.value
-
-
-@dataclass(eq=False)
 class Effect:
     """Simultaneous writes to a group's lasting memory, or additions to its pending sums over all lanes."""
 
@@ -89,30 +59,6 @@ class Effect:
     time: int = 0
 
 
-@dataclass(eq=False)
-class Group:
-    number: int
-    program: Program
-    ports: list[Port]
-    names: dict[Expr, Value]
-    """What each leaf that can't change within a cycle stands for, and each `let`."""
-    version: Version = field(default_factory=Version)
-    cells: dict[str, Cell] = field(default_factory=dict)
-    inlets: dict[str, dict[int, Channel]] = field(default_factory=dict)
-    outlets: dict[tuple[str, bool, int | None], Channel] = field(default_factory=dict)
-    pulses: list[Channel] = field(default_factory=list)
-    holders: dict[frozenset[str], list[Port]] = field(default_factory=dict)
-    folds: dict[Expr, tuple[list[Value], Value]] = field(default_factory=dict)
-    """The reductions over the signals as they stand, each with the node's own values that went into it."""
-    added: dict[tuple[Expr, Port | None], Value] = field(default_factory=dict)
-    fired: Value = FALSE
-
-    def receiving(self, signals: frozenset[str]) -> list[Port]:
-        if (ports := self.holders.get(signals)) is None:
-            ports = self.holders[signals] = [port for port in self.ports if signals.issubset(port.arriving)]
-        return ports
-
-
 class Machine:
     def __init__(self, structure: Structure, mode: Mode) -> None:
         self.structure, self.mode, self.graph = structure, mode, Graph()
@@ -122,59 +68,25 @@ class Machine:
         """The groups that add to pending sums in a batch, and whether they surely do."""
         self._sent: dict[Channel, tuple[Value, Value]] = {}
         self._moved: list[Channel] = []
-        ports = ports_of(len(structure.programs), structure.edges)
-        self.groups = [
-            Group(number, program, ports[number], {read: known(constant(value)) for read, value in given})
-            for number, (program, given) in enumerate(zip(structure.programs, structure.settings, strict=True))
-        ]
+        numbers = range(len(structure.programs))
+        ports = ports_of(len(numbers), structure.edges)
+        self.groups = list(map(Group, numbers, structure.programs, ports, structure.settings))
         for group in self.groups:
-            self._wire(group)
-        self.awake = set(range(len(self.groups)))
-
-    def _wire(self, group: Group) -> None:
-        program = group.program
-        for memory in program.memories:
-            if memory.role == "transient":
-                group.cells[memory.name] = Cell(self.value(group, memory.initial))
-        for signal, how in listening(program).items():
-            inlets = group.inlets[signal] = {}
-            for port in group.receiving(frozenset([signal])):
-                sender, against = self.groups[port.far], port.outgoing
-                own_port = port.number ^ 1 if (signal, against) in sender.program.messages else None
-                inlets[port.number] = self._outlet(sender, (signal, against, own_port))
-                inlets[port.number].listeners.append((group, how))
-        if program.output:
-            self._outlet(group, (program.output, False, -1))
-
-    @staticmethod
-    def _outlet(group: Group, key: tuple[str, bool, int | None]) -> Channel:
-        if (channel := group.outlets.get(key)) is None:
-            channel = group.outlets[key] = Channel(is_sum=key[2] is not None)
-            if key[0] in controls(group.program):
-                group.pulses.append(channel)
-        return channel
-
-    def outputs(self) -> list[tuple[int, Channel]]:
-        return [
-            (each.number, each.outlets[each.program.output, False, -1]) for each in self.groups if each.program.output
-        ]
-
-    def cells(self) -> list[Cell]:
-        channels = [channel for group in self.groups for channel in group.outlets.values()]
-        cells = [cell for each in channels for cell in (each.signal, each.present, each.previous, each.was_present)]
-        return cells + [cell for group in self.groups for cell in group.cells.values()]
+            for memory in group.facts.transient:
+                group.names[memory.value] = self.value(group, memory.initial)
+        self.awake = set(numbers)
 
     def wake_all(self) -> None:
         self.awake = set(range(len(self.groups)))
         self._moved = [channel for group in self.groups for channel in group.outlets.values()]
         for group in self.groups:
-            group.folds.clear()
+            group.forget()
 
     def cycle(self) -> None:
         running, self.awake = [self.groups[number] for number in sorted(self.awake)], set()
         for group in running:
-            for channel in group.pulses:
-                self._sent[channel] = (ZERO, FALSE)
+            for control in group.facts.controls:
+                self._sent[group.outlets[control]] = ZERO, FALSE
             self._run(group, group.program.body, TRUE)
         for group in running:
             if group.added:
@@ -183,102 +95,116 @@ class Machine:
 
     def _deliver(self) -> None:
         for channel in self._moved:
-            channel.previous.value, channel.was_present.value = channel.signal.value, channel.present.value
-            for listener, how in channel.listeners:
-                if how.looks_back:
-                    self._wake(listener, how)
+            channel.previous, channel.was_present = channel.signal, channel.present
+            if channel.past_readers:
+                self._wake(channel.past_readers)
         self._moved = []
         for channel, (value, present) in self._sent.items():
-            if value is not channel.signal.value or present is not channel.present.value:
-                channel.signal.value, channel.present.value = value, present
+            if value is not channel.signal or present is not channel.present:
+                channel.signal, channel.present = value, present
                 self._moved.append(channel)
-                for listener, how in channel.listeners:
-                    self._wake(listener, how)
+                self._wake(channel.readers)
         self._sent = {}
 
-    def _wake(self, group: Group, how: Listening) -> None:
-        self.awake.add(group.number)
-        for reduction in how.reductions:
-            group.folds.pop(reduction, None)
+    def _wake(self, readers: list[Reader]) -> None:
+        for group, reduction in readers:
+            self.awake.add(group.number)
+            if reduction:
+                group.names.pop(reduction, None)
+        readers.clear()
 
     def _run(self, group: Group, body: Iterable[Statement], guard: Value) -> None:
         for statement in body:
             if isinstance(statement, Rule):
-                holds = self._holds(group, statement.guard, guard)
+                holds = self._holds(group, statement.guard)
                 if holds is not FALSE:
-                    self._run(group, statement.body, holds)
-            elif isinstance(statement, Let):
-                group.names[local(statement.name, statement.value.type)] = self.value(group, statement.value)
+                    self._run(group, statement.body, holds if guard is TRUE else self.graph.both(guard, holds))
             elif isinstance(statement, Send):
                 self._send(group, statement, guard)
+            elif isinstance(statement, Let):
+                group.names[group.facts.locals[statement.name]] = self.value(group, statement.value)
             elif isinstance(statement, Assign):
-                cell = group.cells[statement.memory]
-                value = self.graph.choose(guard, self.value(group, statement.value), cell.value)
-                if value is not cell.value:
-                    self.uncertain |= guard is not TRUE
-                    cell.value = value
-                    self.awake.add(group.number)
+                self._assign(group, statement, guard)
             elif self.mode.training:
                 self._add(group, statement, guard)
 
-    def _holds(self, group: Group, condition: Expr, guard: Value) -> Value:
+    def _holds(self, group: Group, condition: Expr) -> Value:
+        """Reads no more than it must, so that fewer changes wake the group."""
         if condition.op == "and":
-            guard = self._holds(group, condition.args[0], guard)
-            return guard if guard is FALSE else self._holds(group, condition.args[1], guard)
-        value = self.value(group, condition)
-        return value if guard is TRUE else self.graph.logic("and", guard, value)
+            first = self._holds(group, condition.args[0])
+            return first if first is FALSE else self.graph.both(first, self._holds(group, condition.args[1]))
+        if condition.op == "not":
+            return self.graph.negation(self._holds(group, condition.args[0]))
+        if condition.op in REDUCTIONS:
+            return group.names.get(condition) or self._fold(group, condition)
+        return self.value(group, condition)
+
+    def _assign(self, group: Group, assign: Assign, guard: Value) -> None:
+        memory = group.program.memory[assign.memory].value
+        value = self.graph.choose(guard, self.value(group, assign.value), group.names[memory])
+        if value is not group.names[memory]:
+            self.uncertain |= guard is not TRUE
+            group.names[memory] = value
+            if assign.memory in group.facts.read_early:
+                self.awake.add(group.number)
 
     def _send(self, group: Group, send: Send, guard: Value) -> None:
         expr, key = send.value, (send.signal, send.against)
-        if key in group.program.messages:
+        is_sum = key in group.program.messages
+        if is_sum:
             self._send_sums(group, send, guard)
-        if expr and expr.links:
-            return
-        for name in ((*key, None), (send.signal, False, -1)):
-            if channel := group.outlets.get(name):
-                self._put(channel, self.value(group, expr) if expr else ZERO, guard)
+        if expr is None or not expr.links:
+            value = self.value(group, expr) if expr else ZERO
+            if not is_sum:
+                self._put(group.outlets[key], value, guard)
+            if expr and send.signal == group.program.output:
+                self._put(group.outlets[OUTPUT], value, guard)
 
     def _send_sums(self, group: Group, send: Send, guard: Value) -> None:
         assert send.value
+        key = send.signal, send.against
         for port in group.receiving(send.value.links):
-            if not (channel := group.outlets.get((send.signal, send.against, port.number))):
+            heard = send.signal in port.leaving and send.signal in self.groups[port.far].program.hears
+            if not heard or port.outgoing == send.against:
                 continue
-            operands = [self._read(group, read, port, from_afar=True) for read in send.value.reads]
-            total = self.graph.fold(
-                "sum", [(self.graph.map(send.value, operands), None if port.paired else group.number)]
-            )
+            term = self.graph.map(send.value, [self._read_from_afar(group, read, port) for read in send.value.reads])
+            total, sending = self.graph.fold("sum", [(term, None if port.paired else group.number)]), guard
             if guard.axis is not None and not port.paired:
                 if group.number not in self.structure.single:
                     raise NodesDisagree(group.number)
-                self._put(channel, total, self.graph.fold("any", [(far(guard), group.number)]))
-            else:
-                self._put(channel, total, guard)
+                sending = self.graph.fold("any", [(far(guard), group.number)])
+            self._put(group.outlets[(*key, port.number)], total, sending)
 
     def _put(self, channel: Channel, value: Value, guard: Value) -> None:
         if guard is TRUE:
             self._sent[channel] = value, TRUE
             return
-        old, present = self._sent.get(channel) or (channel.signal.value, channel.present.value)
+        old, present = self._sent.get(channel) or (channel.signal, channel.present)
         self.uncertain |= value is not old
-        self._sent[channel] = self.graph.choose(guard, value, old), self.graph.logic("or", guard, present)
+        self._sent[channel] = self.graph.choose(guard, value, old), self.graph.either(guard, present)
+
+    @staticmethod
+    def holders(group: Group, memory: Memory, amount: Expr) -> Sequence[Port | None]:
+        return group.receiving(needs(amount, memory.signal)) if memory.signal else [None]
 
     def _add(self, group: Group, add: Add, guard: Value) -> None:
         memory, expr = group.program.memory[add.memory], guarded(add.value)
-        live = self.graph.logic("and", guard, self.graph.given("column", LIVE)) if self.mode.batched else guard
-        group.names[GUARD] = live
-        for port in group.receiving(add.value.links | {memory.signal}) if memory.signal else [None]:
+        group.names[GUARD] = self._live(guard)
+        for port in self.holders(group, memory, add.value):
             amount, key = self.value(group, expr, port), (memory.pending, port)
             group.added[key] = self.graph.add(group.added[key], amount) if key in group.added else amount
-            group.fired = self.graph.logic("or", group.fired, guard)
+            group.fired = self.graph.either(group.fired, guard)
             self.uncertain |= guard is not TRUE
+
+    def _live(self, guard: Value) -> Value:
+        return self.graph.both(guard, self.graph.given("column", LIVE)) if self.mode.batched else guard
 
     def _learn(self, group: Group) -> None:
         if self.mode.batched:
             if group.fired is not TRUE and group.program.apply:
-                live = self.graph.logic("and", group.fired, self.graph.given("column", LIVE))
-                group.added[FIRED, None] = self.graph.choose(live, ONE, ZERO)
+                group.added[FIRED, None] = self.graph.choose(self._live(group.fired), ONE, ZERO)
             self.learners[group] = self.learners.get(group, False) or group.fired is TRUE
-            writes = [(self._memory(group, *key), amount) for key, amount in group.added.items()]
+            writes = [(self.memory(group, *key), amount) for key, amount in group.added.items()]
             self.graph.record(Effect(group.number, writes, group.fired, summed=True))
         else:
             self.apply(group, group.fired)
@@ -288,50 +214,58 @@ class Machine:
     def apply(self, group: Group, guard: Value, also: Iterable[tuple[Value, Value]] = ()) -> None:
         """Runs a group's apply rule on `added`."""
         writes = list(also)
-        group.folds.clear()
         for memory, update in group.program.updates.items():
-            for port in group.receiving(update.links | {memory.signal}) if memory.signal else [None]:
-                old = self._memory(group, memory.value, port)
+            for port in self.holders(group, memory, update):
+                old = self.memory(group, memory.value, port)
                 writes.append((old, self.graph.choose(guard, self.value(group, update, port), old)))
         effect = Effect(group.number, writes, guard, summed=False)
         self.graph.record(effect)
         group.version.expires = effect.time
         group.version = Version(group.version.looped)
-        group.folds.clear()
+        group.forget()
 
-    def _memory(self, group: Group, read: Expr, port: Port | None) -> Value:
+    def memory(self, group: Group, read: Expr, port: Port | None) -> Value:
         return self.graph.memory(read, group.number, port, group.version)
 
-    def value(self, group: Group, expr: Expr, port: Port | None = None) -> Value:
-        return self.graph.map(expr, [group.names.get(read) or self._read(group, read, port) for read in expr.reads])
+    def value(self, group: Group, expr: Expr, port: Port | None = None, within: Expr | None = None) -> Value:
+        """`expr` for the group's nodes, or on a port's links, perhaps as a term of the reduction `within`."""
+        names = group.names
+        if (found := names.get(expr)) and found.kind != "memory":
+            return found
+        return self.graph.map(expr, [names.get(read) or self._read(group, read, port, within) for read in expr.reads])
 
-    def _read(self, group: Group, read: Expr, port: Port | None, from_afar: bool = False) -> Value:
-        """What a leaf or a reduction stands for, on a port's links, to this group or to the one at the far end."""
+    def _read(self, group: Group, read: Expr, port: Port | None, within: Expr | None = None) -> Value:
         op = read.op
-        if read.signal is None:
-            value = group.names.get(read) or self._read_own(group, read)
-        else:
-            assert port
-            if op == "memory":
-                value = self._memory(group, read, port)
-            elif op == "pending":
-                value = group.added.get((read, port), ZERO)
-            else:
-                value = getattr(group.inlets[read.signal][port.number], op).value
-                return value if port.paired or from_afar else far(value)
-        return far(value) if from_afar and port and not port.paired else value
-
-    def _read_own(self, group: Group, read: Expr) -> Value:
-        op = read.op
-        if op in REDUCTIONS:
-            return self._fold(group, read)
-        if op == "memory":
-            cell = group.cells.get(read.name)
-            return cell.value if cell else self._memory(group, read, None)
         if op == "pending":
-            return group.added.get((read, None), ZERO)
-        value = group.names[read] = self._outside(group, read)
-        return value
+            return group.added.get((read, port if read.signal else None), ZERO)
+        if read.signal is None:
+            if op in REDUCTIONS:
+                return self._fold(group, read)
+            value = group.names[read] = self.memory(group, read, None) if op == "memory" else self._outside(group, read)
+            return value
+        assert port
+        if op == "memory":
+            return self.graph.memory(read, group.number, port, group.version)
+        channel = self._inlets(group, read.signal)[port.number].channel
+        (channel.readers if op in ("signal", "present") else channel.past_readers).append((group, within))
+        value = getattr(channel, op)
+        return value if port.paired else far(value)
+
+    def _read_from_afar(self, group: Group, read: Expr, port: Port) -> Value:
+        """The same, as the group at the other end of the port's links would see it."""
+        value = group.names.get(read) or self._read(group, read, port)
+        return value if port.paired else value.operands[0] if value.kind == "far" else far(value)
+
+    def _inlets(self, group: Group, signal: str) -> dict[int, Inlet]:
+        if (inlets := group.inlets.get(signal)) is None:
+            inlets = group.inlets[signal] = {}
+            for port in group.ports:
+                if signal in port.arriving:
+                    sender, key = self.groups[port.far], (signal, port.outgoing)
+                    is_sum = key in sender.program.messages
+                    channel = sender.outlets[(*key, port.number ^ 1) if is_sum else key]
+                    inlets[port.number] = Inlet(port, channel, is_sum)
+        return inlets
 
     def _outside(self, group: Group, read: Expr) -> Value:
         training, supervised, batched = self.mode
@@ -350,24 +284,27 @@ class Machine:
         return self.graph.given("column", read, group.number)
 
     def _fold(self, group: Group, reduction: Expr) -> Value:
-        body = reduction.args[0]
-        own = [self._read(group, read, None) for read in body.reads if read.signal is None]
-        if (last := group.folds.get(reduction)) and last[0] == own:
-            return last[1]
-        value = self.graph.fold(reduction.op, self._terms(group, body))
-        group.folds[reduction] = own, value
+        value = self.graph.fold(reduction.op, self._terms(group, reduction))
+        if reduction in group.facts.steady:
+            group.names[reduction] = value
         return value
 
-    def _terms(self, group: Group, body: Expr) -> Iterator[tuple[Value, int | None]]:
+    def _terms(self, group: Group, reduction: Expr) -> Iterator[tuple[Value, int | None]]:
+        body = reduction.args[0]
+        if body.signal and body.op in ("signal", "present"):
+            for port, channel, is_sum in self._inlets(group, body.signal).values():
+                channel.readers.append((group, reduction))
+                value = channel.signal if body.op == "signal" else channel.present
+                # The sender has summed its values for each link, and knows for all its nodes if they are present.
+                yield (value, None) if port.paired or is_sum else (far(value), port.far)
+            return
         compared = signals_compared(body)
         for port in group.receiving(body.links):
-            if body.op in ("signal", "present"):
-                channel = group.inlets[body.signal or ""][port.number]
-                if body.op == "signal" and channel.is_sum:
-                    yield channel.signal.value, None
-                    continue
-                term = self._read(group, body, port)
-            else:
-                still = tuple(signal for signal in compared if group.inlets[signal][port.number].is_at_rest)
-                term = self.value(group, at_rest(body, still) if still else body, port)
+            still = compared and tuple([each for each in compared if self._is_at_rest(group, each, port, reduction)])
+            term = self.value(group, at_rest(body, still) if still else body, port, reduction)
             yield term, None if port.paired else port.far
+
+    def _is_at_rest(self, group: Group, signal: str, port: Port, within: Expr) -> bool:
+        channel = self._inlets(group, signal)[port.number].channel
+        channel.readers.append((group, within))
+        return channel.signal is channel.previous and channel.present is channel.was_present

@@ -10,7 +10,8 @@ from typing import Any
 
 from syntapse.grammar.expression import ZERO as NOTHING
 from syntapse.grammar.expression import call
-from syntapse.interpreter.engine.machine import FIRED, Cell, Effect, Group, Machine, Mode, Structure
+from syntapse.interpreter.engine.machine import FIRED, Effect, Machine, Mode, Structure
+from syntapse.interpreter.engine.state import OUTPUT, Cell, Group, cells
 from syntapse.interpreter.engine.values import TRUE, ZERO, Graph, Value, Version, slot
 
 _POSITIVE = call("less", NOTHING, slot(0))
@@ -45,7 +46,8 @@ def trace(structure: Structure, mode: Mode) -> Trace:
         found.cycles = structure.budget - cycle
         _roll(machine, found)
     if not mode.training:
-        found.outputs = [(group, sent.signal.value, sent.present.value) for group, sent in machine.outputs()]
+        outputs = ((group.number, group.outlets[OUTPUT]) for group in machine.groups if group.program.output)
+        found.outputs = [(number, channel.signal, channel.present) for number, channel in outputs]
     machine.graph = Graph()
     for group, surely in machine.learners.items():
         if group.program.apply:
@@ -59,7 +61,7 @@ def trace(structure: Structure, mode: Mode) -> Trace:
 def _roll(machine: Machine, found: Trace) -> None:
     """Finds the state that a cycle changes, by assuming that it is none and widening until that holds."""
     timeline, start = machine.graph.timeline, len(found.once)
-    first = {cell: cell.value for cell in machine.cells()}
+    first = {cell: cell.get() for cell in cells(machine.groups)}
     versions = {group: group.version for group in machine.groups}
     axes: dict[Cell, int | None] = {}
     written: set[Group] = set()
@@ -68,7 +70,7 @@ def _roll(machine: Machine, found: Trace) -> None:
         assumed = dict(axes), set(written)
         variables = {cell: Value("variable", first[cell].type, None, axis, looped=True) for cell, axis in axes.items()}
         for cell, value in first.items():
-            cell.value = variables.get(cell, value)
+            cell.set(variables.get(cell, value))
         entered = {group: Version(looped=True) if group in written else each for group, each in versions.items()}
         for group, version in entered.items():
             group.version = version
@@ -76,29 +78,28 @@ def _roll(machine: Machine, found: Trace) -> None:
         machine.wake_all()
         machine.cycle()
         written.update(group for group, version in entered.items() if group.version is not version)
+        first |= {cell: cell.silence for cell in cells(machine.groups) if cell not in first}
         for cell, value in first.items():
-            if axes.get(cell) is None and cell.value is not variables.get(cell, value):
-                axes[cell] = value.axis if cell.value.axis is None else cell.value.axis
+            if axes.get(cell) is None and (after := cell.get()) is not variables.get(cell, value):
+                axes[cell] = value.axis if after.axis is None else after.axis
 
     found.once += [entry for entry in timeline[start:] if isinstance(entry, Value) and not entry.looped]
     found.looped = [entry for entry in timeline[attempt:] if isinstance(entry, Effect) or entry.looped]
     for cell, variable in variables.items():
-        found.variables[variable] = first[cell], cell.value
-        cell.value = variable
+        found.variables[variable] = first[cell], cell.get()
+        cell.set(variable)
 
 
 def _apply_after_batch(machine: Machine, group: Group, surely: bool) -> None:
-    def pending(*where: Any) -> Value:
-        return machine.graph.memory(where[0], group.number, where[1], group.version)
-
     group.added = {
-        (memory.pending, port): pending(memory.pending, port)
+        (memory.pending, port): machine.memory(group, memory.pending, port)
         for memory in group.program.lasting
         if memory.role == "learned"
-        for port in (group.receiving(frozenset([memory.signal])) if memory.signal else [None])
+        for port in machine.holders(group, memory, memory.pending)
     }
+    group.forget()  # what the presentation worked out is gone by now
     sums, guard = list(group.added.values()), TRUE
     if not surely:
-        sums.append(pending(FIRED, None))
+        sums.append(machine.memory(group, FIRED, None))
         guard = machine.graph.map(_POSITIVE, sums[-1:])
     machine.apply(group, guard, also=[(each, ZERO) for each in sums])

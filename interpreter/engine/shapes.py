@@ -7,10 +7,13 @@
 
 A step's arguments are whole numbers: the number of nodes and an offset for each of the shape's operands; then for
 each sweep the number of blocks and, for each block, its far nodes, its row pitch and an offset for each operand.
+The parts of a shape compare by identity, which is quick, so whoever makes them must make each only once.
 """
 
 from __future__ import annotations
 
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal, NamedTuple
 
 from syntapse.grammar.expression import Expr
@@ -22,19 +25,22 @@ BY_NODE = ("own", "memory", "link", "far link")
 BY_FAR_NODE = ("far", "far memory", "link", "far link")
 
 
-class Read(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Read:
     """An operand. Link memory is a matrix with a row for each node at the far end from its holder."""
 
     position: int
     place: Place
 
 
-class Formula(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Formula:
     template: Expr
     parts: tuple[Term, ...]
 
 
-class Fold(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Fold:
     reduction: str
     sweeps: tuple[int, ...]
 
@@ -43,8 +49,9 @@ Term = Read | Formula | Fold | Expr
 Writes = tuple[tuple[Read, Term], ...]
 
 
-class Sweep(NamedTuple):
-    places: tuple[Place, ...]
+@dataclass(frozen=True, eq=False)
+class Sweep:
+    operands: int
     reduction: str | None
     term: Term | None
     writes: Writes = ()
@@ -52,12 +59,17 @@ class Sweep(NamedTuple):
     """Whether, for a single pattern, vectors run over the far nodes and not over the tile's."""
 
 
-class Shape(NamedTuple):
-    places: tuple[Place, ...]
+@dataclass(frozen=True, eq=False)
+class Shape:
+    operands: int
     sweeps: tuple[Sweep, ...]
     writes: Writes
     summed: bool = False
     """Whether each write adds its term's sum over the patterns."""
+
+    @cached_property
+    def across(self) -> bool:
+        return any(sweep.across for sweep in self.sweeps)
 
 
 class Kernel(NamedTuple):

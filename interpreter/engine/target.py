@@ -1,33 +1,35 @@
 """The processor that kernels are compiled for, and how many nodes fit in its registers at once."""
 
-from functools import cache
+from dataclasses import dataclass
+from functools import cache, cached_property
 from typing import NamedTuple
 
 import llvmlite.binding as llvm
 
 
-class Target(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Target:
     triple: str
     cpu: str
     features: str
     itemsize: int
 
-    @property
+    @cached_property
     def width(self) -> int:
         """The numbers in a vector. Where registers are narrower, LLVM uses several."""
         return (64 if "+avx512f" in self.features else 32) // self.itemsize
 
-    @property
+    @cached_property
     def lanes(self) -> int:
         """The patterns that run together. Two vectors use each weight twice for one load."""
         return 2 * self.width
 
-    @property
+    @cached_property
     def fuses(self) -> bool:
         """Whether a multiplication and an addition round once."""
         return "+fma" in self.features.split(",") or self.triple.startswith(("aarch64", "arm64"))
 
-    @property
+    @cached_property
     def registers(self) -> int:
         return 32 if "+avx512f" in self.features else 16
 

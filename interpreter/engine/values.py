@@ -113,7 +113,8 @@ def _specialise(expr: Expr, *constants: Expr | None) -> _Special:
 
 
 _FLAGS = slot(0, "flag"), slot(1, "flag")
-_LOGIC = {op: call(op, *_FLAGS) for op in ("and", "or")}
+_BOTH, _EITHER, _NEGATION = call("and", *_FLAGS), call("or", *_FLAGS), call("not", _FLAGS[0])
+_EMPTY = {name: known(constant(reduction.empty)) for name, reduction in REDUCTIONS.items()}
 _SUM = call("add", slot(0), slot(1))
 _TYPES: tuple[Type, ...] = ("number", "flag")
 _CHOICE = {type: call("select", _FLAGS[0], slot(1, type), slot(2, type)) for type in _TYPES}
@@ -162,7 +163,7 @@ class Graph:
 
     def fold(self, reduction: str, terms: Iterable[tuple[Value, int | None]]) -> Value:
         """Each term is a value on the links to a far group or, with None, on a single link of each node."""
-        empty = known(constant(REDUCTIONS[reduction].empty))
+        empty = _EMPTY[reduction]
         operands, fars = [], []
         for value, group in terms:
             if value is empty:
@@ -171,8 +172,10 @@ class Graph:
                 return value
             operands.append(value)
             fars.append(group if value.per_link or reduction == "sum" else None)
-        if fars in ([], [None]):
-            return operands[0] if operands else empty
+        if not fars:
+            return empty
+        if fars == [None]:
+            return operands[0]
         key = ((reduction, tuple(fars)), tuple(operands))
         if (found := self._values.get(key)) is None:
             found = self._values[key] = self._derive("fold", empty.type, *key)
@@ -189,8 +192,14 @@ class Graph:
         self.record(value)
         return value
 
-    def logic(self, op: str, one: Value, other: Value) -> Value:
-        return one if one is other else self.map(_LOGIC[op], [one, other])
+    def both(self, one: Value, other: Value) -> Value:
+        return other if one is TRUE or one is other else self.map(_BOTH, [one, other])
+
+    def either(self, one: Value, other: Value) -> Value:
+        return other if one is FALSE or one is other else self.map(_EITHER, [one, other])
+
+    def negation(self, flag: Value) -> Value:
+        return TRUE if flag is FALSE else self.map(_NEGATION, [flag])
 
     def add(self, one: Value, other: Value) -> Value:
         return self.map(_SUM, [one, other])
@@ -198,4 +207,4 @@ class Graph:
     def choose(self, guard: Value, new: Value, old: Value) -> Value:
         if guard is TRUE or new is old:
             return new
-        return self.logic("or", guard, old) if new is TRUE else self.map(_CHOICE[new.type], [guard, new, old])
+        return self.either(guard, old) if new is TRUE else self.map(_CHOICE[new.type], [guard, new, old])

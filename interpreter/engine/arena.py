@@ -1,0 +1,120 @@
+"""Gives every operand of a plan its place in one array."""
+
+from itertools import chain
+from typing import Any
+
+from syntapse.grammar.expression import Expr
+from syntapse.interpreter.engine.machine import LIVE
+from syntapse.interpreter.engine.schedule import Plan
+from syntapse.interpreter.engine.storage import Matrix, Storage
+from syntapse.interpreter.engine.target import Target, round_up, tiling
+
+_ONE_ROW = Matrix(0, 1, {})
+
+
+class ArenaMap:
+    """Kernels work on whole tiles, so every buffer and every row of a matrix has room for those of its group.
+
+    A kernel may also read past a matrix, for nodes whose results nothing uses. The arena ends with room for that.
+    """
+
+    def __init__(self, plan: Plan, storage: Storage, target: Target, batched: bool) -> None:
+        self._storage, self._target, self._vector = storage, target, target.width
+        self.lanes = target.lanes if batched else 1
+        self.widths: dict[int | None, int] = {None: 1, **dict(enumerate(storage.groups.widths))}
+        self.tilings = tilings = {group: tiling(target, width) for group, width in self.widths.items()}
+        self._buffers = {
+            group: tiles.rows * self.lanes if batched else tiles.vector_pitch for group, tiles in tilings.items()
+        }
+        # An apply rule of a group's own runs with vectors over its nodes, even after a batch.
+        self._pitches = [
+            tilings[group].summed_pitch if batched and not program.apply else tilings[group].vector_pitch
+            for group, program in enumerate(storage.programs)
+        ]
+        self.size = 0
+        self.matrices: list[int] = []
+        """For each matrix of lasting memory: its offset in storage and here, its rows, its width and its pitch."""
+        self.scalars: dict[int, Any] = {}
+        self.noise: list[int] = []
+        """For each draw: its place, its node, its number in the program and whether it is normal."""
+        self.tables: dict[str, tuple[int, int]] = {}
+        """The number of columns of the inputs and of the targets, and their place."""
+        self._held: dict[tuple[str, int, str], int] = {}
+        self.added = self._place_added_memory(plan.adding)
+        self.given = {name: self._take(self.lanes) for name in ("progress", "patterns", "live")}
+        start = self.size
+        variables = {each: self._buffer(plan.operands[each][1]) for each in chain(*zip(*plan.variables, strict=True))}
+        self.variables = start, (self.size - start) // 2
+        self.places = [
+            variables[position] if position in variables else _PLACERS[operand[0]](self, *operand[1:])
+            for position, operand in enumerate(plan.operands)
+        ]
+        self._take(self._vector * (max(self._pitches, default=0) + 4 * self.lanes))
+
+    def _take(self, size: int) -> int:
+        start = self.size
+        self.size += size + -size % self._vector
+        return start
+
+    def _buffer(self, group: int | None) -> int:
+        return self._take(self._buffers[group])
+
+    def _place_added_memory(self, groups: list[int]) -> int:
+        """Packs the memory that only gets its sums added, then those sums, so that one step applies them all."""
+        size, packed = 0, {}
+        for group in groups:
+            for memory in self._storage.programs[group].lasting:
+                if memory.role == "learned":
+                    packed[group, memory.name] = size
+                    size += self._storage.matrices[group, memory.name].rows * self._pitches[group]
+        size = size and tiling(self._target, size).vector_pitch
+        self._take(2 * size)
+        for (group, name), place in packed.items():
+            self._hold("memory", group, name, place)
+            self._hold("pending", group, name, size + place)
+        return size
+
+    def _hold(self, op: str, group: int, name: str, place: int) -> int:
+        self._held[op, group, name] = place
+        if op == "memory":
+            offset, rows, _ = self._storage.matrices[group, name]
+            self.matrices += offset, place, rows, self.widths[group], self._pitches[group]
+        return place
+
+    def _memory(self, read: Expr, group: int, port: int | None) -> int:
+        matrix, pitch = self._storage.matrices.get((group, read.name), _ONE_ROW), self._pitches[group]
+        if (place := self._held.get((read.op, group, read.name))) is None:
+            place = self._hold(read.op, group, read.name, self._take(matrix.rows * pitch))
+        return place if port is None else place + matrix.first_rows[port] * pitch
+
+    def _scalar(self, read: Expr, group: int | None = None) -> int:
+        if read.op in self.given:
+            return self.given[read.op]
+        place = self._take(1)
+        self.scalars[place] = read.name if group is None else self._storage.scalar(read, group)
+        return place
+
+    def _column(self, read: Expr, group: int) -> int:
+        if read is LIVE:
+            return self.given["live"]
+        if read.op in ("input", "target"):
+            if read.op not in self.tables:
+                columns = len(self._storage.spec.ports(read.op))
+                self.tables[read.op] = columns, self._take(round_up(columns, self._vector) * self.lanes)
+            return self.tables[read.op][1] + self._storage.column(read.op, group) * self.lanes
+        place = self._buffer(group)
+        for position, node in enumerate(chain(*self._storage.groups.nodes[group])):
+            self.noise += place + position * self.lanes, node, read.name, read.op == "normal"
+        return place
+
+
+_PLACERS: dict[str, Any] = {
+    "number": lambda _, number: number,
+    "width": lambda arena, group: arena.widths[group],
+    "pitch": lambda arena, group: arena._pitches[group],
+    "buffer": ArenaMap._buffer,
+    "constant": ArenaMap._scalar,
+    "scalar": ArenaMap._scalar,
+    "column": ArenaMap._column,
+    "memory": ArenaMap._memory,
+}

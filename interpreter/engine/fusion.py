@@ -1,0 +1,193 @@
+"""Writes values and effects as steps, fusing each value that has one user into that user."""
+
+from __future__ import annotations
+
+from functools import cache
+from typing import Any, NamedTuple
+
+from syntapse.interpreter.engine.machine import Effect
+from syntapse.interpreter.engine.shapes import Fold, Formula, Place, Read, Shape, Sweep, Term
+from syntapse.interpreter.engine.values import FALSE, ONE, TRUE, ZERO, Value
+
+Operand = tuple[Any, ...]
+"""What a step's argument stands for:
+
+- `("number", n)`, `("width", group)` or `("pitch", group)`: a size;
+- `("buffer", group)`: the offset of a value for each pattern and node, or with None for each pattern;
+- `("constant", expression)`, `("scalar", leaf, group)`, `("column", leaf, group)`: of such a value;
+- `("memory", leaf, group, port)`: of lasting memory or its pending sum, from the rows of a port's number if any.
+"""
+
+_LITERALS: dict[Value, Term] = {value: value.source for value in (TRUE, FALSE, ZERO, ONE)}
+_DEEPEST = 4
+"""Fusing further would make a new kernel for each length of a chain of maps."""
+
+# These are the same few over and over, and a plan can share them.
+_read, _formula, _fold, _sweep, _shape = map(cache, (Read, Formula, Fold, Sweep, Shape))
+
+
+class Step(NamedTuple):
+    shape: Shape
+    group: int | None
+    start: int
+    """Where its arguments begin."""
+    guard: int | None = None
+    """An operand: the step may be skipped if that is false throughout."""
+    learns: bool = False
+
+
+class _Operands(dict[Value, Read]):
+    """The operands of a step's own values, or of one block of links."""
+
+    holder: int | None = None
+
+    def __missing__(self, value: Value) -> Read:
+        held = value.operands[0] if value.kind == "far" else value
+        place: Place
+        if held.kind == "memory" and held.per_link:
+            self.holder, place = held.source[1], "link" if value is held else "far link"
+        elif held.kind == "memory":
+            place = "memory" if value is held else "far memory"
+        elif held.kind in ("constant", "scalar"):
+            place = "scalar"
+        else:
+            place = "shared" if held.axis is None else "own" if value is held else "far"
+        read = self[value] = _read(len(self), place)
+        return read
+
+    def on_links(self, value: Value) -> Term:
+        """All that is not per link is read from memory."""
+        if value.per_link and value.kind == "map":
+            return _formula(value.source, tuple([self.on_links(operand) for operand in value.operands]))
+        return _LITERALS.get(value) or self[value]
+
+
+class StepWriter:
+    def __init__(self, groups: int) -> None:
+        # Sizes come first, where their positions need no looking up.
+        self.operands: list[Operand] = [(size, group) for group in range(groups) for size in ("width", "pitch")]
+        self.arguments: list[int] = []
+        self._stored: dict[Value | int, int] = {}
+        self._one = self._number(1)
+        self._fusible: set[Value] = set()
+        self._begin(0, None)
+
+    def store(self, value: Value) -> int:
+        """The operand that holds a value. Whatever has one gets a step of its own."""
+        if value.kind == "far":
+            value = value.operands[0]
+        if (position := self._stored.get(value)) is None:
+            position = self._stored[value] = len(self.operands)
+            self.operands.append(_describe(value))
+        return position
+
+    def _number(self, number: int) -> int:
+        if (position := self._stored.get(number)) is None:
+            position = self._stored[number] = len(self.operands)
+            self.operands.append(("number", number))
+        return position
+
+    def steps(self, entries: list[Any], uses: dict[Value, int]) -> list[Step]:
+        """Works backwards, so that it is known by a value's turn whether a later step has taken it in."""
+        self._fusible = {entry for entry in entries if uses.get(entry) == 1}
+        backwards = [
+            self._effect(entry) if isinstance(entry, Effect) else self._value(entry)
+            for entry in reversed(entries)
+            if entry in self._stored or isinstance(entry, Effect)
+        ]
+        return backwards[::-1]
+
+    def _begin(self, time: int, group: int | None, may_fold: bool = True) -> None:
+        self._time, self._group, self._may_fold = time, group, may_fold
+        self._own = _Operands()
+        self._sweeps: list[tuple[Sweep, list[list[int]]]] = []
+
+    def _value(self, value: Value) -> Step:
+        self._begin(value.time, value.axis)
+        term = self._expand(value, 0)
+        return self._finish([(self._own[value], term)])
+
+    def _effect(self, effect: Effect) -> Step:
+        learns = effect.writes[0][0].kind == "memory"
+        self._begin(effect.time, effect.group, may_fold=not learns)  # a reduction would see the new link memory
+        own: list[tuple[Read, Term]] = []
+        by_port: dict[Any, list[tuple[Value, Value]]] = {}
+        for target, value in effect.writes:
+            if target.per_link:
+                by_port.setdefault(target.source[2], []).append((target, value))
+            else:
+                own.append((self._own[target], self._term(value, 0)))
+        blocks: dict[Sweep, list[list[int]]] = {}
+        for port, writes in by_port.items():
+            operands = _Operands()
+            terms = tuple([(operands[target], operands.on_links(value)) for target, value in writes])
+            blocks.setdefault(_sweep(len(operands), None, None, terms), []).append(self._block(operands, port.far))
+        self._sweeps += blocks.items()
+        return self._finish(own, effect.summed, None if effect.guard is TRUE else self.store(effect.guard), learns)
+
+    def _block(self, operands: _Operands, far: int | None) -> list[int]:
+        pitch = self._one if operands.holder is None else 2 * operands.holder + 1
+        return [self._one if far is None else 2 * far, pitch, *map(self.store, operands)]
+
+    def _finish(
+        self, writes: list[tuple[Read, Term]], summed: bool = False, guard: int | None = None, learns: bool = False
+    ) -> Step:
+        arguments, start = self.arguments, len(self.arguments)
+        arguments.append(self._one if self._group is None else 2 * self._group)
+        arguments += map(self.store, self._own)
+        for _, blocks in self._sweeps:
+            arguments.append(self._number(len(blocks)))
+            for block in blocks:
+                arguments += block
+        shape = _shape(len(self._own), tuple([sweep for sweep, _ in self._sweeps]), tuple(writes), summed)
+        return Step(shape, self._group, start, guard, learns)
+
+    def _term(self, value: Value, depth: int) -> Term:
+        if value in self._fusible and depth < _DEEPEST and self._can_take_in(value):
+            return self._expand(value, depth)
+        return _LITERALS.get(value) or self._own[value]
+
+    def _can_take_in(self, value: Value) -> bool:
+        alike = (value.axis is None) == (self._group is None)
+        return alike and (self._may_fold or value.kind == "map") and self._reads_current_memory(value)
+
+    def _reads_current_memory(self, value: Value) -> bool:
+        for operand in value.operands:
+            if operand.kind == "memory":
+                if operand.source[3].expires < self._time:
+                    return False
+            elif operand.per_link and not self._reads_current_memory(operand):
+                return False
+        return True
+
+    def _expand(self, value: Value, depth: int) -> Term:
+        if value.kind == "map":
+            return _formula(value.source, tuple([self._term(operand, depth + 1) for operand in value.operands]))
+        reduction, first = value.source[0], len(self._sweeps)
+        blocks: dict[Sweep, list[list[int]]] = {}
+        waiting = [value]
+        for fold in waiting:
+            for operand, far in zip(fold.operands, fold.source[1], strict=True):
+                alike = far is None and operand.kind == "fold" and operand.source[0] == reduction
+                if alike and operand in self._fusible and self._can_take_in(operand):
+                    waiting.append(operand)
+                    continue
+                operands = _Operands()
+                term = operands.on_links(operand)
+                # Link memory lies in rows along its holder's nodes, and vectors must run along the rows.
+                across = operand.per_link and (
+                    self._group is None or any(read.place == "far link" for read in operands.values())
+                )
+                sweep = _sweep(len(operands), reduction, term, (), across)
+                blocks.setdefault(sweep, []).append(self._block(operands, far))
+        self._sweeps += blocks.items()
+        return _fold(reduction, tuple(range(first, len(self._sweeps))))
+
+
+def _describe(value: Value) -> Operand:
+    if value.kind == "memory":
+        read, group, port, _ = value.source
+        return "memory", read, group, port and port.number
+    if value.kind == "constant":
+        return "constant", value.source
+    return (value.kind, *value.source) if value.kind in ("scalar", "column") else ("buffer", value.axis)

@@ -1,0 +1,91 @@
+"""What the planner's machine holds: for each group its memory and the signals it has sent, as value numbers."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from syntapse.grammar.expression import Expr, constant
+from syntapse.grammar.operators import Scalar
+from syntapse.grammar.program import Program
+from syntapse.interpreter.engine.analysis import facts
+from syntapse.interpreter.engine.groups import Port
+from syntapse.interpreter.engine.values import FALSE, ZERO, Value, Version, known
+
+Settings = tuple[tuple[Expr, Scalar], ...]
+Reader = tuple["Group", Expr | None]
+"""A group that read a signal, and the reduction that it keeps of it, if any."""
+
+_SILENCE = {"signal": ZERO, "present": FALSE, "previous": ZERO, "was_present": FALSE}
+OUTPUT = "output"
+
+
+class Channel:
+    """A signal as a group sends it. Where it has a value for each link: their sum, for one far group."""
+
+    __slots__ = ("past_readers", "present", "previous", "readers", "signal", "was_present")
+
+    def __init__(self) -> None:
+        self.signal = self.previous = ZERO
+        self.present = self.was_present = FALSE
+        self.readers: list[Reader] = []
+        """Those to wake when it next changes."""
+        self.past_readers: list[Reader] = []
+
+
+class Inlet(NamedTuple):
+    port: Port
+    channel: Channel
+    is_sum: bool
+
+
+class Group:
+    def __init__(self, number: int, program: Program, ports: list[Port], settings: Settings) -> None:
+        self.number, self.program, self.facts, self.ports = number, program, facts(program), ports
+        self.names = {read: known(constant(value)) for read, value in settings}
+        """What the node's own leaves stand for, and its reductions as long as they hold."""
+        self.version = Version()
+        self.outlets: dict[Any, Channel] = defaultdict(Channel)
+        """By signal and direction, and by port too where there is a value for each link."""
+        self.inlets: dict[str, dict[int, Inlet]] = {}
+        self.added: dict[tuple[Expr, Port | None], Value] = {}
+        self.fired = FALSE
+        self._receiving: dict[frozenset[str], list[Port]] = {}
+
+    def receiving(self, signals: frozenset[str]) -> list[Port]:
+        if (ports := self._receiving.get(signals)) is None:
+            ports = self._receiving[signals] = [port for port in self.ports if signals.issubset(port.arriving)]
+        return ports
+
+    def forget(self) -> None:
+        """Drops what was worked out from signals or lasting memory."""
+        for read in self.facts.derived:
+            self.names.pop(read, None)
+
+
+class Cell(NamedTuple):
+    """One piece of the state that a presentation carries from cycle to cycle."""
+
+    holder: Channel | Group
+    key: Any
+
+    def get(self) -> Value:
+        return self.holder.names[self.key] if isinstance(self.holder, Group) else getattr(self.holder, self.key)
+
+    def set(self, value: Value) -> None:
+        if isinstance(self.holder, Group):
+            self.holder.names[self.key] = value
+        else:
+            setattr(self.holder, self.key, value)
+
+    @property
+    def silence(self) -> Value:
+        """What a channel held before anything used it."""
+        return _SILENCE[self.key]
+
+
+def cells(groups: list[Group]) -> Iterator[Cell]:
+    for group in groups:
+        yield from (Cell(group, memory.value) for memory in group.facts.transient)
+        yield from (Cell(channel, key) for channel in group.outlets.values() for key in _SILENCE)
