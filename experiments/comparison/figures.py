@@ -76,10 +76,11 @@ def _curves(panels: Sequence[CurvePanel], look_of: dict[str, dict[str, Any]]) ->
         for line in panel.lines:
             look = look_of[line.arms[0]]
             handles += each.plot(line.x, line.mean, marker="o" if len(line.x) == 1 else "", linewidth=1.4, **look)
-            each.fill_between(line.x, line.low, line.high, color=look["color"], alpha=0.1, linewidth=0)
+            each.fill_between(line.x, line.low, line.high, color=look["color"], alpha=0.15, linewidth=0)
         names = [_folded(" = ".join(line.arms), 28) for line in panel.lines]
         each.legend(handles, names, loc="upper center", bbox_to_anchor=(0.5, -0.2), ncols=2, frameon=False, fontsize=8)
         each.set(title=_folded(panel.task, 36), xlabel=panel.x_label, ylabel=panel.y_label)
+        each.locator_params(axis="x", integer=True, nbins=6)
     return figure
 
 

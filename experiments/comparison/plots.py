@@ -7,7 +7,6 @@ import numpy as np
 
 from syntapse.experiments.comparison.records import Curve, Row
 from syntapse.experiments.comparison.results import Comparison
-from syntapse.experiments.comparison.statistics import estimate
 
 MOST_POINTS = 100
 
@@ -27,7 +26,7 @@ class ScorePanel(NamedTuple):
 
 
 class Line(NamedTuple):
-    """The mean over repeats, and its interval."""
+    """The mean over repeats, and their quartiles."""
 
     arms: tuple[str, ...]
     """Those that behave identically share a line."""
@@ -66,11 +65,12 @@ def learning_panels(comparison: Comparison) -> list[CurvePanel]:
 
 
 def search_panels(comparison: Comparison) -> list[CurvePanel]:
+    """For the tasks on which most arms searched."""
     panels = [
         CurvePanel(task, "networks trained", "best fitness", _lines(comparison, task, lambda row: row.search))
         for task in comparison.series
     ]
-    return [panel for panel in panels if any(len(line.x) > 1 for line in panel.lines)]
+    return [panel for panel in panels if sum(len(line.x) > 1 for line in panel.lines) * 2 > len(panel.lines)]
 
 
 def _lines(comparison: Comparison, task: str, curve_of: Callable[[Row], Curve]) -> list[Line]:
@@ -78,19 +78,17 @@ def _lines(comparison: Comparison, task: str, curve_of: Callable[[Row], Curve]) 
     for summary in (each for each in comparison.arms if each.task == task):
         alike.setdefault(summary.identical_to or summary.arm, []).append(summary.arm)
     return [
-        _line(tuple(names), curves, arms[first].outline.overlap)
+        _line(tuple(names), curves)
         for first, names in alike.items()
         if (curves := [curve for row in arms[first].rows if (curve := curve_of(row))])
     ]
 
 
-def _line(arms: tuple[str, ...], curves: Sequence[Curve], overlap: float) -> Line:
+def _line(arms: tuple[str, ...], curves: Sequence[Curve]) -> Line:
     """Repeats have points at different x. Each keeps its last value until its next point, and after its end."""
     start = max(curve[0][0] for curve in curves)
     x = np.unique([x for curve in curves for x, _ in curve if x >= start])
     x = x[np.unique(np.linspace(0, len(x) - 1, MOST_POINTS).round().astype(int))]
     heights = [points[points[:, 0].searchsorted(x, "right") - 1, 1] for points in map(np.array, curves)]
-    estimates = [estimate(column, overlap) for column in np.transpose(heights).tolist()]
-    means = [each.mean or 0.0 for each in estimates]
-    low, high = zip(*(each.interval or (mean, mean) for each, mean in zip(estimates, means, strict=True)), strict=True)
-    return Line(arms, x.tolist(), means, list(low), list(high))
+    low, high = np.percentile(heights, [25, 75], axis=0)
+    return Line(arms, x.tolist(), np.mean(heights, axis=0).tolist(), low.tolist(), high.tolist())

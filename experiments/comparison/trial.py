@@ -1,5 +1,6 @@
 """Carrying out one repeat of one arm on one task."""
 
+import math
 import time
 from collections.abc import Mapping
 from contextlib import suppress
@@ -56,6 +57,8 @@ def perform(folder: Path | None, tasks: Tasks, executor: Executor, order: tuple[
     except (NoWinner, NetworkFailure) as failure:
         return replace(row, failure=str(failure), evaluations=stored[-1].evaluations if stored else 0)
     with run:
+        if run.verdict is None or not math.isfinite(run.verdict.score):
+            return replace(row, failure="The final score is not finite.", evaluations=run.history[-1].evaluations)
         # A run that was resumed spent some of its time in another process.
         seconds = max(time.perf_counter() - began, piloting + run.history[-1].seconds)
         return replace(row, seconds=seconds, **_results(run))
@@ -82,7 +85,7 @@ def _tune(entry: Entry, config: Config, task: Task, executor: Executor) -> tuple
                 executor=executor,
                 progress=lambda generation, _: stored.append(generation),  # noqa: B023
             ).store.close()
-        fitnesses.append(-float("inf") if stored[-1].best is None else stored[-1].best)
+        fitnesses.append(-math.inf if stored[-1].best is None else stored[-1].best)
         evaluations += stored[-1].evaluations
     return settings[fitnesses.index(max(fitnesses))], len(set(fitnesses)) > 1, evaluations
 
