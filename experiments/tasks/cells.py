@@ -1,6 +1,7 @@
 """Reading the columns that an encoding needs from a table."""
 
 from collections import Counter
+from difflib import get_close_matches
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from syntapse.experiments.tasks.encoding import CategoryColumn, Columns, Encodin
 from syntapse.experiments.tasks.metrics import Array
 from syntapse.experiments.tasks.table import Parsed, Table
 from syntapse.experiments.tasks.text import MISSING, NO_NUMBER, Text, as_numbers, fold, listed
-from syntapse.grammar.errors import InputError, suggestion
+from syntapse.grammar.errors import InputError
 
 LARGEST = 1e150
 """Past this, a column's variance overflows."""
@@ -22,8 +23,8 @@ def read_columns(table: Table, encoding: Encoding, written: Format) -> Columns:
         table.names = _aligned(table, encoding)
     found = {column.name: table.match(column.name) for column in encoding.columns}
     if absent := [name for name, match in found.items() if match is None]:
-        hint = suggestion(absent[0], set(table.names) - {*found.values(), encoding.target.name})
-        cause = hint if table.headed else " It has no header."
+        near = get_close_matches(absent[0], set(table.names) - {*found.values(), encoding.target.name}, n=1)
+        cause = (f" Is it '{near[0]}'?" if near else "") if table.headed else " It has no header."
         raise InputError(f"{table.source} lacks {listed(absent)}, which the model needs.{cause}")
     missing = (*encoding.missing, *written.missing)
     columns: dict[str, Array | Text] = {}
@@ -41,6 +42,8 @@ def _aligned(table: Table, encoding: Encoding) -> list[str]:
     for names in (list(encoding.unnamed), without_target):
         if len(names) == len(table.names):
             return names
+    if len(table.names) == len(encoding.unnamed) + 1 and table.text(table.names[-1]).folded().values == [""]:
+        return [*encoding.unnamed, ""]
     raise InputError(
         f"{table.source} has {len(table.names)} columns and no header, but the model was fitted on "
         f"{len(without_target)} besides the target."

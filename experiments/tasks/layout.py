@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable
+from itertools import zip_longest
 from typing import NamedTuple
 
 import duckdb
@@ -10,7 +11,7 @@ import duckdb
 from syntapse.experiments.tasks.config import Format
 from syntapse.experiments.tasks.sql_table import SqlTable, decimal_evidence
 from syntapse.experiments.tasks.table import Table, numbered, position
-from syntapse.experiments.tasks.text import NO_NUMBER, counted, fold, listed
+from syntapse.experiments.tasks.text import MISSING, NO_NUMBER, counted, fold, fold_name, listed
 from syntapse.grammar.errors import InputError
 
 TOP_ROWS = 50
@@ -52,32 +53,39 @@ def as_table(grid: Grid, written: Format, expected: Expected) -> Table:
     start, headed = _start(rows[:TOP_ROWS], grid, written.header, expected)
     if written.separator is None:
         _check_separator(rows[start:TOP_ROWS], grid)
-    names = _names(rows[start], source, expected) if headed else numbered(len(rows[start]))
+    names = _names(rows[start], source, expected) if headed else numbered(_used_width(rows[start:], expected))
 
     above = sum(map(any, rows[:start]))
     notes = [f"Skipped {counted(above, 'row')} above the table in {source}."] if above else []
     database.execute("DELETE FROM cells WHERE rowid < ?", [start])
-    if len(names) > 1:
-        database.execute("DELETE FROM cells WHERE c1 IS NULL AND trim(c0) = ''")
+    notes += _drop_remarks(grid, len(names))
     if headed:
-        notes += _drop_header(grid, rows, start)
+        notes += _drop_header(grid, rows, start, expected.predicting)
     else:
         notes.append(f"{source} has no header, so its columns are column1 to {names[-1]}.")
     if not expected.predicting:
         notes += _drop_empty_and_totals(grid, rows)
-    _check_quotes(grid, len(names))
     notes += _check_lengths(grid, len(names))
     [(count,)] = database.sql("SELECT count(*) FROM cells").fetchall()
-    decimal = written.decimal or _decimal(rows[start + headed :], grid, expected.decimal)
-    return SqlTable(
-        source=source, names=names, rows=count, headed=headed, decimal=decimal, notes=notes, database=database
-    )
+    table = SqlTable(source=source, names=names, rows=count, headed=headed, notes=notes, database=database)
+    data = rows[start + headed :]
+    table.decimal = written.decimal or _decimal(data, grid, expected.decimal)
+    if written.decimal is None:
+        columns = enumerate(zip_longest(*data, fillvalue=""))
+        table.own_decimals = {f"c{number}": decimal_evidence(cells)[0] for number, cells in columns}
+    return table
+
+
+def _used_width(rows: list[Row], expected: Expected) -> int:
+    """Without a header, a separator that ends every row makes no column. A model knows which columns it needs."""
+    ends_empty = not expected.predicting and not any(any(row[len(rows[0]) - 1 :]) for row in rows)
+    return len(rows[0]) - ends_empty
 
 
 def _names(header: Row, source: str, expected: Expected) -> list[str]:
-    folded = Counter(map(fold, header))
+    folded = Counter(map(fold_name, header))
     for name in expected.names:
-        if folded[fold(name)] > 1 and header.count(name) != 1 and f"{name} (2)" not in expected.names:
+        if folded[fold_name(name)] > 1 and header.count(name) != 1 and f"{name} (2)" not in expected.names:
             raise InputError(f"{source} has two columns named '{name}'. Rename or remove one.")
     return distinct_names(header)
 
@@ -98,7 +106,7 @@ def _start(rows: list[Row], grid: Grid, header: bool | None, expected: Expected)
     first = next(number for number, size in enumerate(sizes) if 2 * size > max(sizes))
     if header is False:
         return first, False
-    wanted = set(map(fold, expected.names))
+    wanted = set(map(fold_name, expected.names))
     numbers = set(filter(_NUMBER.fullmatch, wanted))
     if header is None and not grid.headed and wanted == numbers and not numbers.isdisjoint(rows[first]):
         raise InputError(
@@ -107,7 +115,7 @@ def _start(rows: list[Row], grid: Grid, header: bool | None, expected: Expected)
         )
     # Below a full row all is data, where a cell may happen to equal a name.
     last = next((number for number, row in enumerate(rows) if len(row) >= max(sizes) and all(row[1:])), len(rows))
-    named = [len(wanted.intersection(map(fold, row))) for row in rows[: last + 1]]
+    named = [len(wanted.intersection(map(fold_name, row))) for row in rows[: last + 1]]
     # A title may mention a column too, so of two rows that name as many the fuller is taken.
     best = max(range(len(named)), key=lambda number: (named[number], sum(map(bool, rows[number]))))
     if named[best]:
@@ -139,7 +147,15 @@ def _joined(grid: Grid, first: int = 0) -> str:
     return f"trim(concat({', '.join(f'c{number}' for number in range(first, grid.width + 1))}))"
 
 
-def _drop_header(grid: Grid, rows: list[Row], start: int) -> list[str]:
+def _drop_remarks(grid: Grid, width: int) -> list[str]:
+    """Lines with no separator in them, such as a footer. In a narrow table they may be short rows."""
+    lone = "c1 IS NULL AND ($width > 2 OR $width = 2 AND trim(c0) = '')"
+    dropped = grid.database.execute(f"DELETE FROM cells WHERE {lone} RETURNING trim(c0)", {"width": width}).fetchall()
+    remarks = [text for (text,) in dropped if text]
+    return [f"Skipped {counted(len(remarks), 'line')} with only one cell: {listed(remarks, 3)}."] if remarks else []
+
+
+def _drop_header(grid: Grid, rows: list[Row], start: int, predicting: bool) -> list[str]:
     """With it go its repeats, which joining files leaves, and a row of units below it."""
     grid.database.execute(
         f"""DELETE FROM cells WHERE CASE WHEN c0 = (SELECT c0 FROM cells WHERE rowid = $start)
@@ -149,7 +165,8 @@ def _drop_header(grid: Grid, rows: list[Row], start: int) -> list[str]:
     columns = zip(*rows[start + 1 : start + 6], strict=False)
     units = [top for top, *below in columns if below and all(map(_NUMBER.fullmatch, below)) and top]
     numeric = any(re.match(r"\W*\d|-?inf", unit, re.IGNORECASE) for unit in units)
-    if len(units) < 2 or numeric or NO_NUMBER.issuperset(map(fold, units)):
+    # Dashes may stand for no unit or for no value. A row that is to be predicted gets the benefit of the doubt.
+    if len(units) < 2 or numeric or (NO_NUMBER if predicting else MISSING).issuperset(map(fold, units)):
         return []
     grid.database.execute("DELETE FROM cells WHERE rowid = ?", [start + 1])
     return [f"Skipped the row below the header, which has {listed(units, 3)} where the others have numbers."]
@@ -167,33 +184,17 @@ def _drop_empty_and_totals(grid: Grid, rows: list[Row]) -> list[str]:
     return []
 
 
-def _check_quotes(grid: Grid, width: int) -> None:
-    """A quote that is never closed swallows cells: the row's lines would each be whole without it."""
-    columns = [f"c{number}" for number in range(width)]
-    broken = f"greatest({', '.join(f'contains({each}, chr(10))' for each in columns)})" if width > 3 else "false"
-    lines = f"string_split(trim(concat_ws($separator, {', '.join(columns)}), chr(10)), chr(10))"
-    whole = f"list_bool_and([len(string_split(line, $separator)) = {width} FOR line IN {lines}])"
-    query = f"SELECT min(rowid) FROM cells WHERE CASE WHEN {columns[-1]} IS NULL OR {broken} THEN {whole} END"
-    [(row,)] = grid.database.execute(query, {"separator": grid.separator}).fetchall()
-    if row is not None:
-        raise InputError(f"{_place(grid, row)}: a quote opens a cell and isn't closed. Remove or close it.")
-
-
 def _check_lengths(grid: Grid, width: int) -> list[str]:
     """A row that is too long has had its cells shifted. A short one is taken to end in empty cells."""
     counts = f"min(rowid) FILTER ({_joined(grid, width)} != ''), count(*) FILTER (c{width - 1} IS NULL)"
     [(long, short)] = grid.database.sql(f"SELECT {counts} FROM cells").fetchall()
     if long is not None:
+        [(number,)] = grid.database.execute("SELECT count(*) FROM cells WHERE rowid <= ?", [long]).fetchall()
         raise InputError(
-            f"{_place(grid, long)}: there are more cells than the {width} of the first row. "
+            f"{grid.source}, data row {number:,}: there are more cells than the {width} of the first row. "
             f"Put quotes around any cell that holds {grid.separator!r}, or set the option 'skip' or 'separator'."
         )
     return [f"{grid.source} has {counted(short, 'short row')}, whose last cells count as empty."] if short else []
-
-
-def _place(grid: Grid, rowid: int) -> str:
-    [(number,)] = grid.database.execute("SELECT count(*) FROM cells WHERE rowid <= ?", [rowid]).fetchall()
-    return f"{grid.source}, data row {number:,}"
 
 
 def _decimal(rows: list[Row], grid: Grid, assumed: str | None) -> str | None:

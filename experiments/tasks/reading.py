@@ -2,6 +2,9 @@
 
 import csv
 import glob
+import gzip
+import re
+import shutil
 from collections.abc import Iterable
 from datetime import timedelta
 from pathlib import Path
@@ -12,9 +15,10 @@ import duckdb
 import numpy as np
 
 from syntapse.experiments.tasks.config import Format
-from syntapse.experiments.tasks.layout import Expected, Grid, as_table, distinct_names
+from syntapse.experiments.tasks.layout import TOP_ROWS, Expected, Grid, as_table, distinct_names
 from syntapse.experiments.tasks.sql_table import SqlTable, connect
 from syntapse.experiments.tasks.table import NumberTable, Table, numbered
+from syntapse.experiments.tasks.text import fold, fold_name
 from syntapse.grammar.errors import InputError, suggestion
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
@@ -22,9 +26,9 @@ WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 # Every row is kept, however short, and only a cell that a row lacks is NULL. Left to itself, the sniffer may
 # take '#' for a comment, an apostrophe for a quote, or all the rows above a long one for a title.
 _EVERY_ROW = """
-    quote = '"', escape = '"', comment = '', null_padding = true, strict_mode = false, parallel = false,
-    hive_partitioning = false, sample_size = 2048
+    quote = '"', escape = '"', comment = '', null_padding = true, parallel = false, hive_partitioning = false
 """
+_END = "\x02"
 _UNDIVIDED = "its rows don't divide into columns. Look for a quote that is never closed, or set the option 'separator'."
 
 
@@ -35,72 +39,89 @@ def read_file(path: Path, written: Format, expected: Expected) -> Table:
     try:
         if path.suffix.lower() in (".parquet", ".pq"):
             return _read_parquet(path)
+        # Workbooks and text are rewritten as UTF-8 with one kind of line end, so that one reader serves all.
         with TemporaryDirectory() as folder:
-            grid = _read_grid(path, written, written.separator, Path(folder))
-            if grid.width == 1 and (not expected.predicting or len(expected.names) > 1):
-                top = "".join(cell for (cell,) in grid.database.sql("SELECT c0 FROM cells LIMIT 2").fetchall())
-                if not set(top).isdisjoint(",;|"):
-                    raise InputError(f"Can't read {path}: {_UNDIVIDED}")
-                # The sniffer tries every common separator but the space.
-                grid = _read_grid(path, written, written.separator or " ", Path(folder))
+            read = _read_workbook if path.suffix.lower() in WORKBOOKS else _read_text
+            grid = read(path, written, expected, Path(folder) / "cells.csv")
         return as_table(grid, written, expected)
-    except (duckdb.Error, OSError, UnicodeError, csv.Error) as error:
-        cause = _UNDIVIDED if "when sniffing" in str(error) else str(error).partition("\n")[0]
-        if isinstance(error, UnicodeError) or "Invalid unicode" in str(error):
-            cause = f"it isn't {written.encoding or 'UTF-8'} text. Set the option 'encoding', as to cp1252 or utf-16."
-        raise InputError(f"Can't read {path}: {cause}") from error
+    except UnicodeError as error:
+        fix = "Set the option 'encoding', as to cp1252 or utf-16."
+        raise InputError(f"{path} isn't {written.encoding or 'UTF-8'} text. {fix}") from error
+    except (duckdb.Error, OSError, EOFError, csv.Error) as error:
+        raise InputError(f"Can't read {path}: {_cause(str(error))}") from error
 
 
-def _read_grid(path: Path, written: Format, separator: str | None, folder: Path) -> Grid:
-    """Workbooks and other encodings are rewritten in `folder`, so that one reader serves all."""
-    source, scratch = path.name, folder / "cells.csv"
-    if path.suffix.lower() in WORKBOOKS:
-        rows, source = _read_sheet(path, written.sheet)
-        path, separator = _write_rows(rows, scratch), ","
-    elif separator == " ":
-        lines = (line.strip() for line in path.read_text(written.encoding or "utf-8-sig").splitlines())
-        path, separator = _write_rows(csv.reader(lines, delimiter=" ", skipinitialspace=True), scratch), ","
-    elif written.encoding is not None:
-        scratch.write_text(path.read_text(written.encoding), "utf-8")
-        path = scratch
-    return _read_delimited(path, source, separator, written.skip)
+def _cause(error: str) -> str:
+    """DuckDB's messages advise options that our users don't have."""
+    if line := re.search(r"CSV Error on Line: (\d+)", error):
+        fault = "a quote opens a cell and doesn't end it" if "unterminated" in error else "the row is too long"
+        return f"in line {int(line[1]):,}, {fault}."
+    return _UNDIVIDED if "when sniffing" in error else error.partition("\n")[0]
+
+
+def _read_text(path: Path, written: Format, expected: Expected, scratch: Path) -> Grid:
+    opener: Any = gzip.open if path.suffix.lower() == ".gz" else open
+    with opener(path, "rt", encoding=written.encoding or "utf-8") as text, scratch.open("w", encoding="utf-8") as copy:
+        shutil.copyfileobj(text, copy)
+    if written.separator != " ":
+        grid = _read_delimited(scratch, path.name, written.separator, written.skip)
+        if grid.width > 1 or written.separator or (expected.predicting and len(expected.names) == 1):
+            return grid
+    # The sniffer tries every common separator but spaces.
+    lines = [line.strip() for line in scratch.read_text("utf-8-sig").split("\n")[written.skip :]]
+    if written.separator is None and not set("".join(lines[:2])).isdisjoint(",;|\t"):
+        raise InputError(f"Can't read {path}: {_UNDIVIDED}")
+    _write_rows(csv.reader(lines, delimiter=" ", skipinitialspace=True), scratch)
+    return _read_delimited(scratch, path.name, ",", 0)
 
 
 def _read_delimited(path: Path, source: str, separator: str | None, skip: int) -> Grid:
     database = connect()
-    file = glob.escape(str(path.absolute()))
     given = {key: value for key, value in {"delim": separator, "skip": skip}.items() if value}
     options = "".join(f", {key} = ${key}" for key in given)
     [(separator, headed, width)] = database.execute(
-        f"SELECT Delimiter, HasHeader, len(Columns) FROM sniff_csv($file, {_EVERY_ROW}{options})",
-        {"file": file, **given},
+        f"SELECT Delimiter, HasHeader, len(Columns) FROM sniff_csv($file, {_EVERY_ROW}, sample_size = 2048{options})",
+        {"file": str(path), **given},
     ).fetchall()
+    # DuckDB lets a quote that is never closed swallow the rest of the file. Then this line goes too.
+    with path.open("a", encoding="utf-8") as file:
+        file.write(f"\n{_END}\n")
     # One column to spare shows up rows that are too long.
     columns = {f"c{number}": "VARCHAR" for number in range(width + 1)}
     database.execute(
         f"""CREATE TABLE cells AS FROM read_csv($file, {_EVERY_ROW}, delim = $delim, skip = $skip,
         columns = $columns, auto_detect = false, header = false, nullstr = '\x01')""",
-        {"file": file, "delim": separator, "skip": skip, "columns": columns},
+        {"file": str(path), "delim": separator, "skip": skip, "columns": columns},
     )
+    if not database.execute("DELETE FROM cells WHERE c0 = ? RETURNING c0", [_END]).fetchall():
+        [(rows,)] = database.sql("SELECT count(*) FROM cells").fetchall()
+        raise InputError(f"Can't read {source}: near line {rows:,}, a quote opens a cell and doesn't end it.")
     return Grid(database, source, str(separator), headed, width)
 
 
-def _read_sheet(path: Path, name: str | None) -> tuple[list[list[Any]], str]:
-    """The rows of the named sheet, or else of the first with any cells, and what to call them."""
+def _read_workbook(path: Path, written: Format, expected: Expected, scratch: Path) -> Grid:
+    """The named sheet, or else the first that mentions the expected columns, or else the first with any cells."""
     from python_calamine import CalamineError, CalamineWorkbook
 
     try:
         book = CalamineWorkbook.from_path(path)
-        if name is not None and name not in book.sheet_names:
-            raise InputError(f"{path.name} has no sheet '{name}'.{suggestion(name, book.sheet_names)}")
-        sheets = [
-            book.get_sheet_by_name(each, load_merged_cells=False) for each in book.sheet_names if name in (None, each)
-        ]
+        names = [name for name in book.sheet_names if written.sheet is None or fold(name) == fold(written.sheet)]
+        sheets = [book.get_sheet_by_name(name, load_merged_cells=False) for name in names]
     except CalamineError as error:
         raise InputError(f"Can't read {path} as a workbook: {error}") from error
-    filled = [sheet for sheet in sheets if sheet.height] or sheets
-    rows = [[_cell_text(cell) for cell in row] for row in filled[0].to_python(skip_empty_area=False)]
-    return rows, path.name if len(filled) == 1 else f"{path.name} (sheet '{filled[0].name}')"
+    if not sheets:
+        raise InputError(
+            f"{path.name} has no sheet '{written.sheet}'.{suggestion(str(written.sheet), book.sheet_names)}"
+        )
+
+    def suitability(sheet: Any) -> tuple[int, bool]:
+        top = {fold_name(str(cell)) for row in sheet.to_python(nrows=TOP_ROWS) for cell in row}
+        return len(top.intersection(map(fold_name, expected.names))), sheet.width > 1
+
+    sheet = max(sheets, key=suitability)
+    _write_rows((map(_cell_text, row) for row in sheet.to_python(skip_empty_area=False)), scratch)
+    source = path.name if len(book.sheet_names) == 1 else f"{path.name} (sheet '{sheet.name}')"
+    return _read_delimited(scratch, source, ",", written.skip)
 
 
 def _cell_text(cell: object) -> str:
@@ -109,10 +130,9 @@ def _cell_text(cell: object) -> str:
     return str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell)
 
 
-def _write_rows(rows: Iterable[Iterable[str]], path: Path) -> Path:
+def _write_rows(rows: Iterable[Iterable[str]], path: Path) -> None:
     with path.open("w", encoding="utf-8", newline="") as file:
-        csv.writer(file).writerows(rows)
-    return path
+        csv.writer(file, lineterminator="\n").writerows(rows)
 
 
 def _read_parquet(path: Path) -> Table:

@@ -6,7 +6,7 @@ Its columns are c0, c1 and so on, and users' text reaches a query only as a para
 import re
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import duckdb
@@ -62,11 +62,13 @@ def decimal_evidence(cells: Iterable[str]) -> tuple[str | None, list[str]]:
 class SqlTable(Table):
     database: duckdb.DuckDBPyConnection
     """Holds the table `cells`."""
+    own_decimals: dict[str, str | None] = field(default_factory=dict)
+    """For each column, the decimal mark that its own cells show. It overrules the table's."""
 
     def numbers(self, name: str, unit: str = "") -> Parsed:
         if not np.ma.is_masked(plain := self._plain_numbers[self._column(name)]):
             return Parsed(np.asarray(plain))
-        mark = self.decimal or "."
+        mark = self._decimal(self._column(name))
         digits = f"{_AROUND}{_DIGITS[mark]}{_AROUND}"
         pattern = rf"{_AROUND}(?:[-−+]?{digits}%?|{digits}-|\({digits}\)){_AROUND}"
         number = f"coalesce({_PLAIN[mark].format('cell')}, {_FORMATTED})"
@@ -95,6 +97,9 @@ class SqlTable(Table):
     def _column(self, name: str) -> str:
         return f"c{self.names.index(name)}"
 
+    def _decimal(self, column: str) -> str:
+        return self.own_decimals.get(column) or self.decimal or "."
+
     def _fetch(self, query: str) -> Array:
         [column] = self.database.execute(query).fetchnumpy().values()
         return np.asarray(column)
@@ -115,7 +120,7 @@ class SqlTable(Table):
         for column, kind in zip(cells.columns, cells.types, strict=True):
             number = f"try_cast({column} AS DOUBLE), if({column} IS NULL, 'nan'::DOUBLE, NULL)"
             if kind.id in ("varchar", "enum"):
-                plain = _PLAIN[self.decimal or "."].format(f"{column}::VARCHAR")
+                plain = _PLAIN[self._decimal(column)].format(f"{column}::VARCHAR")
                 number = f"{plain}, if(coalesce({column}::VARCHAR, '') = '', 'nan'::DOUBLE, NULL)"
             selected.append(f"coalesce({number}) AS {column}")
         return dict(self.database.sql(f"SELECT {', '.join(selected)} FROM cells").fetchnumpy())

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from syntapse.experiments.tasks.metrics import Array
-from syntapse.experiments.tasks.text import Text, fold, listed
+from syntapse.experiments.tasks.text import Text, fold, fold_name, listed
 from syntapse.grammar.errors import InputError, suggestion
 
 
@@ -54,8 +54,8 @@ class Table(ABC):
     def text(self, name: str) -> Text: ...
 
     def match(self, name: str) -> str | None:
-        """The column of that name, in any letter case."""
-        alike = self._by_folded_name.get(fold(name), [])
+        """The column of that name, in any letter case and with spaces or underscores."""
+        alike = self._by_folded_name.get(fold_name(name), [])
         return name if name in alike else next(iter(alike), None)
 
     def find(self, name: str, option: str) -> str:
@@ -76,7 +76,7 @@ class Table(ABC):
     def _by_folded_name(self) -> dict[str, list[str]]:
         alike: dict[str, list[str]] = {}
         for name in self.names:
-            alike.setdefault(fold(name), []).append(name)
+            alike.setdefault(fold_name(name), []).append(name)
         return alike
 
 

@@ -95,7 +95,7 @@ class TargetColumn:
 
     @property
     def _as_written(self) -> bool:
-        return fold(self.name) in map(fold, self.config.categories)
+        return self.name in map(self.table.match, self.config.categories)
 
     def _values(self) -> Array:
         numeric = read_numeric(self.table, self.name, self.config, np.arange(self.table.rows))

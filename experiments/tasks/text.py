@@ -25,6 +25,11 @@ def fold(text: str) -> str:
     return whole[1] if (whole := _WHOLE_NUMBER.fullmatch(folded)) else folded
 
 
+def fold_name(name: str) -> str:
+    """One spelling for a column's name, however its words are joined."""
+    return fold(name).replace("_", "").replace(" ", "") or name
+
+
 def as_numbers(texts: Iterable[str]) -> list[float]:
     """Those that are numbers."""
     numbers = []

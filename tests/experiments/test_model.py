@@ -41,6 +41,8 @@ ALIKE = {
     "a title and other case": "New animals\n\n" + as_csv(NEW).upper(),
     "decimal commas": as_csv(changed(NEW, "length", lambda cell: cell.replace(".", ",")), ";"),
     "thousands commas": changed(NEW, "weight", lambda cell: f"{int(cell):,}"),
+    "a footer": as_csv(NEW) + "Source: the zoo\n",
+    "words joined another way": as_csv(NEW).replace("length", "L_ength"),
     "blank lines": as_csv([*NEW[:4], [], [" "], *NEW[4:], []]),
 }
 
@@ -69,7 +71,7 @@ def test_every_row_gets_a_prediction_however_little_it_holds(model, tmp_path):
     ("rows", "message"),
     [
         ([[row[0], *row[2:]] for row in NEW], "lacks 'length'"),
-        (as_csv(NEW).replace("weight", "wieght"), "lacks 'weight'.*Did you mean 'wieght'"),
+        (as_csv(NEW).replace("weight", "wieght"), "lacks 'weight'.*Is it 'wieght'"),
         (NEW[1:], "It has no header"),
         (changed(NEW, "weight", lambda _: "heavy", only=[3]), "column 'weight', data row 3: 'heavy' is not a number"),
         (changed(NEW, "born", lambda _: "spring", only=[2]), "data row 2: 'spring' is not a date"),
@@ -108,6 +110,11 @@ def test_with_no_header_a_first_row_of_text_is_not_lost(tmp_path):
     rows = [[row[3], row[3][::-1], row[6]] for row in ROWS[1:]]
     model = model_of(task_of(tmp_path, rows, "last"))
     assert len(model.predict(save(tmp_path, [["new", "wen"], ["red", "der"]]))) == 2
+
+
+def test_a_table_of_one_column(tmp_path):
+    model = model_of(task_of(tmp_path, [[row[3], row[6]] for row in ROWS]))
+    assert len(model.predict(save(tmp_path, [["colour"], ["dark green"], [""], ["red"]]))) == 3
 
 
 def test_json_keeps_every_bit(model, expected, tmp_path):

@@ -29,6 +29,9 @@ SAME = {
     "bars": as_csv(ROWS, "|"),
     "spaces": as_csv(ROWS, " ").replace(" true", "    true"),
     "all quoted": as_csv(ROWS, quoting=csv.QUOTE_ALL),
+    "semicolons, text quoted": as_csv(
+        [[int(cell) if cell.isdigit() else cell for cell in row] for row in ROWS], ";", quoting=csv.QUOTE_NONNUMERIC
+    ),
     "BOM and CRLF": "\ufeff" + as_csv(ROWS, lineterminator="\r\n"),
     "mixed line ends": CLEAN.replace("\n", "\r\n", 9),
     "blank rows": as_csv([[], *ROWS[:9], [], ["  "], EMPTY, *ROWS[9:], EMPTY, []]),
@@ -49,6 +52,7 @@ SAME = {
     "booleans as digits": changed(ROWS, "tame", lambda cell: str(int(cell == "true"))),
     "decimal commas": as_csv(COMMAS, ";"),
     "quoted decimal commas": COMMAS,
+    "a decimal mark for each column": as_csv(changed(COMMAS, "weight", lambda cell: f"{cell}.00"), ";"),
     "thousands commas": changed(ROWS, "weight", lambda cell: f"{int(cell):,}"),
     "thousands points": as_csv(changed(COMMAS, "weight", lambda cell: f"{int(cell):,}".replace(",", ".")), ";"),
     "currency": changed(ROWS, "weight", lambda cell: f"${int(cell):,}.00"),
@@ -94,6 +98,7 @@ def test_a_workbook_parquet_and_gzip(clean, tmp_path):
     folder = tmp_path / "kind=zoo [2]"
     folder.mkdir()
     book = openpyxl.Workbook()
+    book.active.append(["Read me", "The animals are on the next sheet"])
     sheet = book.create_sheet("Zoo")
     for row in (["Our animals"], [], ROWS[0]):
         sheet.append(row)
@@ -110,7 +115,7 @@ def test_a_workbook_parquet_and_gzip(clean, tmp_path):
 
 @pytest.mark.parametrize("target", ["last", "-1", "7", "column7"])
 def test_no_header(target, tmp_path):
-    task = task_of(tmp_path, ROWS[1:], target)
+    task = task_of(tmp_path, as_csv(ROWS[1:], lineterminator=",\n" if target == "last" else "\n"), target)
     assert task.split.startswith("36 training, 12 validation, 12 test")
     assert (task.encoding.target.name, task.problem.inputs) == ("column7", 7)
 
@@ -151,8 +156,7 @@ BROKEN = {
     "too many for classes": [ROWS[0], *([*row[:6], f"pet{row[0]}"] for row in ROWS[1:])],
     "no column to learn from": [[row[6], "same"] for row in ROWS],
     "a quote that is never closed": CLEAN.replace(",red,", ',"red,', 1),
-    "a quote opens a cell": CLEAN.replace(",red,", ',"red,', 2),
-    "data row 2,990: a quote opens": as_csv(changed(LONG, "colour", lambda _: "@", only=[2990])).replace("@", '"'),
+    "line 2,991, a quote opens": as_csv(changed(LONG, "colour", lambda _: "@", only=[2990])).replace("@", '"'),
 }
 
 
