@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from syntapse.grammar.attributes.evaluator import Attributes, Evaluation
-from syntapse.grammar.canonical import Tags, canonical
+from syntapse.grammar.canonical import Canonicalizer
 from syntapse.grammar.checker import check
 from syntapse.grammar.derivation import Deriver
 from syntapse.grammar.errors import InputError, suggestion
@@ -55,7 +55,7 @@ class Grammar:
         self.programs = checked.semantics.programs
         """By terminal."""
         self._defaults = {name: param.values[0].value for name, param in checked.params.items()}
-        self._tags = {form.production.name: Tags(rank, form.tags) for rank, form in enumerate(forms)}
+        self._canonicalizer = Canonicalizer(forms)
         self._deriver = Deriver(self.productions)
 
     @property
@@ -105,7 +105,7 @@ class Grammar:
 
     def canonical(self, tree: Iterable[Production]) -> Tree:
         """One tree for all that the grammar's tags declare equivalent."""
-        return canonical(Tree(tree), self._tags)
+        return self._canonicalizer.canonical(tuple(tree))
 
     def specify(
         self,

@@ -120,6 +120,10 @@ class Lowering(ABC, Generic[V]):
 
     def _call(self, call: Call, scope: Mapping[str, V | None]) -> V:
         if function := self.visible_defs().get(call.text):
+            owns = self.context.definitions.owns
+            if len(call.args) != len(function.parameters) and owns(function.name) and not owns(call):
+                message = f"'{call.text}' must take as many arguments as {call.place} gives it: {len(call.args)}."
+                raise error(function.name.place, message)
             check_arity(call, len(function.parameters))
             return self._expand(function, call, [self.lower(arg, scope) for arg in call.args])
         if (value := self.builtin(call, scope)) is not None:

@@ -47,14 +47,20 @@ class TreeParser:
         for form in self._forms:
             if (twin := rules.setdefault(f"<s{form.production.ret} : {self._expansion(form)}>", form)) is not form:
                 raise _conflict([twin, form])
-        starts = [f"s{index}" for index in range(len(skeleton.symbols))]
+        self._parsers: dict[int, lark.Lark] = {}
         try:
-            self._lark = lark.Lark(self._lark_grammar(), parser="lalr", lexer=_NoLexer, start=starts, strict=True)
+            self._parser(0)  # if the start symbol's has no conflict, no other has
         except lark.GrammarError as failure:
             named = re.findall(r"<\w+ : [\w ]+>", str(failure).split("\n\n")[0])
             clashing = {rule[1:].split()[0] for rule in named if rule not in rules}
             culprits = [form for rule, form in rules.items() if rule in named or clashing & set(rule[:-1].split())]
             raise _conflict(culprits or list(self._forms[:1])) from None
+
+    def _parser(self, symbol: int) -> lark.Lark:
+        if symbol not in self._parsers:
+            text = self._lark_grammar()
+            self._parsers[symbol] = lark.Lark(text, parser="lalr", lexer=_NoLexer, start=f"s{symbol}", strict=True)
+        return self._parsers[symbol]
 
     def _lark_grammar(self) -> str:
         options: dict[str, list[str]] = defaultdict(list)
@@ -75,7 +81,7 @@ class TreeParser:
         return " ".join(names)
 
     def parse(self, text: str, symbol: int) -> Tree:
-        parser: Any = self._lark.parse_interactive(start=f"s{symbol}")
+        parser: Any = self._parser(symbol).parse_interactive()
         for count, token in enumerate(self._tokens(text)):
             if count > self._longest:
                 raise InputError(_TOO_LARGE)

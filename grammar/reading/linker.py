@@ -27,7 +27,7 @@ class Definitions:
     productions: dict[str, list[syntax.Production]] = field(default_factory=dict)
     """By title: each declaration, then its overrides."""
 
-    def owns(self, name: Name) -> bool:
+    def owns(self, name: Name | syntax.Call) -> bool:
         return name.place.file == self.main
 
 

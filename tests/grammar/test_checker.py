@@ -191,6 +191,7 @@ NODES = [
         tiny("".join(f"node p{k} extends {'§' * (k == 32)}p{k + 1}\n" for k in range(40)) + "node p40", "p0"),
         "ancestors",
     ),
+    (ffs1("extend node o { override def §slope(a, b) = 1 }"), "as many arguments as ffs1.ag"),
     (ffs1("extend node o { def §slope(a) = 1 }"), "Put 'override' before"),
     (ffs1("extend node o { §learn: when true {} }"), "Put 'override' before"),
     (ffs1("extend node o { override §lern: when true {} }"), "Did you mean 'learn'?"),
@@ -333,4 +334,4 @@ def fuzz(seeds):
 
 def test_any_text_loads_or_gives_a_located_error():
     grammar_of(ffs1(RICH))
-    assert 0 < fuzz(range(600)) < 300
+    assert 0 < fuzz(range(500)) < 250

@@ -55,7 +55,7 @@ def test_a_per_link_let_keeps_the_memory_that_it_saw():
 
 def test_each_call_draws_once_and_initialisers_come_first():
     program = program_of(
-        "def noise() = normal(0, 1)  def twice(x) = x + x  send A = twice(noise()) * noise()  learned w = uniform(-1, 3)"
+        "def noise() = normal(0, 1)  def two(x) = x + x  send A = two(noise()) * noise()  learned w = uniform(-1, 3)"
     )
     draws = [(each.op, each.name) for each in walk([program.memories[0].initial, *program.expressions])]
     assert [each for each in draws if each[0] in ("uniform", "normal")] == [
@@ -68,7 +68,8 @@ def test_each_call_draws_once_and_initialisers_come_first():
 
 def test_apply_runs_in_sequence():
     program = program_of("""learned w[A] = 0  kept m[A] = 0, t = 0
-        apply { t = t + 1  m = m + pending(w) / patterns  let old = w  w = w + m / t  w = w / sum(w) + old + pending(w) }""")
+        apply { t = t + 1  m = m + pending(w) / patterns  let old = w
+                w = w + m / t  w = w / sum(w) + old + pending(w) }""")
     assert {each.memory: formula(each.value) for each in program.apply} == {
         "t": "t + 1",
         "m": (m := "m + pending(w) / patterns"),
