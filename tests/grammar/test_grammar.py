@@ -32,8 +32,8 @@ def test_a_chain_of_2000_parses_evaluates_and_prints():
 
 def test_parameters_reach_the_nodes_that_read_them():
     spec = FFS1.specify(TREE, inputs=1, outputs=1, rate=2)
-    assert {each.kind: each.parameters for each in spec.populations if each.parameters} == {"o": (2,), "n": (2,)}
-    assert FFS1.parameters == {"rate": 0.5}
+    assert {each.kind: each.parameters for each in spec.populations if each.parameters} == {"o": (1, 2), "n": (1, 2)}
+    assert FFS1.parameters == {"rate": 0.5, "init_scale": 1}
 
 
 @pytest.mark.parametrize(
