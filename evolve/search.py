@@ -1,6 +1,7 @@
 """One generation: breed, evaluate, and give the next state."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import lru_cache
 from itertools import count
 from random import Random
 from typing import NamedTuple
@@ -34,13 +35,14 @@ class Contestant(NamedTuple):
 
 
 class Search:
-    """Holds nothing that changes, so any process can take any step and get the same result."""
+    """Holds no state of its own, so any process can take any step and get the same result."""
 
     def __init__(self, grammar: Grammar, settings: Settings, seed: int) -> None:
         self._settings = settings
         self._seed = seed
         self._space = Space(grammar, settings.max_size, settings.fix)
         self._starting = [Child(self._space.admit(text), Origin("start")) for text in settings.start]
+        self._job = lru_cache(maxsize=1024)(self._new_job)  # a converged population breeds the same trees often
 
     def step(self, state: State, evaluate: Evaluate) -> State:
         contestants = [Contestant(each.evaluation.rank, each) for each in state.population]
@@ -59,20 +61,21 @@ class Search:
         rng = Random(f"{self._seed}/{state.generation}")
         evolving = parents and self._settings.strategy == "evolve"
         children = self._offspring(parents, rng) if evolving else self._strangers(rng)
-        brood = [] if parents else [(child, self._job(child)) for child in self._starting]
+        brood = [] if parents else [(child, self._job(child.tree)) for child in self._starting]
         living = {each.seed for each in state.population} | {job.seed for _, job in brood}
         while len(brood) < size:
             for _ in range(1 + REDRAWS):
-                job = self._job(child := next(children))
+                child = next(children)
+                job = self._job(child.tree)
                 if job.seed not in living:
                     break
             living.add(job.seed)
             brood.append((child, job))
         return brood
 
-    def _job(self, child: Child) -> Job:
+    def _new_job(self, tree: Tree) -> Job:
         """The seed doesn't depend on what is pinned, so searches that differ only there start from equal weights."""
-        canonical = self._space.grammar.canonical(child.tree)
+        canonical = self._space.grammar.canonical(tree)
         return Job(canonical, seed_of(self._space.fold(canonical), self._seed))
 
     def _strangers(self, rng: Random) -> Iterator[Child]:

@@ -6,11 +6,11 @@ import platform
 from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager, nullcontext, suppress
 from functools import cache
+from hashlib import sha256
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-import tomli_w
 from llvmlite.binding import get_host_cpu_name
 
 from syntapse.evolve.search import Search
@@ -34,6 +34,7 @@ from syntapse.experiments.store import Store, new_store, old_store
 from syntapse.experiments.tasks import Source, Task, load_task
 from syntapse.grammar import Grammar, load_grammar
 from syntapse.grammar.errors import InputError
+from syntapse.interpreter import NetworkFailure
 
 LIBRARIES = ("syntapse", "numpy", "numba", "llvmlite", "deap", "scikit-learn")
 CHANGEABLE = (
@@ -77,7 +78,7 @@ def run(
             "grammar": grammar.sources,
             "task": TaskFacts.of(task)._asdict(),
             "functions": _names(config, fitness, final),
-            "environments": [environment()],
+            "environments": [_circumstances(config)],
         }
         with new_store(folder) as store:
             store.create(facts)
@@ -105,8 +106,8 @@ def resume(
             functions = _functions(config, fitness, final)
             task = task or load_task(config.task, config.seed, source)
             before.check(task)
-            environments = store.fact("environments")
-            environments += [] if environment() in environments else [environment()]
+            environments, now = store.fact("environments"), _circumstances(config)
+            environments += [] if now in environments else [now]
             store.note(config=config.model_dump(mode="json"), environments=environments)
             search = Search(before.grammar, config.search, config.seed)
             _carry_out(Run(store, task), search, *functions, executor, progress)
@@ -118,15 +119,15 @@ def _carry_out(
 ) -> None:
     settings, task = run.config.search, run.task()
     if run.folder is not None:
-        text = tomli_w.dumps(run.config.model_dump(mode="json", exclude_none=True))
-        database.write_whole(run.folder / database.CONFIG, f"# A copy: `resume` doesn't read it.\n{text}")
+        database.write_whole(run.folder / database.CONFIG, run.config.to_toml())
         (run.folder / database.SUMMARY).unlink(missing_ok=True)
     try:
         scorer = Scorer(run.builder, task.problem, fitness, settings.max_weights)
         Experiment(settings, run.store, scorer, executor).pursue(search, run.state(), progress)
         if run.verdict is None:
-            winner = run.winner.id
-            run.store.note(verdict={"id": winner, **judge(final, run.candidate(winner), task)._asdict()})
+            run.store.note(verdict={"id": run.winner.id, **judge(final, run.candidate(), task)._asdict()})
+    except NetworkFailure as failure:
+        raise InputError(f"The winner failed its final test: {failure.reason}. Are some test rows extreme?") from None
     finally:
         if run.folder is not None:
             with suppress(InputError, OSError):  # no winner yet, or no room: the database has it all
@@ -175,6 +176,12 @@ def _changed(config: Config, overrides: Mapping[str, Any]) -> Config:
         if key not in CHANGEABLE:
             raise InputError(f"'{key}' can't change once a run has begun. These can: {', '.join(CHANGEABLE)}.")
     return changed
+
+
+def _circumstances(config: Config) -> dict[str, str]:
+    """What may change between sittings, and with it the results. A fitness file may, or it couldn't be mended."""
+    file = Path((config.fitness or "").rpartition(":")[0])
+    return environment() | ({"fitness file": sha256(file.read_bytes()).hexdigest()} if file.is_file() else {})
 
 
 @cache

@@ -30,8 +30,12 @@ def run(
 ) -> None:
     """Run one experiment."""
     from syntapse.experiments.config import load_config, parse_overrides
+    from syntapse.grammar.errors import InputError
 
-    run_and_report(load_config(config, parse_overrides(overrides or [])), out, as_json, Path(config).stem)
+    loaded = load_config(config, parse_overrides(overrides or []))
+    if loaded.tasks and not (loaded.task.name or loaded.task.table or loaded.task.function):
+        raise InputError(f"{config} has [tasks] to compare on, and no [task]. Use `syntapse compare {config}`.")
+    run_and_report(loaded, out, as_json, Path(config).stem)
 
 
 def resume(

@@ -4,9 +4,12 @@ import math
 import time
 from collections import deque
 from collections.abc import Callable, Generator, Sequence
+from pickle import PicklingError
 from typing import Any, NamedTuple, Self, TypeVar
 
 import cloudpickle
+
+from syntapse.grammar.errors import InputError
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -49,7 +52,12 @@ class Shipment:
 
     def __init__(self, function: Callable[[Any], Any], chunk_seconds: float) -> None:
         self.function = function
-        self.payload: bytes = cloudpickle.dumps(function)
+        try:
+            self.payload: bytes = cloudpickle.dumps(function)
+        except (TypeError, PicklingError) as error:
+            raise InputError(
+                f"The fitness function can't be sent to workers: {error}. Create such objects inside the function."
+            ) from error
         self._chunk_seconds = chunk_seconds
         self._items = 0
         self._seconds = 0.0

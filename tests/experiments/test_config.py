@@ -1,4 +1,5 @@
 import re
+import tomllib
 from pathlib import Path
 
 import pytest
@@ -7,6 +8,7 @@ from searching import write
 from syntapse.experiments.config import SECTIONS, load_config, parse_overrides, shipped_configs
 from syntapse.grammar.errors import InputError
 
+MANUAL = (Path(__file__).parents[2] / "docs/experiments.md").read_text(encoding="utf-8")
 TASK = '[task]\nname = "iris"\n'
 
 
@@ -74,7 +76,15 @@ def test_shipped_configs_load_by_name_and_a_misspelt_name_gets_a_suggestion():
         load_config("breast-cancer")
 
 
+def test_the_manuals_examples_run():
+    for example in re.findall(r"```python\n(.*?)```", MANUAL, re.DOTALL):
+        exec(example, {})
+    (config,) = re.findall(r"```toml\n(.*?)```", MANUAL, re.DOTALL)
+    assert load_config(tomllib.loads(config)).search.fix == {"C": "s t z_a"}
+
+
 def test_the_manual_names_every_key():
-    manual = (Path(__file__).parents[2] / "docs/experiments.md").read_text(encoding="utf-8")
-    keys = {key for section, model in SECTIONS.items() if section != "task" for key in model.model_fields}
-    assert keys <= set(re.findall(r"`\[?(\w+)\]?`", manual))
+    keys = {
+        key for section, model in SECTIONS.items() if section not in ("task", "compare") for key in model.model_fields
+    }
+    assert keys <= set(re.findall(r"`\[?(\w+)\]?`", MANUAL))

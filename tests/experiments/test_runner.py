@@ -6,6 +6,7 @@ import pytest
 from searching import course, small, write
 
 from syntapse.experiments.config import load_config
+from syntapse.experiments.executors import Executor
 from syntapse.experiments.runner import resume, run
 from syntapse.experiments.runs import open_run
 from syntapse.experiments.tasks import Data
@@ -108,3 +109,10 @@ def test_a_run_resumed_with_other_libraries_says_so(tmp_path, monkeypatch):
     (environment,) = open_run(tmp_path).store.fact("environments")
     monkeypatch.setattr("syntapse.experiments.runner.environment", lambda: environment | {"numpy": "9"})
     assert "another numpy" in resume(tmp_path, {"search.generations": 5}).summary()["notes"][-1]
+
+
+def test_a_run_resumed_with_an_edited_fitness_file_says_so(tmp_path):
+    file = write(tmp_path / "mine.py", "def size(candidate): return len(candidate.tree)")
+    assert not run(small(fitness=f"{file}:size"), tmp_path / "run", executor=Executor()).summary()["notes"]
+    write(file, "def size(candidate): return -len(candidate.tree)")
+    assert "another fitness file" in resume(tmp_path / "run", executor=Executor()).summary()["notes"][-1]

@@ -105,6 +105,25 @@ def test_a_faulty_fitness_ends_the_run_with_its_cause(fitness, message):
         run(small(), fitness=fitness)
 
 
+def test_a_winner_that_fails_its_final_test_gets_a_message():
+    def final(candidate, task):
+        raise NetworkFailure(NetworkFailure.NOT_FINITE)
+
+    with pytest.raises(InputError, match="winner failed its final test: an output is not finite"):
+        run(small(), final=final)
+
+
+def test_learning_controls_take_over_and_parity_is_solved():
+    def learning(population):
+        controls = [set(str(each.tree).split()) for each in population]
+        return sum("z_b" in words or {"s", "t"} <= words for words in controls)
+
+    still = ["i o f z_a par(n, n)", "i o f s z_a par(n, n)", "i o f t z_a n", "i o f z_a n"] * 5
+    result = run(small(search__population=20, search__generations=8, search__start=still, training__epochs=20))
+    assert learning(result.population(1)) == 0 and learning(result.population(8)) >= 14
+    assert run("parity").verdict[:3] == (1, "accuracy", "training")
+
+
 def test_a_misspelt_function_or_parameter_is_refused_before_anything_is_written(tmp_path):
     file = write(tmp_path / "mine.py", "def smallest(candidate): return 0")
     for config, fix in [(small(final=f"{file}:smalest"), "smallest"), (small(parameters__rte=1), "rate")]:

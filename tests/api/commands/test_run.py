@@ -65,6 +65,7 @@ def test_run_prints_json_and_resume_extends_it(syntapse):
         (["run", "[bold]x[/]"], "'[bold]x[/]' is neither a file nor a shipped config"),
         (["run", "small.toml", "--set", "search.populaton=9"], "Did you mean 'population'"),
         (["run", "small.toml", "--set", "search.fix.C=n"], "search.fix.C"),
+        (["run", "controls"], "syntapse compare controls"),
         (["resume", "nowhere"], "nowhere holds no run"),
     ],
 )

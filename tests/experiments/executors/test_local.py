@@ -2,6 +2,7 @@ import os
 import signal
 import subprocess
 import sys
+import threading
 import time
 
 import pytest
@@ -66,6 +67,12 @@ def test_a_named_fitness_that_raises_ends_the_run_with_its_place(pool, tmp_path)
     file = write(tmp_path / "mine.py", "def broken(candidate):\n    return {}['weights']")
     with pytest.raises(InputError, match=r"'broken' failed at .*mine.py:2: KeyError: 'weights'"):
         run(small(fitness=f"{file}:broken"), executor=pool)
+
+
+def test_a_fitness_that_cannot_travel_is_refused(pool):
+    lock = threading.Lock()
+    with pytest.raises(InputError, match=r"can't be sent to workers.*lock"):
+        run(small(), fitness=lambda candidate: lock.locked(), executor=pool)
 
 
 def test_a_named_fitness_that_ends_its_process_ends_the_run_even_with_one_worker(tmp_path):
