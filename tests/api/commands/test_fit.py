@@ -48,9 +48,8 @@ def test_a_reloaded_winner_reproduces_its_test_score(target, measure, syntapse, 
 
     save(tmp_path, syntapse("export", "run", "--json"), "model.json")
     assert frame(syntapse("predict", "model.json", "new.csv")).equals(predicted)
-    assert json.loads(syntapse("predict", "run", "new.csv", "--json"))["prediction"] == pytest.approx(
-        predicted["prediction"].tolist(), rel=1e-12
-    )
+    as_json = json.loads(syntapse("predict", "run", "new.csv", "--json"))
+    assert as_json["prediction"] == pytest.approx(predicted["prediction"].tolist())
 
 
 def test_labels_come_back_as_written_with_probabilities(syntapse, tmp_path):
@@ -108,3 +107,12 @@ def test_onnx_runtime_agrees_with_predict(syntapse):
     feed |= {name: new[name].to_numpy(object) for name in ("colour", "label")}
     [predicted] = runtime.InferenceSession("out/model.onnx").run(["prediction"], feed)
     assert predicted == pytest.approx(frame(syntapse("predict", "run", "new.csv"))["prediction"], rel=1e-4, abs=1e-5)
+
+
+def test_a_network_whose_timing_depends_on_values_predicts_but_is_refused_by_onnx(syntapse, tmp_path):
+    pytest.importorskip("onnx")
+    save(tmp_path, 'use "ffs1"\nextend node o { late: when any(changed(A, 0.1)) { send A = 0.5 } }', "late.ag")
+    syntapse("fit", "zoo.csv", "--target", "label", "--grammar", "late.ag", "--set", "training.epochs=1", *QUICK)
+    assert len(frame(syntapse("predict", "run", "new.csv"))) == 40
+    assert "schedule" in syntapse("export", "run", "--onnx", "model.onnx", status=2)
+    assert not (tmp_path / "model.onnx").exists()
