@@ -5,6 +5,7 @@ from itertools import product
 from math import prod
 from pathlib import Path
 from typing import Any
+from unicodedata import category, normalize
 
 from syntapse.experiments.config import Config
 from syntapse.grammar.errors import InputError, suggestion
@@ -44,7 +45,7 @@ def combinations(lists: Mapping[str, Any], place: str) -> list[Overrides]:
 def label(setting: Overrides) -> str:
     """`rate=0.5, batch=4`. A key is left out where a single text speaks for itself."""
     if len(setting) == 1 and isinstance(text := next(iter(setting.values())), str) and text:
-        return text
+        return " ".join(text.split())
     return ", ".join(f"{key.rpartition('.')[2]}={_written(value)}" for key, value in setting.items())
 
 
@@ -67,7 +68,7 @@ def arms_of(config: Config) -> dict[str, Overrides]:
     for (name, keys), setting in product(named.items() or [("", {})], sweep):
         if both := sorted(keys.keys() & setting.keys()):
             raise InputError(f"arms.{name} sets {both[0]}, and so does compare.sweep. Leave it out of one.")
-        if (full := ", ".join(filter(None, [name, label(setting)]))) in arms:
+        if (full := normalize("NFC", ", ".join(filter(None, [name, label(setting)])))) in arms:
             raise InputError(f"Two arms are both called '{full}'. Rename one.")
         arms[full] = keys | _own_keys(setting, "compare.sweep", full or "arm")
     if "" in arms:
@@ -81,7 +82,7 @@ def arms_of(config: Config) -> dict[str, Overrides]:
 
 
 def _own_keys(table: Mapping[str, Any], section: str, name: str) -> Overrides:
-    if not (name.strip() and name.isprintable()):
+    if not name.strip() or "Cc" in map(category, name):
         raise InputError(f"{section}: {name!r} can't be a name. Write one line of text.")
     for key in (keys := flattened(table)):
         if any(f"{key}.".startswith(f"{shared}.") for shared in SHARED):

@@ -18,7 +18,7 @@ def _on_rows(arms: Sequence[Series]) -> Iterator[str]:
             f"(scored rows ÷ other rows = {overlap:.3g})."
         )
     else:
-        yield "Every repeat is scored on the same rows, so intervals and tests cover the choice of seed only."
+        yield "The repeats don't resplit a table, so intervals and tests cover only what the seed changes."
     if any(row.scored_on == "validation" for arm in arms for row in arm.rows):
         yield "There are no test rows. Scores come from the rows that chose the winners, and so flatter them."
     first = arms[0].outline
@@ -38,7 +38,7 @@ def _on_repeats(arms: Sequence[Series]) -> Iterator[str]:
 
 
 def _on_effort(arms: Sequence[Series]) -> Iterator[str]:
-    counts = {row.evaluations: arm.outline.arm for arm in arms for row in arm.scored.values()}
+    counts = {row.evaluations: arm.outline.arm for arm in arms for row in arm.rows if row.evaluations}
     if len(counts) > 1:
         (least, idlest), (most, busiest) = min(counts.items()), max(counts.items())
         yield f"Unequal numbers of networks were trained, from {least:,} ('{idlest}') to {most:,} ('{busiest}')."

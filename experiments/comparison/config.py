@@ -1,8 +1,9 @@
 """The `[compare]` table of a config."""
 
 from typing import Any, Literal
+from unicodedata import normalize
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 RATE = "parameters.rate"
 AUTO = "auto"
@@ -25,3 +26,8 @@ class CompareConfig(BaseModel):
     figures: Literal["svg", "pdf", "none"] = "svg"
     folder: str | None = None
     """Where relative paths in tasks, arms and sweeps start."""
+
+    @field_validator("baseline")
+    @classmethod
+    def _as_arms_are_named(cls, name: str | None) -> str | None:
+        return name and normalize("NFC", name)

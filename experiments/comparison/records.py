@@ -42,7 +42,7 @@ class Row:
     weights: int | None = None
     cycles: int | None = None
     updates: int | None = None
-    evaluations: int = 0
+    evaluations: int | None = None
     pilot_evaluations: int = 0
     seconds: float = 0.0
     """For the pilots and the search."""

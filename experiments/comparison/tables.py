@@ -83,8 +83,8 @@ def _arm_table(task: Summary, arms: Sequence[Summary]) -> Table:
         _Column("updates", lambda arm: _number(arm["updates"], ".1f")),
         _Column("search s", lambda arm: _number(arm["seconds"], ",.2f")),
         _Column("train ms", lambda arm: _number(arm["training_seconds"] and 1000 * arm["training_seconds"], ",.1f")),
-        _Column("mostly tuned to", lambda arm: next(iter(arm["tuned"]), ""), numeric=False),
-        _Column("identical to", lambda arm: arm["identical_to"] or "", numeric=False),
+        _Column("tuned to", lambda arm: next(iter(arm["tuned"]), ""), numeric=False),
+        _Column("same as", lambda arm: arm["identical_to"] or "", numeric=False),
     ]
     repeats = sorted({arm["repeats"] for arm in arms})
     span = str(repeats[0]) if len(repeats) == 1 else f"{repeats[0]} to {repeats[-1]}"

@@ -4,20 +4,21 @@ import math
 import time
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from syntapse.experiments import database, runner
-from syntapse.experiments.comparison.arms import TUNE, Overrides, combinations
+from syntapse.experiments.comparison.arms import TUNE, Overrides, combinations, flattened
 from syntapse.experiments.comparison.measures import activity, learning_curve, outermost_subtrees
-from syntapse.experiments.comparison.plan import Entry, Trial
+from syntapse.experiments.comparison.plan import Trial
 from syntapse.experiments.comparison.records import Row
 from syntapse.experiments.config import Config, overridden
 from syntapse.experiments.executors import Executor
 from syntapse.experiments.records import Generation
 from syntapse.experiments.runs import NoWinner, Run
 from syntapse.experiments.tasks import Source, Task, TaskConfig, load_task
+from syntapse.grammar import Grammar
 from syntapse.grammar.errors import InputError
 from syntapse.interpreter import NetworkFailure
 
@@ -31,12 +32,22 @@ class Tasks:
 
     def of(self, trial: Trial) -> Task:
         if (key := (trial.entry.config.task, trial.seed)) not in self._last:
-            self._last = {key: load_task(*key, self._source)}
+            try:
+                self._last = {key: load_task(*key, self._source)}
+            except InputError as error:
+                raise InputError(f"Task '{trial.entry.task}': {error}") from error
         return self._last[key]
 
 
 def changed_data(task: str) -> InputError:
     return InputError(f"The data of '{task}' has changed since the comparison began. Restore it, or start a new one.")
+
+
+class _Tuning(NamedTuple):
+    setting: Overrides
+    matters: bool = True
+    """Whether any other setting did worse."""
+    evaluations: int = 0
 
 
 def perform(folder: Path | None, tasks: Tasks, executor: Executor, order: tuple[Trial, str]) -> Row:
@@ -46,66 +57,70 @@ def perform(folder: Path | None, tasks: Tasks, executor: Executor, order: tuple[
     if task.digest != digest:
         raise changed_data(entry.task)
     began = time.perf_counter()
-    config = entry.config.model_copy(update={"seed": trial.seed})
-    setting, matters, pilot_evaluations = _tune(entry, config, task, executor)
-    row = Row(entry.task, entry.arm, trial.repeat, trial.seed, pilot_evaluations=pilot_evaluations)
-    row = replace(row, tuned=setting if matters else {}, folder=trial.folder if folder else None)
+    searches = _Searches(entry.config.model_copy(update={"seed": trial.seed}), entry.grammar, task, executor)
+    tuning = _tune(searches, combinations(entry.grid, TUNE), entry.pilot)
     piloting = time.perf_counter() - began
-    stored: list[Generation] = []
+    row = Row(entry.task, entry.arm, trial.repeat, trial.seed, pilot_evaluations=tuning.evaluations)
+    row = replace(row, folder=trial.folder if folder else None)
     try:
-        run = _search(entry, overridden(config, setting), task, folder and folder / trial.folder, executor, stored)
+        with searches.run(tuning.setting, folder and folder / trial.folder) as run:
+            # A run that was resumed spent some of its time in another process, and keeps the setting it began with.
+            seconds = max(time.perf_counter() - began, piloting + run.history[-1].seconds)
+            keys = flattened(run.config.model_dump())
+            tuned = {key: keys[key] for key in tuning.setting if tuning.matters}
+            return replace(row, seconds=seconds, tuned=tuned, **_results(run))
     except (NoWinner, NetworkFailure) as failure:
-        return replace(row, failure=str(failure), evaluations=stored[-1].evaluations if stored else 0)
-    with run:
-        if run.verdict is None or not math.isfinite(run.verdict.score):
-            return replace(row, failure="The final score is not finite.", evaluations=run.history[-1].evaluations)
-        # A run that was resumed spent some of its time in another process.
-        seconds = max(time.perf_counter() - began, piloting + run.history[-1].seconds)
-        return replace(row, seconds=seconds, **_results(run))
+        return replace(row, failure=str(failure))
 
 
-def _tune(entry: Entry, config: Config, task: Task, executor: Executor) -> tuple[Overrides, bool, int]:
-    """The setting whose pilot found the fittest network, whether any did worse, and how many networks that took.
+@dataclass(frozen=True)
+class _Searches:
+    config: Config
+    grammar: Grammar
+    task: Task
+    executor: Executor
 
-    Each repeat tunes for itself, because one repeat's validation rows are another's test rows.
-    """
-    settings = combinations(entry.grid, TUNE)
-    if len(settings) == 1:
-        return settings[0], True, 0
-    blind, fitnesses, evaluations = replace(task, test=None), [], 0
-    for setting in settings:
-        pilot = overridden(config, setting | {"search.evaluations": entry.pilot})
-        stored: list[Generation] = []
+    def pilot(self, setting: Overrides, evaluations: int) -> Generation:
+        """The last generation of a short search that has no test rows."""
+        history: list[Generation] = []
         with suppress(NoWinner):
             runner.run(
-                pilot,
-                task=blind,
-                grammar=entry.grammar,
+                overridden(self.config, setting | {"search.evaluations": evaluations}),
+                task=replace(self.task, test=None),
+                grammar=self.grammar,
                 final=lambda *_: 0.0,
-                executor=executor,
-                progress=lambda generation, _: stored.append(generation),  # noqa: B023
+                executor=self.executor,
+                progress=lambda generation, _: history.append(generation),
             ).store.close()
-        fitnesses.append(-math.inf if stored[-1].best is None else stored[-1].best)
-        evaluations += stored[-1].evaluations
-    return settings[fitnesses.index(max(fitnesses))], len(set(fitnesses)) > 1, evaluations
+        return history[-1]
+
+    def run(self, setting: Overrides, folder: Path | None) -> Run:
+        if folder is not None and database.holds_run(folder):
+            functions = {"fitness": self.config.fitness, "final": self.config.final}  # their files may have moved
+            return runner.resume(folder, functions, task=self.task, executor=self.executor)
+        config = overridden(self.config, setting)
+        return runner.run(config, folder, task=self.task, grammar=self.grammar, executor=self.executor)
 
 
-def _search(
-    entry: Entry, config: Config, task: Task, folder: Path | None, executor: Executor, stored: list[Generation]
-) -> Run:
-    given: dict[str, Any] = {"task": task, "executor": executor, "progress": lambda each, _: stored.append(each)}
-    if folder is not None and database.holds_run(folder):
-        return runner.resume(folder, {"fitness": config.fitness, "final": config.final}, **given)
-    return runner.run(config, folder, grammar=entry.grammar, **given)
+def _tune(searches: _Searches, settings: list[Overrides], evaluations: int) -> _Tuning:
+    """Each repeat tunes for itself, because one repeat's validation rows are another's test rows."""
+    if len(settings) == 1:
+        return _Tuning(settings[0])
+    pilots = [searches.pilot(setting, evaluations) for setting in settings]
+    best = [-math.inf if pilot.best is None else pilot.best for pilot in pilots]
+    return _Tuning(settings[best.index(max(best))], len(set(best)) > 1, sum(pilot.evaluations for pilot in pilots))
 
 
 def _results(run: Run) -> Mapping[str, Any]:
     summary, winner = run.summary(), run.candidate()
+    if not math.isfinite(summary["test_score"]):
+        raise NetworkFailure("The final score is not finite.")
     kept = ("test_score", "metric", "scored_on", "baseline", "validation_score", "fitness", "weights", "evaluations")
     results = {key: summary[key] for key in (*kept, "tree")}
     results["subtrees"] = outermost_subtrees(winner.tree)
     results["search"] = [[each.evaluations, each.best] for each in run.history if each.best is not None]
     if run.config.fitness is None:  # a user's function trains in its own way, which we can't repeat
-        results["learning"], results["training_seconds"] = learning_curve(winner)
         results["cycles"], results["updates"] = activity(winner)
+        with suppress(NetworkFailure):  # a network may have no usable output until it is trained
+            results["learning"], results["training_seconds"] = learning_curve(winner)
     return results

@@ -20,6 +20,15 @@ def test_a_sweep_makes_arms_and_crosses_with_named_ones():
     assert (arms["z_b, rate=2"].config.parameters, arms["z_b, rate=2"].pinned) == ({"rate": 2}, {"C": "z_b"})
 
 
+def test_names_match_however_their_accents_are_encoded():
+    assert list(by_arm(tiny(arms={"e\u0301": {}}, compare__baseline="\u00e9"))) == ["é"]
+    assert list(by_arm(tiny(arms={"\u00e9": {}}, compare__baseline="e\u0301"))) == ["é"]
+
+
+def test_a_swept_tree_may_span_lines():
+    assert list(by_arm(tiny(arms={}, compare__sweep={"search.fix.M": ["par(n,\n    n)"]}))) == ["par(n, n)"]
+
+
 def test_arms_override_tasks_which_override_the_rest():
     tasks = {"short": {"name": "xor"}, "long": {"name": "parity", "bits": 3, "training": {"epochs": 99}, "repeats": 3}}
     arms = {"plain": {}, "own": {"training": {"epochs": 1}, "search": {"fix": {}}}}

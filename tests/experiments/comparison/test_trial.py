@@ -110,6 +110,12 @@ def test_a_users_functions_score_the_arms(tmp_path):
     assert all(row.test_score == -row.fitness > 0 and not row.learning for row in comparison.scores)
 
 
+def test_a_final_score_that_is_no_number_is_a_failure(tmp_path):
+    (tmp_path / "mine.py").write_text("def lost(candidate, task): return float('nan')\n")
+    comparison = compare(tiny(repeats=1, final=f"{tmp_path}/mine.py:lost"))
+    assert {(row.test_score, row.failure) for row in comparison.scores} == {(None, "The final score is not finite.")}
+
+
 @pytest.mark.parametrize("repeats", [1, 2])
 def test_workers_change_nothing_whether_they_take_trials_or_evaluations(repeats):
     config = tiny(arms=controls("z_b"), repeats=repeats, compare__tune={"parameters.rate": [1, 2]})
