@@ -3,18 +3,33 @@
 import json
 from collections.abc import Iterator
 from dataclasses import asdict
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 if TYPE_CHECKING:
+    from syntapse.grammar import Grammar
     from syntapse.grammar.description import Description, Sample
 
 
 def check(
     grammar: Annotated[str, typer.Argument(help="A grammar file, or a shipped grammar such as ffs1.")],
+    tree: Annotated[
+        str | None, typer.Argument(metavar="[TREE]", help="For --gradient: a tree, in place of random ones.")
+    ] = None,
     samples: Annotated[int, typer.Option(min=0, max=1000, help="How many random trees to show.")] = 5,
     seed: Annotated[int, typer.Option(help="The seed of the random trees.")] = 0,
+    gradient: Annotated[
+        bool, typer.Option("--gradient", help="Report how closely weight changes follow the true gradient.")
+    ] = False,
+    inputs: Annotated[int, typer.Option(min=0, help="For --gradient: the number of inputs.")] = 4,
+    outputs: Annotated[int, typer.Option(min=1, help="For --gradient: the number of outputs.")] = 2,
+    classification: Annotated[
+        bool, typer.Option("--classification", help="For --gradient: the outputs are classes.")
+    ] = False,
+    parameters: Annotated[
+        list[str] | None, typer.Option("--set", metavar="NAME=VALUE", help="For --gradient: set a parameter.")
+    ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print the result as one JSON object.")] = False,
 ) -> None:
     """Check a grammar, and describe it."""
@@ -31,10 +46,36 @@ def check(
         count = len(failure.problems)
         raise InputError(f"The grammar has {count} problem{'s' * (count > 1)}.\n{failure}") from None
     description = describe(loaded, samples, seed)
-    if as_json:
+    if gradient:
+        trees = [sample.tree for sample in description.samples] if tree is None else [tree]
+        _check_gradients(loaded, trees, (inputs, outputs, classification), parameters or [], seed, as_json)
+    elif tree is not None or parameters or classification:
+        raise InputError("A tree, --set and --classification go with --gradient. To see a tree, use `syntapse show`.")
+    elif as_json:
         print(json.dumps({"ok": True, "problems": [], **asdict(description)}))
     else:
         print("\n".join(_lines(description)))
+
+
+def _check_gradients(
+    grammar: "Grammar", texts: list[str], shape: tuple[int, int, bool], settings: list[str], seed: int, as_json: bool
+) -> None:
+    from syntapse.experiments.config import parse_overrides
+    from syntapse.experiments.gradient import describe_gradient, measure_gradient
+    from syntapse.interpreter import NetworkFailure
+
+    task = dict(zip(("inputs", "outputs", "classification"), shape, strict=True))
+    given: dict[str, Any] = grammar.resolve(parse_overrides(settings)) | task
+    found, lines = [], []
+    for tree in map(grammar.parse, texts):
+        try:
+            report = measure_gradient(grammar.specify(tree, **given), seed)
+            facts, told = asdict(report), list(describe_gradient(report))
+        except NetworkFailure as failure:
+            facts, told = {"failure": failure.reason}, [f"the network fails: {failure.reason}"]
+        found.append({"tree": str(tree), **facts})
+        lines += [str(tree), *(f"  {line}" for line in told)]
+    print(json.dumps({"ok": True, "problems": [], "gradient": found}) if as_json else "\n".join(lines))
 
 
 def _lines(description: "Description") -> Iterator[str]:

@@ -1,0 +1,68 @@
+import json
+from pathlib import Path
+
+import pytest
+from oracles import network
+
+from syntapse.cli import main
+from syntapse.experiments.gradient import MOST_WEIGHTS, Alignment, measure_gradient
+
+EXAMPLES = Path(__file__).parents[2] / "docs/examples"
+DEEP = "i o f adam(0.01) train(32, cosine) phased(s t z_a) "
+
+
+def check(capsys, *arguments):
+    with pytest.raises(SystemExit) as stopped:
+        main(["check", *map(str, arguments)])
+    return stopped.value.code, *capsys.readouterr()
+
+
+def test_back_propagation_is_the_gradient_at_its_rate():
+    report = measure_gradient(network("ffs1", "i o f s t z_a seq(par(n, n), n)", rate=0.3).spec)
+    assert (report.loss, report.applied) == ("squared error", None)
+    assert report.added == Alignment(15, 15, pytest.approx(1), pytest.approx(0.3))
+
+
+def test_continuous_learning_moves_only_the_outputs_ten_times_a_pattern():
+    report = measure_gradient(network("ffs1", "i o f z_b n").spec)
+    assert report.by_memory["n.weight"] == Alignment(3, 0, None, None)
+    assert report.by_memory["o.weight"] == Alignment(2, 2, pytest.approx(1), pytest.approx(10 * 0.5))
+
+
+def test_a_wrong_sign_shows(tmp_path):
+    (path := tmp_path / "up.ag").write_text('use "ffs1" extend node n { override def slope(a) = a * (a - 1) }')
+    report = measure_gradient(network(path, "i o f s t z_a n", outputs=1).spec)
+    assert [report.by_memory[name].cosine for name in ("o.weight", "n.weight")] == pytest.approx([-1, 1], abs=0.05)
+
+
+@pytest.mark.parametrize("outputs", [1, 3])
+def test_an_optimiser_is_told_apart_from_its_gradient_on_a_sample(outputs):
+    report = measure_gradient(network("deep", DEEP + "n(60, tanh)", 20, outputs, classification=True).spec)
+    assert (report.loss, report.by_memory["n.weight"].weights) == ("cross-entropy", MOST_WEIGHTS)
+    assert report.added.cosine == pytest.approx(1) and 0.3 < report.applied < 0.9
+
+
+def test_noise_is_averaged_out():
+    report = measure_gradient(network(EXAMPLES / "perturbation.ag", "i o f s t z_a n").spec)
+    assert 0.95 < report.added.cosine < 0.99999
+
+
+def test_the_command(capsys):
+    code, out, _ = check(capsys, "ffs1", "--gradient", "i o f s t z_a n", "--set", "rate=2", "--inputs", 2)
+    assert code == 0 and "squared error: 7 of 7 change, cosine 1.0000, rate 2\n" in out
+    found = json.loads(check(capsys, "ffs1", "--gradient", "--samples", 3, "--json")[1])["gradient"]
+    assert len(found) == 3 and all({"tree", "loss", "added"} <= each.keys() for each in found)
+
+
+def test_the_command_says_what_it_cannot_measure(capsys, tmp_path):
+    code, _, err = check(capsys, EXAMPLES / "oja.ag", "--gradient")
+    assert code == 2 and "reads 'target'" in err
+    code, _, err = check(capsys, "ffs1", "i o f z_a n")
+    assert code == 2 and "--gradient" in err
+    (path := tmp_path / "rushed.ag").write_text('use "ffs1" override S -> i o f N { S.budget = 1 }')
+    assert "fails: an output never arrives" in check(capsys, path, "--gradient")[1]
+
+
+def test_a_network_with_nothing_to_learn(tmp_path):
+    (path := tmp_path / "still.ag").write_text('use "ffs1" override node n { when all(A) { send A = sum(A) } }')
+    assert measure_gradient(network(path, "i o f z_b n").spec).added == Alignment(0, 0, None, None)
