@@ -57,7 +57,7 @@ def rate_rule(build: Callable[[int, int, int], Network], tasks: Iterable[Sheaf],
     misses = []
     for seed, (inputs, targets) in enumerate(tasks):
         network = build(inputs.shape[1], targets.shape[1], seed)
-        network.train(inputs, targets, epochs=training.epochs, batch=training.batch)
+        network.train(inputs, targets, epochs=training.epochs_on(PATTERNS), batch=training.batch)
         misses.append(np.abs(network.predict(inputs) - targets))
     accuracy, loss = float(np.mean(np.less(misses, 0.5))), float(np.mean(np.square(misses)))
     return Rating(accuracy - loss, accuracy, loss)

@@ -1,0 +1,80 @@
+from random import Random
+
+import numpy as np
+import pytest
+from oracles import Model, network, patterns
+
+from syntapse import load_grammar
+
+PLAIN = "i o f sgd(0.1, 0) train(8, constant) phased(s t z_a) "
+BODY = "seq(n(3, tanh), skip(n(2, silu)))"
+SCHEDULES = {"constant": lambda p: 1, "linear": lambda p: 1 - p, "cosine": lambda p: (1 + np.cos(np.pi * p)) / 2}
+
+
+def random_body(rng, leaves):
+    if leaves == 1:
+        shape = rng.choice(["relu", "silu", "tanh", "gaussian", "sine", "logistic"])
+        return rng.choice([f"n(2, {shape})", f"n(3, {shape})", f"unit({shape})", f"skip(n(2, {shape}))", "direct"])
+    left = rng.randint(1, leaves - 1)
+    return f"{rng.choice(['seq', 'par', 'cascade'])}({random_body(rng, left)}, {random_body(rng, leaves - left)})"
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_gradients_match_finite_differences(seed):
+    outputs, classification = [(3, True), (1, True), (2, False)][seed % 3]
+    net = network("deep", PLAIN + random_body(Random(seed), 1 + seed // 2), 3, outputs, classification=classification)
+    model, (X, Y) = Model(net), patterns(1 + 4 * (seed % 2), outputs=outputs)
+    before = model.vector(net)
+    assert net.predict(X) == pytest.approx(model.predict(before, X))
+    net.train(X, Y, batch=len(X))
+    assert (before - model.vector(net)) / 0.1 == pytest.approx(model.gradient(before, X, Y), abs=1e-7)
+
+
+@pytest.mark.parametrize(("schedule", "batch"), [("constant", 1), ("linear", 4), ("cosine", 4)])
+@pytest.mark.parametrize("optimiser", ["adam(0.05)", "sgd(0.05, 0.8)"])
+def test_steps_match_an_independent_optimiser(optimiser, schedule, batch):
+    net = network("deep", f"i o f {optimiser} train(8, {schedule}, 0.01) s t z_a {BODY}", classification=True)
+    model, (X, Y), epochs, steps = Model(net), patterns(6), 3, 0
+    weights, first, second = model.vector(net), 0, 0
+    for epoch in range(epochs):
+        rate = 0.05 * SCHEDULES[schedule](epoch / epochs)
+        for rows in (slice(start, start + batch) for start in range(0, len(X), batch)):
+            gradient = model.gradient(weights, X[rows], Y[rows]) + 0.01 * weights * model.is_weight
+            if optimiser.startswith("sgd"):
+                first = 0.8 * first + gradient
+                weights = weights - rate * first
+            else:
+                first, second, steps = 0.9 * first + 0.1 * gradient, 0.999 * second + 0.001 * gradient**2, steps + 1
+                weights = weights - rate * first / (1 - 0.9**steps) / (np.sqrt(second / (1 - 0.999**steps)) + 1e-8)
+    net.train(X, Y, epochs=epochs, batch=batch, shuffle=False)
+    assert model.vector(net) == pytest.approx(weights, abs=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("body", "weights"),
+    [
+        ("direct", 4 * 2),
+        ("skip(n(5, relu))", 4 * 5 + 9 * 2),
+        ("par(direct, n(5, relu))", 4 * 5 + 9 * 2),
+        ("seq(n(5, relu), skip(n(2, relu)))", 4 * 5 + 6 * 2 + 8 * 2),
+        ("cascade(unit(tanh), cascade(unit(tanh), unit(tanh)))", 4 + 5 + 6 + 7 * 2),
+        ("seq(skip(unit(tanh)), seq(skip(unit(tanh)), skip(unit(tanh))))", 4 + 5 + 6 + 7 * 2),
+    ],
+)
+def test_skips_make_the_connections_that_they_say(body, weights):
+    assert network("deep", PLAIN + body).weights == weights
+
+
+def test_softmax_takes_huge_outputs():
+    net = network("deep", PLAIN + "direct", classification=True)
+    assert net.predict(1e6 * patterns(5)[0]).sum(axis=1) == pytest.approx(1)
+
+
+def test_the_tree_sets_the_batch_and_the_task_the_bounds():
+    specs = [network("deep", PLAIN + BODY, classification=each).spec for each in (True, False)]
+    assert [(spec.batch, spec.bounded) for spec in specs] == [(8, True), (8, False)]
+
+
+def test_a_random_tree_nearly_always_learns_by_back_propagation():
+    grammar = load_grammar("deep")
+    assert sum("phased" in str(grammar.derive(seed)) for seed in range(200)) >= 195
