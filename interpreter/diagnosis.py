@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -50,32 +50,32 @@ class Evidence(NamedTuple):
 
     nodes: Sequence[Node]
     ran: Sequence[set[int]]
-    learned: set[int]
-    stands_for: Mapping[int, int]
-    """For each node, how many it counts as."""
+    learned: Sequence[bool]
+    stand_ins: Sequence[int]
+    """For each node of the network that was asked about, the one of `nodes` that played its part."""
 
 
 class Finding(NamedTuple):
-    subject: str
-    """What went amiss, and to how many nodes of which kind."""
-    reasons: list[tuple[int, str]]
-    """Sentences with their depth. Each explains the nearest shallower one before it."""
+    nodes: list[int]
+    fault: str
+    """What they failed to do: "didn't learn" or "gave no output"."""
+    reasons: tuple[tuple[int, str], ...]
+    """Sentences on the first of the nodes, with their depths. Each explains the nearest shallower one before it."""
 
 
 def diagnose(evidence: Evidence, training: bool) -> list[Finding]:
-    findings: list[Finding] = []
-    total: Counter[str] = Counter()
-    amiss: dict[tuple[str, str, int], list[tuple[Node, Sequence[Statement]]]] = defaultdict(list)
+    """Nodes that stopped at the same rule are explained once, and equal explanations are joined."""
+    explained: dict[tuple[str, str, int], tuple[tuple[int, str], ...]] = {}
+    amiss: dict[tuple[str, tuple[tuple[int, str], ...]], set[int]] = defaultdict(set)
     for node in evidence.nodes:
-        total[node.program.name] += evidence.stands_for[node.number]
         for fault, wanted in _faults(node, evidence, training):
-            amiss[node.program.name, fault, id(_obstacle(node, wanted, evidence))].append((node, wanted))
-    for (kind, fault, _), cases in amiss.items():
-        count = sum(evidence.stands_for[node.number] for node, _ in cases)
-        share = f"{count:,} of {total[kind]:,}" if count < total[kind] else f"all {count:,}"
-        subject = f"{kind} {fault}" + (f" ({share} nodes)" if total[kind] > 1 else "")
-        findings.append(Finding(subject, _reasons(*cases[0], evidence)))
-    return findings
+            if (key := (node.program.name, fault, id(_obstacle(node, wanted, evidence)))) not in explained:
+                explained[key] = tuple(_reasons(node, wanted, evidence))
+            amiss[fault, explained[key]].add(node.number)
+    return [
+        Finding([node for node, stand_in in enumerate(evidence.stand_ins) if stand_in in numbers], *case)
+        for case, numbers in amiss.items()
+    ]
 
 
 def _faults(node: Node, evidence: Evidence, training: bool) -> Iterator[tuple[str, Sequence[Statement]]]:
@@ -83,7 +83,7 @@ def _faults(node: Node, evidence: Evidence, training: bool) -> Iterator[tuple[st
     if node.program.output and node.output is None:
         yield "gave no output", [send for send in node.program.sends if send.signal == node.program.output]
     adds = [each for each in statements(node.program.body) if isinstance(each, Add)]
-    if training and adds and node.number not in evidence.learned:
+    if training and adds and not evidence.learned[node.number]:
         yield "didn't learn", adds
 
 
@@ -109,7 +109,7 @@ def _reasons(node: Node, wanted: Sequence[Statement], evidence: Evidence) -> lis
         return [(0, _ineffective(node, wanted, evidence))]
     reasons: dict[str, int] = {}
     followed: dict[tuple[int, int], bool] = {}  # each rule met, and whether its causes are still being followed
-    waiting: list[tuple[int, _Lead | str | tuple[int, int]]] = [(0, _Lead(node, rule, "Its"))]
+    waiting: list[tuple[int, _Lead | str | tuple[int, int]]] = [(0, _Lead(node, rule, "The"))]
     while waiting:
         depth, lead = waiting.pop()
         if isinstance(lead, str):
@@ -130,9 +130,9 @@ def _reasons(node: Node, wanted: Sequence[Statement], evidence: Evidence) -> lis
 def _ineffective(node: Node, wanted: Sequence[Statement], evidence: Evidence) -> str:
     adds = [each for each in wanted if isinstance(each, Add) and id(each) in evidence.ran[node.number]]
     if not adds:
-        return "Its rules fired, but it has no connection for them to act on."
+        return "The rules fired, but there is no connection for them to act on."
     written = "; ".join(f"{add.memory} += {formula(add.value, node.parameters)}" for add in adds)
-    return f"Its rule fired, but what it added was 0, or too small to change anything: {written}."
+    return f"The rule fired, but what it added was 0, or too small to change anything: {written}."
 
 
 def _waited_for(lead: _Lead, evidence: Evidence) -> tuple[list[Expr], str]:
@@ -166,7 +166,8 @@ def _silence(node: Node, signal: str, evidence: Evidence) -> Iterator[_Lead | st
     if not links:
         programs = {each.program for each in evidence.nodes}
         sent = any(send.signal == signal for program in programs for send in program.sends)
-        yield f"No connection brings {signal} to {node.program.name}." if sent else f"No node here sends {signal}."
+        name = f"{node.program.name} {evidence.stand_ins.index(node.number)}"
+        yield f"No connection brings {signal} to {name}." if sent else f"No node of this network sends {signal}."
     for link in links:
         sender = evidence.nodes[link.far]
         sends = [send for send in sender.program.sends if (send.signal, send.against) == (signal, link.outgoing)]

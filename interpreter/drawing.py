@@ -47,14 +47,19 @@ class Picture(NamedTuple):
 
 def carried(along: tuple[str, ...], against: tuple[str, ...]) -> str:
     """A connection's signals in words."""
-    return "; ".join(filter(None, [", ".join(along), against and f"{', '.join(against)} back"]))
+    return "; ".join(filter(None, [", ".join(along), f"{', '.join(against)} back" if against else ""]))
 
 
 def signal_colours(spec: Spec) -> dict[str, str]:
-    """Of the signals that some connection carries, in the order of the grammar's nodes."""
+    """Of the signals that connections carry. Those of ports come first, so that they look the same in every tree."""
     wired = {signal for block in spec.blocks for signal in (*block.along, *block.against)}
-    sent = [send.signal for program in spec.programs.values() for send in program.sends if send.signal in wired]
-    return dict(zip(dict.fromkeys([*sent, *sorted(wired)]), cycle(PALETTE)))
+    places = sorted(
+        ("input" not in program.ports, "target" not in program.ports, bool(send.value), send.signal)
+        for program in spec.programs.values()
+        for send in program.sends
+    )
+    signals = dict.fromkeys([*(place[-1] for place in places if place[-1] in wired), *sorted(wired)])
+    return dict(zip(signals, cycle(PALETTE)))
 
 
 def _caption(spec: Spec, group: Group, names: Mapping[int, str]) -> list[str]:
@@ -63,7 +68,7 @@ def _caption(spec: Spec, group: Group, names: Mapping[int, str]) -> list[str]:
     if len(group.nodes) == 1 and (name := names.get(group.nodes[0])):
         return [first, name if len(name) <= LONGEST_NAME else f"{name[: LONGEST_NAME - 1]}…"]
     members = set(group.nodes)
-    parameters = zip(*(each.parameters for each in spec.populations if each.nodes.start in members), strict=True)
+    parameters = zip(*(each.parameters for each in spec.populations if not members.isdisjoint(each.nodes)), strict=True)
     words = next((set(values) for values in parameters if isinstance(values[0], str)), set())
     return [first, *(map(str, words) if len(words) == 1 else ())]
 
@@ -75,7 +80,7 @@ def network_picture(spec: Spec, network: Network | None = None, names: Mapping[i
     colours, weights = signal_colours(spec), _weights(network, groups, strands)
     flowing = {k: each for k, each in enumerate(strands) if not _controls(each, groups)}
     usual = mode([each.text for each in flowing.values()] or [""])
-    graph = new_graph("network", rankdir="LR", compound="true", nodesep=0.2, ranksep=0.6)
+    graph = new_graph("network", rankdir="LR", compound="true", newrank="true", nodesep=0.22, ranksep=0.65)
     graph.edge_attr.update(arrowsize=0.6, color=WIRE)
 
     def add_nodes(control: bool) -> None:
@@ -89,9 +94,6 @@ def network_picture(spec: Spec, network: Network | None = None, names: Mapping[i
         graph.add_subgraph([f"g{each}" for each in box], f"cluster{number}", label="", **style)
     for number, strand in flowing.items():
         style = _flow_style(strand, weights.get(number), colours, strand.text != usual)
-        for end, port, side in ((strand.sources, "tailport", "e"), (strand.targets, "headport", "w")):
-            if names and groups[end[0]].nodes[0] in names and len(groups[end[0]].nodes) == 1:
-                style[port] = side  # or edges would pass under the wide labels of other ports
         graph.add_edge(f"g{strand.sources[0]}", f"g{strand.targets[0]}", id=f"e{number}", **style)
     lay_out(graph)
     add_nodes(control=True)
@@ -229,7 +231,9 @@ def _riser(x: float, offset: float, frame: list[float], upwards: bool) -> dict[s
     (x0, y0), (x1, y1) = (low, high) if upwards else (high, low)
     bend = CONTROL_DROP * (0.4 if upwards else -0.4)
     points = [(x0, y0), (x0, y0 + bend), (x1, y1 - bend), (x1, y1 - (ARROW if upwards else -ARROW))]
-    return _spline(points, (x1, y1), (low[0] + (8 if offset >= 0 else -8), low[1] + 17))
+    style = _spline(points, (x1, y1), (low[0] + (8 if offset >= 0 else -8), low[1] + 17))
+    dot = {"pos": f"s,{x0:.1f},{y0 + 4:.1f} {style['pos']}", "dir": "both", "arrowtail": "dot"}  # says which box
+    return style if upwards else style | dot
 
 
 def _arc(start: float, end: float) -> dict[str, str]:

@@ -4,6 +4,7 @@ from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache
 from itertools import chain, product
 from typing import NamedTuple
 
@@ -12,10 +13,11 @@ from syntapse.grammar.spec import Block, Ranges, Spec
 
 MOST_GROUPS = 44
 MOST_LAYERS = 14
-MOST_TIES = 80
+MOST_ABREAST = 10
+MOST_TIES = 70
 """Not counting those of control nodes, which a drawing bundles."""
-SPLITS = (8, 4, 1)
-"""Up to this many like nodes are shown one by one, if there is room."""
+MOST_SINGLES = 8
+"""Up to this many like nodes are shown one by one, if there is room and no wider layer lies between the ports."""
 
 
 class Group(NamedTuple):
@@ -60,8 +62,10 @@ def outline(spec: Spec) -> Outline:
         return Outline(groups, _ties(spec, groups))
 
     for partition in _partitions(spec, kinds, layers):
-        depth = len({min(layer_of[node] for node in nodes) for nodes in partition})
-        if len(partition) <= MOST_GROUPS and depth <= MOST_LAYERS:
+        if len(partition) > MOST_GROUPS:
+            continue
+        abreast = Counter(layer_of[nodes[0]] for nodes in partition if not control[kind_of[nodes[0]]])
+        if len(abreast) <= MOST_LAYERS and max(abreast.values(), default=0) <= MOST_ABREAST:
             found = outlined(partition)
             among_others = (not (found.groups[t.source].control or found.groups[t.target].control) for t in found.ties)
             if sum(among_others) <= MOST_TIES:
@@ -71,8 +75,11 @@ def outline(spec: Spec) -> Outline:
 
 def _partitions(spec: Spec, kinds: list[str], layers: list[int]) -> Iterator[list[list[int]]]:
     like = like_nodes(spec)
-    for most in SPLITS:
-        yield [part for nodes in like for part in ([nodes] if len(nodes) > most else [[node] for node in nodes])]
+    ports = {node for port in ("input", "target", "output") for node in spec.ports(port)}
+    for most in (MOST_SINGLES, MOST_SINGLES // 2):
+        if all(len(nodes) <= most or nodes[0] in ports for nodes in like):
+            yield [part for nodes in like for part in ([nodes] if len(nodes) > most else [[node] for node in nodes])]
+    yield like
     deepest = max(layers, default=0)
     for bands in (deepest + 1, 9, 5):
         yield _gathered(spec, zip(kinds, (layer * bands // (deepest + 1) for layer in layers), strict=True))
@@ -81,7 +88,7 @@ def _partitions(spec: Spec, kinds: list[str], layers: list[int]) -> Iterator[lis
 def like_nodes(spec: Spec) -> list[list[int]]:
     """Nodes of one kind, with the same parameters, that are on the same sides of the same blocks."""
     sides: list[list[int]] = [[] for _ in spec.populations]
-    for number, populations in enumerate(chain.from_iterable(_block_ends(spec))):
+    for number, populations in enumerate(_sides(spec).values()):
         for population in populations:
             sides[population].append(number)
     return _gathered(
@@ -96,14 +103,14 @@ def _gathered(spec: Spec, keys: Iterable[Hashable]) -> list[list[int]]:
     return list(found.values())
 
 
-def _block_ends(spec: Spec) -> Iterator[tuple[list[int], list[int]]]:
-    """For each block, the populations among its sources, and those among its targets."""
+def _sides(spec: Spec) -> dict[Ranges, list[int]]:
+    """The populations in each set of nodes that is the sources or the targets of a block."""
     stops = [population.nodes.stop for population in spec.populations]
 
     def touched(ranges: Ranges) -> list[int]:
         return [k for each in ranges for k in range(bisect_right(stops, each[0]), bisect_right(stops, each[-1]) + 1)]
 
-    return ((touched(block.sources), touched(block.targets)) for block in spec.blocks)
+    return {side: touched(side) for side in dict.fromkeys(side for block in spec.blocks for side in block[:2])}
 
 
 def _layers(spec: Spec) -> list[int]:
@@ -113,21 +120,26 @@ def _layers(spec: Spec) -> list[int]:
     count = len(spec.populations)
     on_paths = [not is_control(spec.programs[each.kind]) for each in spec.populations]
     graph = nx.empty_graph(count, nx.DiGraph)
-    for block, (sources, targets) in enumerate(_block_ends(spec), count):
-        graph.add_edges_from((source, block) for source in sources if on_paths[source])
-        graph.add_edges_from((block, target) for target in targets if on_paths[target])
+    sides = {side: [each for each in touched if on_paths[each]] for side, touched in _sides(spec).items()}
+    for number, block in enumerate(spec.blocks, count):
+        if sides[block.sources] and sides[block.targets]:
+            graph.add_edges_from((source, number) for source in sides[block.sources])
+            graph.add_edges_from((number, target) for target in sides[block.targets])
     loops = nx.condensation(graph)
     depth = {loop: depth for depth, each in enumerate(nx.topological_generations(loops)) for loop in each}
-    return [depth[loops.graph["mapping"][population]] // 2 for population in range(count)]
+    first = [int("input" not in spec.programs[each.kind].ports) for each in spec.populations]
+    return [max(depth[loops.graph["mapping"][k]] // 2, first[k]) for k in range(count)]
 
 
-def images(block: Block, image: Sequence[int]) -> Counter[tuple[int, int]]:
-    """How many of a block's connections join each two images of nodes."""
-    sources, targets = ([image[node] for node in chain(*ranges)] for ranges in (block.sources, block.targets))
-    if block.paired:
-        return Counter(zip(sources, targets, strict=True))
-    pairs = product(Counter(sources).items(), Counter(targets).items())
-    return Counter({(source, target): m * n for (source, m), (target, n) in pairs})
+def images(spec: Spec, image: Sequence[int]) -> Iterator[tuple[Block, Counter[tuple[int, int]]]]:
+    """Each block, with how many of its connections join each two images of nodes."""
+    counted = cache(lambda side: Counter(image[node] for node in chain(*side)).items())
+    for block in spec.blocks:
+        if block.paired:
+            yield block, Counter((image[source], image[target]) for source, target in block.pairs())
+        else:
+            pairs = product(counted(block.sources), counted(block.targets))
+            yield block, Counter({(source, target): m * n for (source, m), (target, n) in pairs})
 
 
 def _ties(spec: Spec, groups: list[Group]) -> list[Tie]:
@@ -136,8 +148,8 @@ def _ties(spec: Spec, groups: list[Group]) -> list[Tie]:
         for node in group.nodes:
             group_of[node] = number
     carried: dict[tuple[int, int], tuple[Counter[str], Counter[str]]] = defaultdict(lambda: (Counter(), Counter()))
-    for block in spec.blocks:
-        for pair, connections in images(block, group_of).items():
+    for block, pairs in images(spec, group_of):
+        for pair, connections in pairs.items():
             for counts, signals in zip(carried[pair], (block.along, block.against), strict=True):
                 counts.update(dict.fromkeys(signals, connections))
     return [

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
@@ -23,7 +22,9 @@ from syntapse.interpreter.reference import Pattern, Reference
 
 EFFORT = 200_000
 """The work that a trace may take by default, as nodes and connections times cycles."""
-MINIATURE_WIDTH = 3
+MINIATURE_WIDTHS = (3, 1)
+WORTH_NARROWING = 0.9
+"""A miniature must take less than this share of the work."""
 
 Ending = Literal["rest", "budget", "cut"]
 Lasting = dict[str, list[float]]
@@ -47,28 +48,38 @@ class Moment:
     """Whether its lasting memory changed."""
 
 
+@dataclass(eq=False)
+class Life:
+    """One node's part in a presentation."""
+
+    moments: list[Moment] = field(default_factory=list)
+    """The first cycle's is at index 0."""
+    outlets: list[str] = field(default_factory=list)
+    """The signals that it can send somewhere: on a connection, or as the network's output."""
+    before: Lasting = field(default_factory=dict)
+    after: Lasting = field(default_factory=dict)
+    learned: bool = False
+    """Whether its lasting memory changed, during the presentation or as its batch ended."""
+    output: float | None = None
+
+
 @dataclass(frozen=True)
 class Trace:
-    cycles: list[list[Moment]]
-    """By cycle, the first at index 0, and then by the network's node."""
+    nodes: list[Life] = field(repr=False)
+    cycles: range
+    """Their numbers, from 1."""
     ending: Ending
     """`cut` means that the trace ran out of effort, not that the presentation ended."""
-    budget: int
     batched: bool
     miniature: bool
-    """Whether wide layers were narrowed. Like nodes then share moments, and values are not the network's own."""
-    updates: int
-    """The most cycles in which any one node added to its learned memory."""
-    learned: set[int]
-    """The nodes whose lasting memory changed, during the presentation or as its batch ended."""
-    outlets: list[set[str]]
-    """For each node, the signals that it can send somewhere: on a connection, or as the network's output."""
-    before: list[Lasting]
-    after: list[Lasting]
-    """Each node's lasting memory, at the start and at the end."""
-    outputs: list[float | None]
+    """Whether wide layers were narrowed. Like nodes then share a `Life`, and values are not the network's own."""
     findings: list[Finding]
     """Why nodes didn't learn, or gave no output."""
+
+    @property
+    def updates(self) -> int:
+        """The most cycles in which any one node added to its learned memory."""
+        return max((sum(bool(moment.added) for moment in life.moments) for life in set(self.nodes)), default=0)
 
 
 def trace(
@@ -87,37 +98,20 @@ def trace(
     given = {"input": inputs, "target": targets if training else None}
     rows = {port: _row(spec, port, values, network.dtype) for port, values in given.items() if values is not None}
     batched = training and (batch or spec.batch) > 1
-    small, stand_ins = spec, list(range(spec.size))
-    if _work(spec) * spec.budget > effort:
-        small, stand_ins = _miniature(spec)
+    small, stand_ins = _affordable(spec, effort)
+    if _work(small) > effort:
+        return Trace([Life()] * spec.size, range(1, 1), "cut", batched, False, [])
     rows = {port: _narrowed(row, spec.ports(port), stand_ins) for port, row in rows.items()}
-    recorder = _Recorder(network, small, int(min(effort / _work(small), spec.budget)))
-    before = recorder.lasting()
+    recorder = _Recorder(network, small, effort / _work(small))
     ending = recorder.present(Pattern(rows["input"], rows.get("target"), training, batched, progress=0.0))
-    nodes, cycles, after = recorder.engine.nodes, recorder.cycles, recorder.lasting()
-    outlets = [
-        {
-            send.signal
-            for send in node.program.sends
-            if send.signal == node.program.output or _is_wired(node, send.signal)
-        }
-        for node in nodes
-    ]
-    evidence = Evidence(nodes, recorder.ran, recorder.learned, Counter(stand_ins))
-    return Trace(
-        [[moments[node] for node in stand_ins] for moments in cycles],
-        ending,
-        spec.budget,
-        batched,
-        small is not spec,
-        max((sum(bool(moment.added) for moment in life) for life in zip(*cycles, strict=True)), default=0),
-        {node for node, stand_in in enumerate(stand_ins) if stand_in in recorder.learned},
-        [outlets[node] for node in stand_ins],
-        [before[node] for node in stand_ins],
-        [after[node] for node in stand_ins],
-        [None if (value := nodes[stand_ins[node]].output) is None else float(value) for node in spec.ports("output")],
-        [] if ending == "cut" else diagnose(evidence, training),
-    )
+    lives = recorder.lives
+    if small is not spec and any(life.learned for life in lives):
+        for life in lives:  # that a stand-in happened to add 0 says nothing of the nodes that it stands for
+            life.learned |= any(moment.added for moment in life.moments)
+    evidence = Evidence(recorder.engine.nodes, recorder.ran, [life.learned for life in lives], stand_ins)
+    findings = [] if ending == "cut" else diagnose(evidence, training)
+    cycles = range(1, recorder.engine.steps + 1)
+    return Trace([lives[node] for node in stand_ins], cycles, ending, batched, small is not spec, findings)
 
 
 def made_up_pattern(spec: Spec) -> tuple[Array, Array]:
@@ -140,33 +134,34 @@ def _work(spec: Spec) -> int:
     return 1 + spec.size + sum(block.size for block in spec.blocks)
 
 
-def _miniature(spec: Spec) -> tuple[Spec, list[int]]:
-    """The network with only a few of each set of like nodes, and for each of its nodes the one that stands in."""
-    like = like_nodes(spec)
-    if all(len(nodes) <= MINIATURE_WIDTH for nodes in like):
-        return spec, list(range(spec.size))
+def _affordable(spec: Spec, effort: float) -> tuple[Spec, list[int]]:
+    """The network or a miniature of it, and for each of its nodes the one that stands in."""
+    small, stand_ins = spec, list(range(spec.size))
+    for width in MINIATURE_WIDTHS:
+        if _work(small) * spec.budget > effort:
+            smaller = _miniature(spec, like_nodes(spec), width)
+            if _work(smaller[0]) < WORTH_NARROWING * _work(small):
+                small, stand_ins = smaller
+    return small, stand_ins
+
+
+def _miniature(spec: Spec, like: list[list[int]], width: int) -> tuple[Spec, list[int]]:
     starting_at = {population.nodes.start: population for population in spec.populations}
     populations: list[Population] = []
     stand_ins, start = [0] * spec.size, 0
     for nodes in like:
-        kept = range(start, start := start + min(len(nodes), MINIATURE_WIDTH))
+        kept = range(start, start := start + min(len(nodes), width))
         populations.append(starting_at[nodes[0]]._replace(nodes=kept))
         for rank, node in enumerate(nodes):
             stand_ins[node] = kept[rank % len(kept)]
-    blocks = dict.fromkeys(small for block in spec.blocks for small in _small_blocks(block, stand_ins))
+    blocks = dict.fromkeys(small for block, pairs in images(spec, stand_ins) for small in _small_blocks(block, pairs))
     return replace(spec, populations=tuple(populations), blocks=tuple(blocks)), stand_ins
 
 
-def _small_blocks(block: Block, stand_ins: Sequence[int]) -> Iterator[Block]:
-    def ranges(nodes: set[int]) -> tuple[range, ...]:
-        return tuple(range(node, node + 1) for node in sorted(nodes))
-
-    if block.paired:
-        ends = [({source}, {target}) for source, target in images(block, stand_ins)]
-    else:
-        sources, targets = ({stand_ins[node] for each in side for node in each} for side in block[:2])
-        ends = [(sources, targets)]
-    return (Block(ranges(sources), ranges(targets), block.along, block.against) for sources, targets in ends)
+def _small_blocks(block: Block, pairs: Collection[tuple[int, int]]) -> Iterator[Block]:
+    for joined in ([pair] for pair in pairs) if block.paired else [pairs]:
+        sources, targets = (tuple(range(k, k + 1) for k in sorted(set(side))) for side in zip(*joined, strict=True))
+        yield Block(sources, targets, block.along, block.against)
 
 
 def _narrowed(row: Array, ports: list[int], stand_ins: Sequence[int]) -> Array:
@@ -174,22 +169,12 @@ def _narrowed(row: Array, ports: list[int], stand_ins: Sequence[int]) -> Array:
     return row[np.unique([stand_ins[node] for node in ports], return_index=True)[1]]
 
 
-def _is_wired(node: Node, signal: str) -> bool:
-    return any(signal in link.leaving for link in node.links)
-
-
 class _Cut(Exception):
     pass
 
 
 class _Recorder:
-    def __init__(self, network: Network, spec: Spec, most_cycles: int) -> None:
-        self.cycles: list[list[Moment]] = []
-        self.learned: set[int] = set()
-        self.ran: list[set[int]] = [set() for _ in range(spec.size)]
-        """For each node, the `id` of every statement that ever ran, or whose guard ever held."""
-        self._most_cycles = most_cycles
-        self._last_sent: list[dict[str, str]] = [{} for _ in range(spec.size)]
+    def __init__(self, network: Network, spec: Spec, most_cycles: float) -> None:
         programs = {kind: probed(program) for kind, program in spec.programs.items()}
         copy = Network(replace(spec, programs=programs), network.seed, "reference", network.dtype)
         if spec is network.spec:
@@ -197,35 +182,38 @@ class _Recorder:
         assert isinstance(copy.engine, Reference)
         self.engine = copy.engine
         self.engine.after_cycle = self._record
+        self.lives = [Life([], _outlets(node), _lasting(node)) for node in self.engine.nodes]
+        self.ran: list[set[int]] = [set() for _ in self.lives]
+        """For each node, the `id` of every statement that ever ran, or whose guard ever held."""
+        self._most_cycles = most_cycles
+        self._last_sent: list[dict[str, str]] = [{} for _ in self.lives]
         self._memory = self.engine.memory.copy()
         self._owners = np.concatenate([np.empty(0, np.int64), *(cells.owners for cells in self.engine.cells)])
 
     def present(self, pattern: Pattern) -> Ending:
+        ending: Ending = "cut"
         with suppress(_Cut):
             self.engine.macro_step(pattern)
             self.engine.apply(1)
-            self._changed()
-            return "rest" if self.engine.at_rest else "budget"
-        return "cut"
-
-    def lasting(self) -> list[Lasting]:
-        found: list[Lasting] = [{} for _ in self.engine.nodes]
-        for cells in self.engine.cells:
-            for owner, value in zip(cells.owners.tolist(), self.engine.memory[cells.span].tolist(), strict=True):
-                found[owner].setdefault(cells.memory.name, []).append(value)
-        return found
+            ending = "rest" if self.engine.at_rest else "budget"
+        changed = self._changed()
+        for node, life in zip(self.engine.nodes, self.lives, strict=True):
+            life.after, life.output = _lasting(node), None if node.output is None else float(node.output)
+            life.learned = node.number in changed or any(moment.changed for moment in life.moments)
+        return ending
 
     def _changed(self) -> set[int]:
         """The nodes whose lasting memory is not as it was at the last call."""
         before, now = self._memory, self.engine.memory.copy()
-        changed = set(self._owners[(now != before) & ~(np.isnan(now) & np.isnan(before))].tolist())
-        self._memory, self.learned = now, self.learned | changed
-        return changed
+        self._memory = now
+        return set(self._owners[(now != before) & ~(np.isnan(now) & np.isnan(before))].tolist())
 
     def _record(self) -> None:
         changed = self._changed()
-        self.cycles.append([self._moment(node, node.number in changed) for node in self.engine.nodes])
-        if self._most_cycles <= len(self.cycles) < self.engine.spec.budget and not self.engine.at_rest:
+        for node, life in zip(self.engine.nodes, self.lives, strict=True):
+            life.moments.append(moment := self._moment(node, node.number in changed))
+            self._note_news(node, moment)
+        if self._most_cycles <= self.engine.steps < self.engine.spec.budget and not self.engine.at_rest:
             raise _Cut
 
     def _moment(self, node: Node, changed: bool) -> Moment:
@@ -243,11 +231,27 @@ class _Recorder:
                 case Send(signal, carried):
                     moment.sent.setdefault(signal, []).extend([float(value)] if carried else [])
             self.ran[node.number].add(id(statement))
-        if node.program.output and node.output is not None and not _is_wired(node, node.program.output):
-            moment.sent[node.program.output] = [float(node.output)]
-        moment.sent = {signal: np.unique(values).tolist() for signal, values in moment.sent.items()}
-        last = self._last_sent[node.number]
-        texts = {signal: repr(values) for signal, values in moment.sent.items()}  # NaN equals NaN
-        moment.news = {signal for signal, text in texts.items() if not moment.sent[signal] or text != last.get(signal)}
-        last |= texts
+        moment.sent = {signal: sorted(set(values)) for signal, values in moment.sent.items()}
         return moment
+
+    def _note_news(self, node: Node, moment: Moment) -> None:
+        """Values are compared as text, in which NaN equals NaN."""
+        last, output = self._last_sent[node.number], node.program.output
+        if output and node.output is not None and repr([float(node.output)]) != last.get(output):
+            moment.sent.setdefault(output, [float(node.output)])  # it may go on no connection
+        for signal, values in moment.sent.items():
+            if not values or repr(values) != last.get(signal):
+                moment.news.add(signal)
+            last[signal] = repr(values)
+
+
+def _outlets(node: Node) -> list[str]:
+    wired = {node.program.output, *(signal for link in node.links for signal in link.leaving)}
+    return list(dict.fromkeys(send.signal for send in node.program.sends if send.signal in wired))
+
+
+def _lasting(node: Node) -> Lasting:
+    found: Lasting = {}
+    for (name, _), cell in node.cells.items():
+        found.setdefault(name, []).append(float(node.lasting[cell]))
+    return found

@@ -7,12 +7,13 @@ from typing import Annotated
 from typer import Option
 
 from syntapse.commands import show
+from syntapse.commands.predict import Individual
 
 
 def trace(
     source: show.Source,
     tree: show.TreeText = None,
-    individual: show.Individual = None,
+    individual: Individual = None,
     row: Annotated[int | None, Option(help="With a run: the training row to present.  [default: 0]")] = None,
     given: Annotated[str | None, Option("--input", metavar="X,Y,...", help="Present these inputs.")] = None,
     target: Annotated[str | None, Option(metavar="X,Y,...", help="Present these targets.")] = None,
@@ -50,7 +51,7 @@ def trace(
             return
         console = terminal.open_console()
         terminal.emit(console, terminal.title(subject))
-        terminal.emit(console, diagram.setting(pattern, weights, recorded, predict))
+        terminal.emit(console, diagram.setting(spec, pattern, weights, recorded, predict))
         terminal.emit(console, diagram.diagram(spec, groups, recorded, console.width, everything))
         if values:
             terminal.emit(console, diagram.values(spec, groups, recorded))

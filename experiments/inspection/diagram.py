@@ -8,22 +8,32 @@ from rich.console import RenderableType
 from rich.padding import Padding
 from rich.text import Text
 
-from syntapse.experiments.inspection.facts import Namer, ranges_of, scalar
+from syntapse.experiments.inspection.facts import Namer, scalar
 from syntapse.experiments.inspection.patterns import Chosen
 from syntapse.experiments.inspection.terminal import grid, heading, text
-from syntapse.experiments.inspection.timing import IDLE, MEANINGS, SAME, Lane, Row, outcome, timing_rows
+from syntapse.experiments.inspection.timing import (
+    IDLE,
+    MEANINGS,
+    SAME,
+    Lane,
+    Row,
+    findings,
+    lives_of,
+    outcome,
+    timing_rows,
+)
 from syntapse.grammar import Spec
 from syntapse.grammar.errors import InputError
 from syntapse.interpreter.drawing import signal_colours
 from syntapse.interpreter.outline import Group, outline
-from syntapse.interpreter.trace import Moment, Trace
+from syntapse.interpreter.trace import Life, Moment, Trace
 
-MOST_PAGES = 3
+MOST_PAGES = 4
 MOST_VALUES = 4
 """More than this many values are given as a range."""
 
-Column = int | None
-"""A cycle's index, or None for cycles that are left out as they repeat their neighbours."""
+Column = tuple[int, str]
+"""A cycle's index and its heading, which is "…" if it stands for a run of equal cycles."""
 
 
 def chosen_groups(spec: Spec, nodes: Sequence[int]) -> list[Group]:
@@ -47,66 +57,73 @@ def as_data(spec: Spec, groups: list[Group], recorded: Trace) -> dict[str, Any]:
     ]
     return {
         "cycles": len(recorded.cycles),
-        "budget": recorded.budget,
+        "budget": spec.budget,
         "ending": recorded.ending,
         "updates": recorded.updates,
         "miniature": recorded.miniature,
-        "outputs": [each if each is not None and abs(each) < float("inf") else None for each in recorded.outputs],
+        "outputs": [
+            each if each is not None and abs(each) < float("inf") else None for each in _outputs(spec, recorded)
+        ],
         "rows": rows,
         "findings": [
-            {"subject": each.subject, "reasons": [words for _, words in each.reasons]} for each in recorded.findings
+            {"nodes": each.nodes, "fault": each.fault, "reasons": [words for _, words in each.reasons]}
+            for each in recorded.findings
         ],
     }
+
+
+def _outputs(spec: Spec, recorded: Trace) -> list[float | None]:
+    """Empty unless they are the network's own."""
+    own = not recorded.miniature and recorded.ending != "cut"
+    return [recorded.nodes[node].output for node in spec.ports("output") if own]
 
 
 def _busy(lane: Lane) -> list[int]:
     return [cycle for cycle, mark in enumerate(lane.marks, 1) if mark != IDLE]
 
 
-def setting(pattern: Chosen, weights: str, recorded: Trace, predicting: bool) -> Iterator[RenderableType]:
+def setting(spec: Spec, pattern: Chosen, weights: str, recorded: Trace, predicting: bool) -> Iterator[RenderableType]:
     yield heading("Predicting" if predicting else "Training", f"on {pattern.origin}, with {weights}")
     ports = {"input": pattern.inputs.tolist(), "target": [] if predicting else pattern.targets.tolist()}
-    ports["output"] = [] if recorded.miniature or recorded.ending == "cut" else recorded.outputs
+    ports["output"] = _outputs(spec, recorded)
     yield grid([text(port, "dim"), listed(numbers, 10)] for port, numbers in ports.items() if numbers)
 
 
 def diagram(spec: Spec, groups: list[Group], recorded: Trace, width: int, everything: bool) -> Iterator[Text]:
     """In pages as wide as the terminal. If that makes too many, the middle is left out."""
     rows, colours, length = timing_rows(spec, groups, recorded), signal_colours(spec), len(recorded.cycles)
-    names = max(len("cycle"), *(len(row.name) for row in rows))
+    if not length:
+        return
+    names = max(len(name) for name in ("cycle", *(row.name for row in rows)))
     signals = max([len(lane.signal or "weights") for row in rows for lane in row.lanes], default=0)
     cell = max(3, len(str(length)) + 1)
     across = max(8, (width - names - signals - 4) // cell)
-    columns: list[Column] = list(range(length) if everything or length <= across else _without_repeats(rows, length))
+    columns = list(_columns(rows, length, fold=length > across and not everything))
     pages = [columns[start : start + across] for start in range(0, len(columns), across)]
     for number, page in enumerate(pages):
         if not everything and MOST_PAGES - 1 <= number < len(pages) - 1:
             yield from [text("  … (--all prints every cycle)", "dim")] if number == MOST_PAGES - 1 else []
             continue
-        numbers = "".join(f"{'…' if column is None else column + 1:>{cell}}" for column in page)
+        numbers = "".join(name.rjust(cell) for _, name in page)
         yield Text(f"\n  {'cycle':{names + 2 + signals}}{numbers}", "dim")
         for row in rows:
             if number == 0 and not row.lanes:
                 yield text(f"  {row.name:{names}}  ") + Text("no connection carries what it sends", "dim")
-            lanes = [lane for lane in row.lanes if number == 0 or any(_mark(lane, each) != IDLE for each in page)]
+            lanes = [lane for lane in row.lanes if number == 0 or any(lane.marks[k] != IDLE for k, _ in page)]
             for place, lane in enumerate(lanes):
                 colour = colours.get(lane.signal or "", "bold")
                 start = text(f"  {'' if place else row.name:{names}}  ") + text(
                     f"{lane.signal or 'weights':{signals}}", colour
                 )
-                yield start + _marks([_mark(lane, column) for column in page], cell, colour)
+                yield start + _marks([lane.marks[k] for k, _ in page], cell, colour)
     used = {mark for row in rows for lane in row.lanes for mark in lane.marks}
     yield Text("\n  " + "   ".join(f"{mark} {meaning}" for mark, meaning in MEANINGS.items() if mark in used), "dim")
 
 
-def _without_repeats(rows: list[Row], length: int) -> Iterator[Column]:
+def _columns(rows: list[Row], length: int, fold: bool) -> Iterator[Column]:
     for _, same in groupby(range(length), lambda cycle: [lane.marks[cycle] for row in rows for lane in row.lanes]):
-        cycles = list(same)
-        yield from cycles if len(cycles) <= 3 else (cycles[0], None, cycles[-1])
-
-
-def _mark(lane: Lane, column: Column) -> str:
-    return IDLE if column is None else lane.marks[column]
+        run = [(cycle, str(cycle + 1)) for cycle in same]
+        yield from [run[0], (run[0][0], "…"), run[-1]] if fold and len(run) > 3 else run
 
 
 def _marks(marks: list[str], cell: int, colour: str) -> Text:
@@ -119,38 +136,36 @@ def verdict(spec: Spec, recorded: Trace) -> Iterator[RenderableType]:
     yield from map(text, outcome(spec, recorded))
     if recorded.miniature or recorded.ending == "cut":
         yield text("--full traces the whole network to the end, which takes longer.", "dim")
-    for finding in recorded.findings:
-        yield heading(finding.subject)
-        for depth, sentence in finding.reasons:
+    for fault, reasons in findings(spec, recorded):
+        yield heading(fault)
+        for depth, sentence in reasons:
             yield Padding.indent(text(sentence), 2 + 2 * min(depth, 12))
 
 
 def values(spec: Spec, groups: list[Group], recorded: Trace) -> Iterator[RenderableType]:
-    """What each group did, and had not done in the cycle before; then its lasting memory."""
     namer = Namer(spec)
-    names = [namer.nodes(ranges_of(group.nodes), 2) for group in groups]
-    rows: list[list[str | Text]] = []
-    last: list[list[str]] = [[]] * len(groups)
-    for cycle, moments in enumerate(recorded.cycles, 1):
-        now = [_doings([moments[node] for node in group.nodes]) for group in groups]
-        news = [[part for part in parts if part not in before] for parts, before in zip(now, last, strict=True)]
-        lines = [(name, "   ".join(parts)) for name, parts in zip(names, news, strict=True) if parts]
-        rows += [["" if place else text(str(cycle), "dim"), *line] for place, line in enumerate(lines)]
-        last = now
+    named = [(namer.brief(group.nodes), lives_of(group.nodes, recorded)) for group in groups]
     yield heading("Values", "what is new in each cycle; rules that start to fire are in brackets")
-    yield grid(rows, [0])
-    rows = []
-    for name, group in zip(names, groups, strict=True):
-        for place, memory in enumerate(recorded.before[group.nodes[0]]):
-            before, after = (
-                [v for node in group.nodes for v in when[node].get(memory, [])]
-                for when in (recorded.before, recorded.after)
-            )
-            rows.append(
-                ["" if place else name, memory, listed(before), "" if before == after else f"⇒  {listed(after)}"]
-            )
+    yield grid(_value_rows(named, recorded.cycles), [0])
     yield heading("Lasting memory", "before and after")
-    yield grid(rows)
+    yield grid(row for name, lives in named for row in _memory_rows(name, lives))
+
+
+def _value_rows(named: list[tuple[str, list[Life]]], cycles: range) -> Iterator[list[str | Text]]:
+    last: list[list[str]] = [[]] * len(named)
+    for cycle in cycles:
+        now = [_doings([life.moments[cycle - 1] for life in lives]) for _, lives in named]
+        news = [[part for part in parts if part not in before] for parts, before in zip(now, last, strict=True)]
+        lines = [(name, "   ".join(parts)) for (name, _), parts in zip(named, news, strict=True) if parts]
+        yield from (["" if place else text(str(cycle), "dim"), *line] for place, line in enumerate(lines))
+        last = now
+
+
+def _memory_rows(name: str, lives: list[Life]) -> Iterator[list[str]]:
+    for place, memory in enumerate(lives[0].before):
+        before = [value for life in lives for value in life.before.get(memory, [])]
+        after = [value for life in lives for value in life.after.get(memory, [])]
+        yield ["" if place else name, memory, listed(before), "" if before == after else f"⇒  {listed(after)}"]
 
 
 def listed(numbers: Sequence[Any], most: int = MOST_VALUES) -> str:

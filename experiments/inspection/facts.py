@@ -3,7 +3,7 @@
 import re
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import groupby, islice
 from typing import Any, NamedTuple
 
@@ -46,12 +46,18 @@ class Namer:
         runs = [list(run)[-1] for _, run in groupby(spec.populations, lambda each: each.kind)]
         self._kinds, self._stops = [each.kind for each in runs], [each.nodes.stop for each in runs]
 
-    def nodes(self, ranges: Ranges, most: int = MOST_RUNS) -> str:
-        runs = list(islice(self._runs(ranges), most + 1))
+    def nodes(self, ranges: Ranges) -> str:
+        runs = list(islice(self._runs(ranges), MOST_RUNS + 1))
         parts = [
-            f"{kind} {', '.join(text for _, text in same)}" for kind, same in groupby(runs[:most], lambda run: run[0])
+            f"{kind} {', '.join(text for _, text in same)}"
+            for kind, same in groupby(runs[:MOST_RUNS], lambda run: run[0])
         ]
-        return ", ".join(parts) + (f", … ({sum(map(len, ranges)):,} nodes)" if len(runs) > most else "") or "none"
+        return ", ".join(parts) + (f", … ({sum(map(len, ranges)):,} nodes)" if len(runs) > MOST_RUNS else "") or "none"
+
+    def brief(self, nodes: Sequence[int]) -> str:
+        """For nodes of one kind: their numbers if that is short, or else how many they are."""
+        ranges = ranges_of(nodes)
+        return self.nodes(ranges) if len(ranges) <= 2 else f"{next(self._runs(ranges))[0]} ×{len(nodes):,}"
 
     def _runs(self, ranges: Ranges) -> Iterator[tuple[str, str]]:
         for rest in ranges:
@@ -131,7 +137,7 @@ def _role(program: Program) -> str:
     sent = ", ".join(dict.fromkeys(send.signal for send in program.sends))
     parts = [
         *sorted(program.ports),
-        is_control(program) and "control",
+        "control" * is_control(program),
         sent and f"sends {sent}",
         learned and f"learns {learned}",
     ]
@@ -183,6 +189,11 @@ class Step(NamedTuple):
     after: str
     """The subtree that changed, or the whole tree if there is no parent."""
 
+    @property
+    def origin(self) -> str:
+        operator = "gene mutation" if self.operator == "gene" else self.operator
+        return f"{operator} of {' and '.join(map(str, self.parents))}" if self.parents else operator
+
 
 def lineage(subject: Subject, most: int | None) -> tuple[list[Step], int]:
     """The last steps that led to the individual, oldest first, and how many came before those."""
@@ -194,5 +205,5 @@ def lineage(subject: Subject, most: int | None) -> tuple[list[Step], int]:
 def _step(child: Individual, parent: Individual | None) -> Step:
     operator, parents, position = child.origin
     fitness = None if child.evaluation.failure else child.evaluation.fitness
-    before = parent and str(parent.tree.subtree(position or 0))
+    before = str(parent.tree.subtree(position or 0)) if parent else None
     return Step(child.id, child.generation, operator, parents, fitness, before, str(child.tree.subtree(position or 0)))

@@ -5,7 +5,7 @@ from pathlib import Path
 from syntapse.experiments.inspection.subject import Subject
 from syntapse.grammar import Tree
 from syntapse.grammar.drawing import printable, rendered, tree_picture
-from syntapse.grammar.errors import InputError, suggestion
+from syntapse.grammar.errors import InputError
 from syntapse.interpreter import Network
 from syntapse.interpreter.drawing import network_picture
 from syntapse.interpreter.outline import is_control
@@ -16,7 +16,7 @@ MOST_GRAPHML_CONNECTIONS = 500_000
 
 def format_of(path: Path) -> str:
     if (suffix := path.suffix.lower()) not in FORMATS:
-        raise InputError(f"--out {path}: the name's ending must say the format.{suggestion(suffix, FORMATS)}")
+        raise InputError(f"--out {path}: the name must end in one of {', '.join(FORMATS)}.")
     return FORMATS[suffix]
 
 

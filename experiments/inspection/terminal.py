@@ -13,7 +13,6 @@ from syntapse.experiments.inspection.facts import (
     counted,
     learning_rules,
     lineage,
-    scalar,
     shortened,
     specification,
 )
@@ -139,7 +138,7 @@ def _guided(top: Branch) -> Iterator[tuple[Branch, str]]:
 def _attributes(subject: Subject, position: int, everything: bool) -> Iterator[RenderableType]:
     found = attributes_at(subject, position, None if everything else MOST_BLOCKS)
     yield heading(f"Attributes of {subject.tree[position].symbol} at position {position}")
-    rows = []
+    rows: list[tuple[str | Text, str, str]] = []
     for role, attributes in found.items():
         arrow, colour = ROLES[role]
         for name, (first, *more) in attributes.items():
@@ -185,7 +184,6 @@ def _lineage(subject: Subject, everything: bool) -> Iterator[RenderableType]:
         change = text(shortened(step.after, longest), "green" if step.before else "")
         if step.before:
             change = text(shortened(step.before, longest), "red") + text(" ⇒ ", "bold") + change
-        origin = f"{step.operator} of {' and '.join(map(str, step.parents))}" if step.parents else step.operator
-        fitness = "failed" if step.fitness is None else scalar(round(step.fitness, 4))
-        rows.append([str(step.generation), str(step.id), fitness, origin, change])
+        fitness = "failed" if step.fitness is None else f"{step.fitness:.4f}"
+        rows.append([str(step.generation), str(step.id), fitness, step.origin, change])
     yield grid(rows, [0, 1])

@@ -1,12 +1,12 @@
 """A trace as the lanes of a timing diagram, and in words."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from syntapse.experiments.inspection.facts import Namer, counted, ranges_of
 from syntapse.grammar import Spec
 from syntapse.interpreter.outline import Group
-from syntapse.interpreter.trace import Moment, Trace
+from syntapse.interpreter.trace import Life, Moment, Trace
 
 NEW, SAME, PULSE, CHANGED, ADDED, IDLE = "■─●▲△·"
 MEANINGS = {
@@ -38,29 +38,33 @@ def timing_rows(spec: Spec, groups: Sequence[Group], recorded: Trace) -> list[Ro
         alike.setdefault((group.kind, tuple(_lanes(spec, group, recorded))), []).append(number)
     namer = Namer(spec)
     return [
-        Row(namer.nodes(ranges_of(node for each in numbers for node in groups[each].nodes), 2), numbers, lanes)
+        Row(namer.brief([node for each in numbers for node in groups[each].nodes]), numbers, lanes)
         for (_, lanes), numbers in alike.items()
     ]
 
 
+def lives_of(nodes: Iterable[int], recorded: Trace) -> list[Life]:
+    """Each once, though in a miniature many nodes share it."""
+    return list(dict.fromkeys(recorded.nodes[node] for node in nodes))
+
+
 def _lanes(spec: Spec, group: Group, recorded: Trace) -> Iterator[Lane]:
     program = spec.programs[group.kind]
-    nodes = {id(recorded.before[node]): node for node in group.nodes}.values()  # one for each stand-in
-    cycles = [[moments[node] for node in nodes] for moments in recorded.cycles]
-    wired = set().union(*(recorded.outlets[node] for node in nodes))
-    for signal, valued in {send.signal: bool(send.value) for send in program.sends if send.signal in wired}.items():
-        yield Lane(signal, "".join(_sending(moments, signal, valued) for moments in cycles))
+    lives = lives_of(group.nodes, recorded)
+    cycles = list(zip(*(life.moments for life in lives), strict=True))
+    for signal in dict.fromkeys(signal for life in lives for signal in life.outlets):
+        yield Lane(signal, "".join(_sending(moments, signal) for moments in cycles))
     if any(memory.role == "learned" for memory in program.memories):
         yield Lane(None, "".join(map(_learning, cycles)))
 
 
-def _sending(moments: list[Moment], signal: str, valued: bool) -> str:
-    if any(signal in moment.news for moment in moments):
-        return NEW if valued else PULSE
+def _sending(moments: Sequence[Moment], signal: str) -> str:
+    if news := [moment.sent[signal] for moment in moments if signal in moment.news]:
+        return NEW if news[0] else PULSE
     return SAME if any(signal in moment.sent for moment in moments) else IDLE
 
 
-def _learning(moments: list[Moment]) -> str:
+def _learning(moments: Sequence[Moment]) -> str:
     if any(moment.changed for moment in moments):
         return CHANGED
     return ADDED if any(moment.added for moment in moments) else IDLE
@@ -68,12 +72,13 @@ def _learning(moments: list[Moment]) -> str:
 
 def outcome(spec: Spec, recorded: Trace) -> list[str]:
     """Why the presentation ended, and what was learned when."""
-    length = len(recorded.cycles)
+    if not (length := len(recorded.cycles)):
+        return ["The network has too many connections to trace."]
     sentences = [
         {
-            "rest": f"It ended after cycle {length}, in which nothing changed (the budget is {recorded.budget}).",
+            "rest": f"It ended after cycle {length}, in which nothing changed (the budget is {spec.budget}).",
             "budget": f"It ended at its budget of {counted(length, 'cycle')}, without coming to rest.",
-            "cut": f"The trace stops after cycle {length} of at most {recorded.budget:,}, as the network is so large.",
+            "cut": f"The trace stops after cycle {length} of at most {spec.budget:,}, as the network is so large.",
         }[recorded.ending]
     ]
     if recorded.ending != "cut":
@@ -86,15 +91,23 @@ def outcome(spec: Spec, recorded: Trace) -> list[str]:
     return sentences
 
 
+def findings(spec: Spec, recorded: Trace) -> list[tuple[str, Sequence[tuple[int, str]]]]:
+    """Each fault as a heading, with its reasons."""
+    namer = Namer(spec)
+    return [(f"{namer.nodes(ranges_of(nodes))} {fault}", reasons) for nodes, fault, reasons in recorded.findings]
+
+
 def _learned(spec: Spec, recorded: Trace) -> str:
     if not any(memory.role == "learned" for program in spec.programs.values() for memory in program.memories):
         return "No node of this network has learned memory."
-    if not recorded.learned:
+    if not (learned := [node for node, life in enumerate(recorded.nodes) if life.learned]):
         return "No weight changed."
-    busy = [k for k, moments in enumerate(recorded.cycles, 1) if any(moment.added for moment in moments)]
+    marks = (ADDED, CHANGED) if recorded.batched or recorded.miniature else (CHANGED,)
+    cycles = zip(*(life.moments for life in lives_of(learned, recorded)), strict=True)
+    busy = [cycle for cycle, moments in enumerate(cycles, 1) if _learning(moments) in marks]
     runs = [str(run[0]) if len(run) == 1 else f"{run[0]}–{run[-1]}" for run in ranges_of(busy)]
     when = f"cycle{'s' * (len(busy) > 1)} {', '.join(runs[:6])}{', …' * (len(runs) > 6)}"
-    who = Namer(spec).nodes(ranges_of(recorded.learned))
+    who = Namer(spec).nodes(ranges_of(learned))
     if recorded.batched:
         return f"The weights of {who} were added to in {when}, and change when the batch ends."
     return f"The weights of {who} changed in {when}."

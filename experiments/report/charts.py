@@ -80,7 +80,10 @@ def run_charts(run: Run, evaluations: Mapping[int, Evaluation], winner: int | No
     history = [history[k] for k in np.unique(np.linspace(0, len(history) - 1, MOST_POINTS).round().astype(int))]
     leaders = [evaluations.get(each.best_id or 0) for each in history]
     fitness = {"best": [each.best for each in history], "mean": [each.mean for each in history]}
-    weights = {"best": [each and each.weights for each in leaders], "mean": [each.weights for each in history]}
+    weights: dict[str, list[float | None]] = {
+        "best": [each.weights if each else None for each in leaders],
+        "mean": [each.weights for each in history],
+    }
     numbers, cloud = [each.number for each in history], cloud_of(evaluations, run.task_facts.metric)
     with matplotlib.rc_context(STYLE):
         course = [
@@ -121,7 +124,7 @@ def _lines(
         axes.plot(numbers, np.array(values, float), label=name, **look)  # type: ignore[arg-type]
     everything = np.array(list(series.values()), float)
     if from_zero:
-        axes.set_ylim(bottom=0)
+        axes.set_ylim(0, 1.05 * axes.get_ylim()[1])
     elif (known := everything[np.isfinite(everything)]).size:
         axes.set_ylim(*_without_outliers(known))
     if len(series) > 1:
@@ -170,7 +173,7 @@ def _scale_errors(axes: Axes, errors: Numbers) -> None:
 
 
 def _stack(symbol: str, numbers: list[int], shares: Mapping[str, Numbers]) -> Chart:
-    axes = _axes(right=0.68)
+    axes = _axes(right=0.63)
     x = numbers if len(numbers) > 1 else [numbers[0] - 0.5, numbers[0] + 0.5]
     colours = [shade for shade, _ in zip(cycle(SHADES), shares)]
     areas = axes.stackplot(x, [np.resize(100 * each, len(x)) for each in shares.values()], colors=colours, alpha=0.85)

@@ -1,5 +1,6 @@
 """All that the page needs in order to explore one individual: its tree, its network and one presentation."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from syntapse.experiments.inspection.facts import (
@@ -12,9 +13,8 @@ from syntapse.experiments.inspection.facts import (
     shortened,
 )
 from syntapse.experiments.inspection.subject import Subject
-from syntapse.experiments.inspection.timing import outcome, timing_rows
+from syntapse.experiments.inspection.timing import findings, outcome, timing_rows
 from syntapse.grammar.drawing import Branch, branches, rendered
-from syntapse.interpreter.diagnosis import Finding
 from syntapse.interpreter.drawing import Picture, network_picture, signal_colours
 from syntapse.interpreter.trace import trace
 
@@ -27,7 +27,7 @@ class Exploration(NamedTuple):
     """With the depth and the symbol of each."""
     svg: bytes
     outcome: list[str]
-    findings: list[Finding]
+    findings: list[tuple[str, Sequence[tuple[int, str]]]]
     rules: list[LearningRule]
     steps: list[Step]
     earlier_steps: int
@@ -40,6 +40,7 @@ def explore(subject: Subject, effort: float) -> Exploration:
     spec, stored = subject.spec, subject.stored()
     picture = network_picture(spec, stored, subject.names)
     recorded = trace(stored or subject.untrained(), batch=subject.batch, effort=effort)
+    weights = "trained" if stored and not recorded.miniature else "initial"
     shown = [(depth, subject.tree[each.position].symbol, each) for depth, each in branches(subject.tree).walk()]
     data = {
         "branches": [_selection(subject, picture, branch) for *_, branch in shown],
@@ -53,8 +54,8 @@ def explore(subject: Subject, effort: float) -> Exploration:
         shortened(str(subject.tree), 1000),
         shown,
         rendered(picture.graph, "svg"),
-        outcome(spec, recorded),
-        recorded.findings[:MOST_RULES],
+        [f"One presentation of a made-up pattern, with {weights} weights.", *outcome(spec, recorded)],
+        findings(spec, recorded)[:MOST_RULES],
         learning_rules(spec)[:MOST_RULES],
         *lineage(subject, MOST_STEPS),
         data,

@@ -78,7 +78,7 @@ def _run(run: Run) -> dict[str, Any]:
         summary = run.summary()
     except NoWinner:
         summary = None
-    winner = summary and summary["winner"]
+    winner = summary["winner"] if summary else None
     working = (id for id, each in evaluations.items() if each.failure is None and id != winner)
     best = [winner, *heapq.nlargest(BEST - 1, working, key=lambda id: evaluations[id].rank)] if winner else []
     scored = any(evaluations[id].score is not None for id in best if id in evaluations)
@@ -107,7 +107,7 @@ def _individual(subject: Subject, scored: bool, effort: float) -> Entry:
 
 def _settings(keys: dict[str, Any], prefix: str = "") -> dict[str, Any]:
     """Dotted keys, less those that are unset and the scheduler's address, which is no reader's business."""
-    found = {}
+    found: dict[str, Any] = {}
     for key, value in keys.items():
         if isinstance(value, dict):
             found |= _settings(value, f"{prefix}{key}.")
@@ -133,6 +133,6 @@ def _first_winners(comparison: Comparison, folder: Path) -> Iterator[Entry]:
     """The winner of each arm's first repeat. The best of its repeats would be a choice made by test rows."""
     firsts = [arm.rows[0] for arms in comparison.series.values() for arm in arms if arm.rows][:MOST_ARMS_EXPLORED]
     for row in firsts:
-        with suppress(InputError), open_run(folder / row.folder) as run:  # it may have no winner, or be deleted
+        with suppress(InputError), open_run(folder / (row.folder or "")) as run:  # it may have no winner, or be deleted
             cells = [row.task, row.arm, f"{run.winner.evaluation.weights:,}"]
             yield Entry(cells, explore(Subject.of(run), max(2 * EFFORT / len(firsts), EFFORT / BEST)))

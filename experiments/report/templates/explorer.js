@@ -94,7 +94,8 @@ class Explorer {
     this.badges.replaceChildren();
     this.nodes.forEach((node, k) => {
       const box = node.getBBox(), size = this.data.sizes[k];
-      const badge = add(this.badges, "text", { class: "badge", x: box.x + box.width / 2, y: box.y - 2 });
+      const across = node.querySelector("polygon") ? 0 : 0.5; // edges meet a hexagon at its top
+      const badge = add(this.badges, "text", { class: "badge", x: box.x + across * box.width, y: box.y - 2 });
       if (!cycle && built[k] > 0 && built[k] < size) badge.append(`${built[k]} of ${size}`);
       for (const [signal, marks] of this.lanes[k]) {
         const mark = marks[cycle - 1];
@@ -107,8 +108,9 @@ class Explorer {
     const phrases = { [CHANGED]: "weights change", [ADDED]: "adds to its weights" };
     const told = this.data.rows.flatMap(({ name, lanes }) => {
       const news = lanes.filter(([, marks]) => isNews(marks[cycle - 1]));
-      const parts = news.map(([signal, marks]) => phrases[marks[cycle - 1]] ?? `sends ${signal}`);
-      return parts.length ? [`${name}: ${parts.join(", ")}.`] : [];
+      const signals = news.map(([signal]) => signal).filter(Boolean), learning = news.find(([signal]) => !signal);
+      const parts = [signals.length && `sends ${signals.join(", ")}`, phrases[learning?.[1][cycle - 1]]].filter(Boolean);
+      return parts.length ? [`${name}: ${parts.join("; ")}.`] : [];
     });
     return told.join(" ") || "Nothing new is sent.";
   }
