@@ -17,11 +17,15 @@ from syntapse.grammar.program import (
     Send,
     Statement,
     expression_of,
-    statements,
 )
 from syntapse.grammar.spec import Block, Population, Ranges, Spec
 
 FORMAT = 1
+
+_ON_LINKS = ("signal", "previous", "present", "was_present")
+_OF_A_PRESENTATION = (*_ON_LINKS, "local", "input", "target", "uniform", "normal")
+_FLAGS = ("present", "was_present", "training", "supervised")
+_NAMES = dict.fromkeys(("parameter", "local", "memory", "pending", "count"), str) | {"uniform": int, "normal": int}
 
 
 def write_spec(spec: Spec) -> str:
@@ -111,7 +115,8 @@ def _read_spec(data: dict[str, Any]) -> Spec:
     blocks = []
     for each in data["blocks"]:
         sources, targets = ranges(each["sources"]), ranges(each["targets"])
-        block = Block(sources, targets, tuple(each["along"]), tuple(each["against"]), bool(each["paired"]))
+        along, against = (tuple(map(_text, each[way])) for way in ("along", "against"))
+        block = Block(sources, targets, along, against, bool(each["paired"]))
         _require(not block.paired or block.size == sum(map(len, targets)), "paired sets differ in size")
         blocks.append(block)
     budget, batch, bounded = int(data["budget"]), int(data["batch"]), bool(data["bounded"])
@@ -124,12 +129,30 @@ def _check_parameters(program: Program, values: tuple[Any, ...]) -> None:
         _require(expr.op != "parameter" or types[expr.name] == expr.type, f"the parameter {expr.name!r}")
 
 
+def _text(value: Any) -> str:
+    _require(isinstance(value, str), f"{value!r} stands where a name should")
+    return str(value)
+
+
+def _optional_text(value: Any) -> str | None:
+    return None if value is None else _text(value)
+
+
+def _read_leaf(op: str, type_: Any, name: Any, signal: Any) -> Expr:
+    types = (
+        ("number", "flag", "word") if op in ("parameter", "local", "memory") else ["flag" if op in _FLAGS else "number"]
+    )
+    placed = op in ("memory", "pending") or (signal is not None) == (op in _ON_LINKS)
+    named = isinstance(name, _NAMES.get(op, type(None))) and not (isinstance(name, int) and abs(name) >= 2**31)
+    _require(type_ in types and placed and named, f"a use of {op}")
+    return leaf(op, name, _optional_text(signal), type_)
+
+
 def _read_expression(table: list[Expr], op: str, *fields: Any) -> Expr:
     if op == "constant":
         return constant(float(fields[1]) if fields[0] == "number" else fields[1])
     if op in LEAVES - {"slot"}:
-        _require(fields[0] in ("number", "flag", "word"), "an unknown type")
-        return leaf(op, fields[1], fields[2], fields[0])
+        return _read_leaf(op, *fields)
     args = [table[index] for index in fields]
     takes = (constant(REDUCTIONS[op].empty).type,) if op in REDUCTIONS else OPERATORS[op].takes
     typed = list(zip(takes, args, strict=True))
@@ -146,7 +169,7 @@ def _read_program(name: str, data: dict[str, Any]) -> Program:
         table.append(_read_expression(table, *fields))
 
     def statement(fields: list[Any]) -> Statement:
-        word, subject, index, *rest = fields
+        word, subject, index, *rest = fields[0], _text(fields[1]), *fields[2:]
         if word == "when":
             return Rule(table[index], tuple(map(statement, rest[0])), subject)
         if word in ("send", "reply"):
@@ -154,26 +177,55 @@ def _read_program(name: str, data: dict[str, Any]) -> Program:
         kinds: dict[str, type[Let | Assign | Add]] = {"let": Let, "assign": Assign, "add": Add}
         return kinds[word](subject, table[index])
 
-    memories = tuple(Memory(word, role, table[index], signal) for word, role, index, signal in data["memories"])
+    memories = tuple(
+        Memory(_text(word), role, table[index], _optional_text(signal))
+        for word, role, index, signal in data["memories"]
+    )
     apply = tuple(Assign(memory, table[index]) for memory, index in data["apply"])
     body = tuple(map(statement, data["body"]))
-    program = Program(name, tuple(data["parameters"]), memories, body, apply, data["output"])
+    program = Program(name, tuple(data["parameters"]), memories, body, apply, _optional_text(data["output"]))
     _check_program(program)
     return program
 
 
 def _check_program(program: Program) -> None:
-    """A value for each link must never stand where a node's own is meant: kernels would read out of bounds."""
-    lets = {each.name for each in statements(program.body) if isinstance(each, Let)}
+    for memory in program.memories:
+        lasting = memory.role in ("learned", "kept")
+        _require(lasting or (memory.role == "transient" and memory.signal is None), f"the memory {memory.name!r}")
+        allowed = ("parameter", "count", "uniform", "normal") if lasting else ("parameter",)
+        _require(all(read.op in allowed for read in memory.initial.reads), f"the first value of {memory.name!r}")
     for expr in program.expressions:
         if expr.op in ("memory", "pending"):
-            _require(program.memory[expr.name].signal == expr.signal, f"the memory {expr.name!r}")
-        _require(expr.op != "local" or expr.name in lets, f"the name {expr.name!r}")
-    for each in statements(program.body):
-        if isinstance(each, Add | Assign):
-            role = "learned" if isinstance(each, Add) else "transient"
-            _require(program.memory[each.memory].role == role, f"a rule writes {each.memory!r}")
-    for each in [*statements(program.body), *program.apply]:
-        per_link = isinstance(each, Send) or (isinstance(each, Add | Assign) and program.memory[each.memory].signal)
-        value = expression_of(each)
-        _require(per_link or (value and not value.links), f"a value for each link in '{program.name}'")
+            memory = program.memory[expr.name]
+            _require(expr in (memory.value, memory.pending), f"the memory {expr.name!r}")
+    for assign in program.apply:
+        _check_write(program, assign, ("learned", "kept"))
+        _require(not any(expr.op in _OF_A_PRESENTATION for expr in walk([assign.value])), "the apply rule")
+    _check_body(program, program.body, set())
+
+
+def _check_write(program: Program, write: Assign | Add, roles: tuple[str, ...]) -> None:
+    memory = program.memory[write.memory]
+    fits = write.value.type == memory.initial.type and (memory.signal or not write.value.links)
+    _require(fits and memory.role in roles, f"a rule writes {write.memory!r}")
+
+
+def _check_body(program: Program, body: tuple[Statement, ...], names: set[Expr]) -> None:
+    """A value for each link must never stand where a node's own is meant: kernels would read out of bounds."""
+    for each in body:
+        used = walk(filter(None, [expression_of(each)]))
+        _require(all(expr in names for expr in used if expr.op == "local"), "a name is used before its `let`")
+        match each:
+            case Add() | Assign():
+                _check_write(program, each, ("learned",) if isinstance(each, Add) else ("transient",))
+            case Let(name, value):
+                _require(not value.links, f"the value of {name!r}")
+                names = names | {leaf("local", name, type=value.type)}
+            case Rule(guard, inner):
+                _require(guard.type == "flag" and not guard.links, "a guard")
+                _check_body(program, inner, names)
+            case Send(signal, value):
+                alike = all(
+                    (other.value is None) == (value is None) for other in program.sends if other.signal == signal
+                )
+                _require(alike and (value is None or value.type == "number"), f"the signal {signal!r}")

@@ -23,7 +23,7 @@ _DEEPEST = 4
 """Fusing further would make a new kernel for each length of a chain of maps."""
 
 # These are the same few over and over, and a plan can share them.
-_read, _formula, _fold, _sweep, _shape = map(cache, (Read, Formula, Fold, Sweep, Shape))
+_read, _formula, _fold, _sweep, _shape = cache(Read), cache(Formula), cache(Fold), cache(Sweep), cache(Shape)
 
 
 class Step(NamedTuple):
@@ -40,6 +40,7 @@ class _Operands(dict[Value, Read]):
     """The operands of a step's own values, or of one block of links."""
 
     holder: int | None = None
+    in_block = False
 
     def __missing__(self, value: Value) -> Read:
         held = value.operands[0] if value.kind == "far" else value
@@ -52,14 +53,20 @@ class _Operands(dict[Value, Read]):
             place = "scalar"
         else:
             place = "shared" if held.axis is None else "own" if value is held else "far"
-        read = self[value] = _read(len(self), place)
+        read = self[value] = _read(len(self), place, self.in_block)
         return read
 
-    def on_links(self, value: Value) -> Term:
-        """All that is not per link is read from memory."""
-        if value.per_link and value.kind == "map":
-            return _formula(value.source, tuple([self.on_links(operand) for operand in value.operands]))
-        return _LITERALS.get(value) or self[value]
+
+class _BlockOperands(_Operands):
+    in_block = True
+
+    def term(self, value: Value, rest: _Operands) -> Term:
+        """A value on the links. Its parts that are not per link are read from `rest`."""
+        if not value.per_link:
+            return _LITERALS.get(value) or rest[value]
+        if value.kind == "map":
+            return _formula(value.source, tuple([self.term(operand, rest) for operand in value.operands]))
+        return self[value]
 
 
 class StepWriter:
@@ -119,8 +126,8 @@ class StepWriter:
                 own.append((self._own[target], self._term(value, 0)))
         blocks: dict[Sweep, list[list[int]]] = {}
         for port, writes in by_port.items():
-            operands = _Operands()
-            terms = tuple([(operands[target], operands.on_links(value)) for target, value in writes])
+            operands = _BlockOperands()
+            terms = tuple([(operands[target], operands.term(value, self._own)) for target, value in writes])
             blocks.setdefault(_sweep(len(operands), None, None, terms), []).append(self._block(operands, port.far))
         self._sweeps += blocks.items()
         return self._finish(own, effect.summed, None if effect.guard is TRUE else self.store(effect.guard), learns)
@@ -172,8 +179,8 @@ class StepWriter:
                 if alike and operand in self._fusible and self._can_take_in(operand):
                     waiting.append(operand)
                     continue
-                operands = _Operands()
-                term = operands.on_links(operand)
+                operands = _BlockOperands()
+                term = operands.term(operand, operands)
                 # Link memory lies in rows along its holder's nodes, and vectors must run along the rows.
                 across = operand.per_link and (
                     self._group is None or any(read.place == "far link" for read in operands.values())

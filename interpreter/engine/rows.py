@@ -6,10 +6,9 @@ numbers of the rows. For a single pattern the second of those is a later row, to
 
 from llvmlite import ir
 
-from syntapse.interpreter.engine.arithmetic import filled
 from syntapse.interpreter.engine.shapes import Kernel
 from syntapse.interpreter.engine.target import Target
-from syntapse.interpreter.engine.vectors import IR, LANE, POINTER, Function, exchange, index, intrinsic, suffix
+from syntapse.interpreter.engine.vectors import IR, LANE, POINTER, Function, filled, index, intrinsic, suffix, transpose
 
 
 def emit_rows(name: str, kernel: Kernel, target: Target) -> str:
@@ -30,20 +29,15 @@ def emit_rows(name: str, kernel: Kernel, target: Target) -> str:
         function.store(load(0, column, function.lanes_below(builder.sub(columns, column))), function.at(buffer, column))
         intrinsic(builder, "llvm.prefetch.p0", ir.VoidType(), cell(1, column), LANE(0), LANE(3), LANE(1))
 
-    def transpose(column: IR, first_lane: IR) -> None:
+    def turn(column: IR, first_lane: IR) -> None:
         mask = function.lanes_below(builder.sub(columns, column))
         square = [load(builder.add(first_lane, index(lane)), column, mask) for lane in range(width)]
-        stride = width // 2
-        while stride:
-            for low in (low for low in range(len(square)) if not low & stride):
-                square[low], square[low + stride] = exchange(builder, square[low], square[low + stride], stride)
-            square, stride = square[: max(stride, kernel.tile)], stride // 2
         corner = function.at(function.at(buffer, builder.mul(column, index(target.lanes))), first_lane)
-        for row, values in enumerate(square):
+        for row, values in enumerate(transpose(builder, square, kernel.tile)):
             function.store(values, function.at(corner, row * target.lanes))
 
-    def transpose_lanes(column: IR, _: list[IR]) -> None:
-        function.loop(0, target.lanes, width, lambda first_lane, _: transpose(column, first_lane))
+    def turn_all(column: IR, _: list[IR]) -> None:
+        function.loop(0, target.lanes, width, lambda first_lane, _: turn(column, first_lane))
 
-    function.loop(0, columns, width, transpose_lanes if kernel.batched else copy)
+    function.loop(0, columns, width, turn_all if kernel.batched else copy)
     return function.finish()

@@ -73,7 +73,9 @@ def _schedule(found: Trace, groups: int) -> Plan:
     ]
     uses = count_uses(found, [value for _, *values in results for value in values if value])
     writer = StepWriter(groups)
-    outputs = [Output(group, writer.store(value), flag and writer.store(flag)) for group, value, flag in results]
+    outputs = [
+        Output(group, writer.store(value), writer.store(flag) if flag else None) for group, value, flag in results
+    ]
     variables = []
     for variable, (first, after) in found.variables.items():
         if variable in uses:

@@ -31,6 +31,8 @@ class Read:
 
     position: int
     place: Place
+    in_block: bool = False
+    """Whether it is among a block's operands, and not among the step's."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -74,8 +74,9 @@ def tiling(target: Target, width: int) -> Tiling:
     most = target.registers // 4
     nodes = _even_tile(width, most)
     # Gathering the sums of a tile takes about three shuffles and additions a node, and five more at the end.
-    choices = (tile for tile in (8, 4, 2, 1) if tile <= min(most, target.width))
-    summed = min(choices, key=lambda tile: round_up(width, tile) * (5 + 5 / tile))
+    # A tile as wide as a vector needs none: it is turned on its side once, and then only multiplies and adds.
+    costs = {tile: 5 + 5 / tile for tile in (8, 4, 2, 1) if tile <= most and tile < target.width} | {target.width: 3.3}
+    summed = min(costs, key=lambda tile: round_up(width, tile) * costs[tile])
     vectors = _even_tile(-(-width // target.width), 4)
     summed_pitch, vector_pitch = round_up(width, summed), round_up(width, vectors * target.width)
     rows = max(round_up(width, nodes), summed_pitch)

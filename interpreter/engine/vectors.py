@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 
 from syntapse.interpreter.engine.target import Target
@@ -13,6 +14,25 @@ INDEX, LANE, FLAG, POINTER = ir.IntType(64), ir.IntType(32), ir.IntType(1), ir.P
 
 def index(value: IR) -> IR:
     return INDEX(value) if isinstance(value, int) else value
+
+
+def filled(vector: IR, value: Any) -> IR:
+    if isinstance(vector.element, ir.FloatType):
+        with np.errstate(over="ignore"):
+            value = float(np.float32(value))
+    return ir.Constant(vector, [ir.Constant(vector.element, value)] * vector.count)
+
+
+def is_nan(builder: IR, value: IR) -> IR:
+    return builder.fcmp_unordered("uno", value, value)
+
+
+def extreme(builder: IR, beats: str, one: IR, other: IR) -> IR:
+    """Keeps NaN, as NumPy does, in one instruction if either is a constant."""
+    if isinstance(one, ir.Constant):
+        one, other = other, one
+    chosen = builder.select(builder.fcmp_ordered(beats, other, one), other, one)
+    return builder.select(is_nan(builder, other), other, chosen)
 
 
 def splat(builder: IR, scalar: IR, count: int) -> IR:
@@ -30,6 +50,16 @@ def exchange(builder: IR, one: IR, other: IR, stride: int) -> tuple[IR, IR]:
     low = [count + (lane ^ stride) if lane & stride else lane for lane in range(count)]
     high = [count + lane if lane & stride else lane ^ stride for lane in range(count)]
     return shuffle(builder, one, other, low), shuffle(builder, one, other, high)
+
+
+def transpose(builder: IR, square: list[IR], wanted: int) -> list[IR]:
+    """The first `wanted` columns of a square whose rows are given. That must be a power of two."""
+    stride = len(square) // 2
+    while stride:
+        for low in (low for low in range(len(square)) if not low & stride):
+            square[low], square[low + stride] = exchange(builder, square[low], square[low + stride], stride)
+        square, stride = square[: max(stride, wanted)], stride // 2
+    return square
 
 
 def gather_totals(builder: IR, vectors: list[IR], combine: Callable[[IR, IR], IR]) -> IR:
@@ -89,6 +119,13 @@ class Function:
         builder, width = self.builder, self.target.width
         lanes = ir.Constant(ir.VectorType(LANE, width), list(range(width)))
         return builder.icmp_signed("<", lanes, splat(builder, builder.trunc(count, LANE), width))
+
+    def pause(self) -> IR:
+        """A second builder that stays here, for what later proves not to depend on the loops that follow."""
+        staying, following = ir.IRBuilder(self.builder.block), self.builder.append_basic_block()
+        staying.position_before(self.builder.branch(following))
+        self.builder.position_at_end(following)
+        return staying
 
     def loop(
         self,

@@ -1,0 +1,127 @@
+"""Evaluates a shape's terms in LLVM IR, each part once and outside every loop that it doesn't depend on."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import reduce
+from typing import Any, Literal, NamedTuple
+
+from llvmlite import ir
+
+from syntapse.grammar.expression import Expr
+from syntapse.grammar.operators import REDUCTIONS
+from syntapse.interpreter.engine.arithmetic import operate
+from syntapse.interpreter.engine.shapes import BY_FAR_NODE, BY_NODE, BY_PATTERN, Fold, Formula, Read, Term
+from syntapse.interpreter.engine.vectors import FLAG, IR, Function, filled, index, splat, transpose
+
+Axis = Literal["patterns", "nodes", "far nodes"]
+_VARYING: dict[Axis, tuple[str, ...]] = {"patterns": BY_PATTERN, "nodes": BY_NODE, "far nodes": BY_FAR_NODE}
+_TILE, _BLOCK, _FAR_NODE = range(3)
+
+
+class Member(NamedTuple):
+    """One vector of a tile, by how far it starts from the tile's first node and pattern."""
+
+    node: int
+    lane: int = 0
+
+
+@dataclass(frozen=True)
+class Scope:
+    """A place in the loop nest. `operands` and `builders` have an entry for each level down to it."""
+
+    function: Function
+    axis: Axis
+    batched: bool
+    node: IR
+    lane: IR
+    operands: list[list[IR]]
+    builders: list[IR]
+    pitch: IR = None
+    far: IR = None
+    totals: list[dict[Member, IR]] = field(default_factory=list)
+    """The result of each sweep so far."""
+    known: dict[Any, IR] = field(default_factory=dict)
+    levels: dict[str, int] = field(default_factory=dict)
+
+    @property
+    def count(self) -> int:
+        target = self.function.target
+        return target.lanes if self.axis == "patterns" else target.width
+
+    def constant(self, value: float | bool) -> IR:
+        return filled(ir.VectorType(FLAG if isinstance(value, bool) else self.function.number, self.count), value)
+
+    def term(self, term: Term, member: Member, as_flag: bool = False) -> IR:
+        if isinstance(term, Formula):
+            return self._expression(term.template, term.parts, member, {})
+        if isinstance(term, Fold):
+            combine = REDUCTIONS[term.reduction].combine
+            totals = [self.totals[sweep][member] for sweep in term.sweeps]
+            return reduce(lambda one, other: self._operate(combine, one, other), totals)
+        if isinstance(term, Expr):
+            return self.constant(term.name)
+        value = self._read(term, member)
+        return self._operate("not", self._operate("equal", value, self.constant(0.0))) if as_flag else value
+
+    def _expression(self, expr: Expr, parts: tuple[Term, ...], member: Member, done: dict[Expr, IR]) -> IR:
+        if expr not in done:
+            if expr.op == "constant":
+                done[expr] = self.constant(expr.name)
+            elif expr.op == "slot":
+                done[expr] = self.term(parts[expr.name], member, expr.type == "flag")
+            else:
+                done[expr] = self._operate(expr.op, *(self._expression(arg, parts, member, done) for arg in expr.args))
+        return done[expr]
+
+    def _operate(self, op: str, *args: IR) -> IR:
+        names = [arg.get_reference() for arg in args]
+        level = max(self.levels.get(name, _TILE) for name in names)
+        return self._once((op, *names), level, lambda builder: operate(builder, self.function.target, op, *args))
+
+    def _once(self, key: tuple[Any, ...], level: int, build: Callable[[IR], IR]) -> IR:
+        key = (self.axis, *key)
+        if key not in self.known:
+            value = self.known[key] = build(self.builders[level])
+            for each in value if isinstance(value, list) else [value]:
+                self.levels[each.get_reference()] = level
+        return self.known[key]
+
+    def _read(self, read: Read, member: Member) -> IR:
+        function, place = self.function, read.place
+        level = _FAR_NODE if place in BY_FAR_NODE else _BLOCK if read.in_block else _TILE
+        where = (self.operands[read.in_block][read.position].name, place, level == _FAR_NODE and self.far.name)
+
+        def load(builder: IR) -> IR:
+            address = self.address(read, member, builder)
+            if place in _VARYING[self.axis]:
+                return function.load(address, self.count, builder)
+            return splat(builder, builder.load(address, typ=function.number), self.count)
+
+        def load_turned(builder: IR) -> list[IR]:
+            rows = (self.address(read, Member(node), builder) for node in range(self.count))
+            return transpose(builder, [function.load(row, self.count, builder) for row in rows], self.count)
+
+        if self.batched and self.axis == "nodes" and place == "own":
+            return self._once(where, level, load_turned)[member.lane]
+        which = (member.node if place in BY_NODE else 0, member.lane if place in BY_PATTERN else 0)
+        return self._once((*where, *which), level, load)
+
+    def address(self, read: Read, member: Member, builder: IR) -> IR:
+        place, by_pattern = read.place, self.batched and read.place in BY_PATTERN
+        size = index(self.function.target.lanes if by_pattern else 1)
+        node_stride, far_stride = (self.pitch if place == name else size for name in ("far link", "link"))
+        # Constants come last, where LLVM can fold them into the loads.
+        moves = [
+            (place in BY_NODE, self.node, node_stride),
+            (by_pattern, self.lane, index(1)),
+            (place in BY_FAR_NODE, self.far, far_stride),
+            (place in BY_NODE and member.node, index(member.node), node_stride),
+            (by_pattern and member.lane, index(member.lane), index(1)),
+        ]
+        address = self.operands[read.in_block][read.position]
+        for applies, position, stride in moves:
+            if applies:
+                address = self.function.at(address, builder.mul(position, stride), builder=builder)
+        return address

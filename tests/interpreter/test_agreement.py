@@ -1,0 +1,74 @@
+"""The compiled engine against the reference."""
+
+import random
+
+import numpy as np
+import pytest
+from agreement import assert_engines_agree
+from random_specs import random_spec
+from textbook import CONTROLS, random_body
+
+from syntapse import Network, load_grammar
+from syntapse.interpreter.engine import fusion, schedule
+from syntapse.interpreter.engine.machine import Mode
+
+FFS1 = load_grammar("ffs1")
+
+
+def ffs1(control, seed):
+    rng = random.Random(f"{control} {seed}")
+    tree = FFS1.parse(f"i o f {control} {random_body(rng, rng.randint(1, 9))}")
+    return FFS1.specify(tree, inputs=rng.randint(1, 4), outputs=rng.randint(1, 3))
+
+
+@pytest.mark.parametrize("batch", [1, 3])
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("control", CONTROLS)
+def test_random_trees_of_every_control(control, seed, batch):
+    assert "predictions" in assert_engines_agree(ffs1(control, seed), batch, seed=seed, tolerance=1e-12)
+
+
+@pytest.mark.parametrize("batch", [1, 40])
+@pytest.mark.parametrize("control", ["s t z_a", "s t z_b"])
+def test_float32_and_batches_wider_than_the_lanes(control, batch):
+    assert "predictions" in assert_engines_agree(ffs1(control, 0), batch, rows=45, dtype="float32", tolerance=2e-5)
+
+
+@pytest.mark.parametrize("control", CONTROLS)
+def test_every_control_has_a_fixed_schedule(control):
+    engine = Network(ffs1(control, 1)).engine
+    for mode in (Mode(True, True, False), Mode(True, True, True), Mode(False, False, True)):
+        assert not engine.plan(mode).cycles
+
+
+RANDOM_PROGRAMS = range(30)
+
+
+@pytest.mark.parametrize("batch", [1, 3])
+@pytest.mark.parametrize("seed", RANDOM_PROGRAMS)
+def test_random_programs_on_random_connections(seed, batch):
+    assert_engines_agree(random_spec(seed), batch, rows=4, epochs=1 + seed % 2, seed=seed, tolerance=1e-8)
+
+
+def test_the_random_programs_reach_every_kind_of_plan():
+    engines = [Network(random_spec(seed)).engine for seed in RANDOM_PROGRAMS]
+    plans = [engine.plan(Mode(True, True, True)) for engine in engines]
+    assert sum(bool(plan.looped) for plan in plans) >= 5
+    assert any(plan.once and not plan.looped for plan in plans)
+    assert any(step.guard for plan in plans for step in plan.after_batch)
+    assert any(engine.structure.single for engine in engines)
+
+
+def test_a_planted_bug_is_caught(monkeypatch):
+    """The bug: a node sums its feedback through weights that have changed since the feedback was sent."""
+    spec = FFS1.specify(FFS1.parse("i o f s t z_b seq(n, n)"), inputs=2, outputs=1)
+    monkeypatch.setattr(fusion.StepWriter, "_reads_current_memory", lambda *_: True)
+    monkeypatch.setattr("syntapse.interpreter.engine.compiled.plan", schedule.plan.__wrapped__)
+    with pytest.raises(AssertionError, match=r"Not equal to tolerance"):
+        assert_engines_agree(spec, 1)
+
+
+def test_both_engines_start_from_the_same_memory():
+    spec = ffs1("s t z_a", 2)
+    np.testing.assert_equal(Network(spec, 7).state(), Network(spec, 7, "reference").state())
+    assert not np.array_equal(Network(spec, 7).state()["n.weight"], Network(spec, 8).state()["n.weight"])
