@@ -3,7 +3,6 @@
 import re
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
-from typing import Literal
 
 import numpy as np
 from sklearn.impute import SimpleImputer
@@ -44,7 +43,8 @@ def read_numeric(table: Table, name: str, config: TaskConfig, rows: Array, force
     unread = strays(parsed, config.missing, rows)
     if _mostly_read(parsed.values[rows], unread):
         return numeric(parsed)
-    if unit := _common_unit(unread):
+    # Beside many bare numbers, the k of 12k would be a factor and no unit.
+    if 9 * np.count_nonzero(np.nan_to_num(parsed.values[rows])) <= unread.total() and (unit := _common_unit(unread)):
         measured = table.numbers(name, unit)
         if _mostly_read(measured.values[rows], strays(measured, config.missing, rows)):
             return numeric(measured, unit)
@@ -107,33 +107,35 @@ class Features:
         if gaps.all() or (not gaps.any() and known.min() == known.max()):
             self.remarks["Left out as constant or empty"].append(name)
             return
-        fill = float(np.median(known[~gaps]))
-        if gaps.any():
-            known = SimpleImputer(strategy="median").fit_transform(known[:, None])[:, 0]
-            self.remarks["Missing values were given the training median in"].append(name)
-        scaler = StandardScaler().fit(known[:, None])
-        kind: Literal["number", "date"] = "number" if numeric.date_format is None else "date"
-        if kind == "date":
-            self.remarks["Read as dates"].append(name)
-        if numeric.strays:
-            self.warnings.append(
-                f"In '{name}', {counted(numeric.strays.total(), 'cell')} with no {kind} counted as missing: "
-                f"{listed(sorted(numeric.strays), 3)}."
-            )
-        self.cells[name] = numeric.values
-        self.columns.append(
-            NumberColumn(
-                name,
-                fill,
-                float(scaler.mean_[0]),
-                float(scaler.scale_[0]),
-                bool(gaps.any()),
-                kind,
-                numeric.unit,
-                numeric.date_format,
-                tuple(sorted(set(map(fold, numeric.strays)))),
-            )
+        imputer = SimpleImputer(strategy="median")
+        scaler = StandardScaler().fit(imputer.fit_transform(known[:, None]))
+        column = NumberColumn(
+            name,
+            fill=float(imputer.statistics_[0]),
+            centre=float(scaler.mean_[0]),
+            scale=float(scaler.scale_[0]),
+            flagged=bool(gaps.any()),
+            kind="number" if numeric.date_format is None else "date",
+            unit=numeric.unit,
+            date_format=numeric.date_format,
+            strays=tuple(sorted(set(map(fold, numeric.strays)))),
         )
+        self.cells[name] = numeric.values
+        self.columns.append(column)
+        self._remark_on(column, numeric.strays)
+
+    def _remark_on(self, column: NumberColumn, unread: Counter[str]) -> None:
+        if column.kind == "date":
+            self.remarks["Read as dates"].append(column.name)
+        if column.unit:
+            self.remarks[f"Read as numbers of {listed([column.unit])}"].append(column.name)
+        if column.flagged:
+            self.remarks["Missing values were given the training median in"].append(column.name)
+        if unread:
+            self.warnings.append(
+                f"In '{column.name}', {counted(unread.total(), 'cell')} with no {column.kind} counted as missing: "
+                f"{listed(sorted(unread), 3)}."
+            )
 
     def _add_categories(self, name: str, forced: bool) -> None:
         written = self.table.text(name)

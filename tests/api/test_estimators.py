@@ -11,7 +11,6 @@ from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import parametrize_with_checks
 from table_files import animals, changed, save
 
-from syntapse.cli import main
 from syntapse.estimators import EvolvedClassifier, EvolvedRegressor
 
 QUICK = {"generations": 2, "random_state": 0, "options": {"search.population": 8}}
@@ -41,12 +40,11 @@ def test_a_data_frame_with_text_dates_and_gaps(zoo):
         assert np.array_equal(model.predict_proba(X.to_numpy()), model.predict_proba(X))
 
 
-def test_the_command_line_finds_the_same_network(zoo, tmp_path, capsys):
+def test_the_command_line_finds_the_same_network(zoo, tmp_path, syntapse):
     model = EvolvedRegressor(**QUICK).fit(zoo.drop(columns="length"), zoo["length"])
     flags = "--target length --test 0 --generations 2 --set search.population=8 --workers 1 --json"
-    with pytest.raises(SystemExit):
-        main(["fit", str(tmp_path / "table.csv"), "--out", str(tmp_path / "run"), *flags.split()])
-    summary = json.loads(capsys.readouterr().out)
+    _, out, _ = syntapse("fit", str(tmp_path / "table.csv"), "--out", str(tmp_path / "run"), *flags.split())
+    summary = json.loads(out)
     assert (summary["tree"], summary["history"]) == (model.tree_, model.summary_["history"])
 
 

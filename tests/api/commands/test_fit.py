@@ -9,23 +9,25 @@ import pytest
 from sklearn import metrics
 from table_files import animals, as_csv, changed, save
 
-from syntapse.cli import main
 from syntapse.experiments.runs import open_run
 
 QUICK = ["--generations", "2", "--workers", "1", "--set", "search.population=8", "--out", "run", "--json"]
+SETTLING = """
+use "ffs1"
+extend node n { memory state = 0  relax: when all(A) { state = (state + sum(A)) / 2  send A = state } }
+extend node o { memory delay = 0  wait: when any(changed(A, 0.1)) { delay = delay + 0.01  send A = delay } }
+"""
 
 
 @pytest.fixture
-def syntapse(capsys, tmp_path, monkeypatch):
+def syntapse(syntapse, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     save(tmp_path, animals(100), "zoo.csv")
     save(tmp_path, animals(40, seed=1), "new.csv")
 
     def call(*arguments, status=0):
-        with pytest.raises(SystemExit) as exit:
-            main(list(arguments))
-        out, err = capsys.readouterr()
-        assert exit.value.code == status, err
+        code, out, err = syntapse(*arguments)
+        assert code == status, err
         return err if status else out
 
     return call
@@ -111,7 +113,7 @@ def test_onnx_runtime_agrees_with_predict(syntapse):
 
 def test_a_network_whose_timing_depends_on_values_predicts_but_is_refused_by_onnx(syntapse, tmp_path):
     pytest.importorskip("onnx")
-    save(tmp_path, 'use "ffs1"\nextend node o { late: when any(changed(A, 0.1)) { send A = 0.5 } }', "late.ag")
+    save(tmp_path, SETTLING, "late.ag")
     syntapse("fit", "zoo.csv", "--target", "label", "--grammar", "late.ag", "--set", "training.epochs=1", *QUICK)
     assert len(frame(syntapse("predict", "run", "new.csv"))) == 40
     assert "schedule" in syntapse("export", "run", "--onnx", "model.onnx", status=2)

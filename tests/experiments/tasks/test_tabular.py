@@ -74,6 +74,12 @@ def test_text_among_numbers_is_missing_and_named(stray, count, tmp_path):
     assert f"{count} cells with no number counted as missing: '{stray}'" in said(task)
 
 
+def test_a_factor_is_not_taken_for_a_unit(tmp_path):
+    task = task_of(tmp_path, with_column(ROWS, "fans", [f"{n}k" if n % 2 else 10 * n for n in range(60)]))
+    assert "fans" not in columns_of(task)
+    assert "'fans'" in said(task)
+
+
 def test_a_percentage_is_a_hundredth(tmp_path):
     task = task_of(tmp_path, with_column(ROWS, "share", ["25%", "75 %"] * 30), validation=0, test=0)
     assert columns_of(task)["share"].centre == 0.5
