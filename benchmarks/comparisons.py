@@ -13,6 +13,7 @@ from syntapse import compare
 
 COMPARISONS = 200
 TWO_CONTROLS = """
+repeats = 6
 task.name = "breast_cancer"
 search = { population = 16, generations = 10 }
 arms.backprop.search.fix.C = "s t z_a"
