@@ -8,7 +8,7 @@ from itertools import cycle
 from statistics import fmean, mode
 from typing import TYPE_CHECKING, NamedTuple
 
-from syntapse.grammar.drawing import FAINT, label, lay_out, new_graph
+from syntapse.grammar.drawing import FAINT, label, lay_out, new_graph, shortened
 from syntapse.grammar.spec import Spec
 from syntapse.interpreter.network import Network
 from syntapse.interpreter.outline import Group, Outline, outline
@@ -66,7 +66,7 @@ def _caption(spec: Spec, group: Group, names: Mapping[int, str]) -> list[str]:
     """A node's kind and number, or a group's kind and size; then a port's name, or a word that its nodes share."""
     first = f"{group.kind} ×{len(group.nodes):,}" if len(group.nodes) > 1 else f"{group.kind} {group.nodes[0]}"
     if len(group.nodes) == 1 and (name := names.get(group.nodes[0])):
-        return [first, name if len(name) <= LONGEST_NAME else f"{name[: LONGEST_NAME - 1]}…"]
+        return [first, shortened(name, LONGEST_NAME)]
     members = set(group.nodes)
     parameters = zip(*(each.parameters for each in spec.populations if not members.isdisjoint(each.nodes)), strict=True)
     words = next((set(values) for values in parameters if isinstance(values[0], str)), set())

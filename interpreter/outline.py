@@ -81,7 +81,7 @@ def _partitions(spec: Spec, kinds: list[str], layers: list[int]) -> Iterator[lis
             yield [part for nodes in like for part in ([nodes] if len(nodes) > most else [[node] for node in nodes])]
     yield like
     deepest = max(layers, default=0)
-    for bands in (deepest + 1, 9, 5):
+    for bands in (deepest + 1, 7, 4):
         yield _gathered(spec, zip(kinds, (layer * bands // (deepest + 1) for layer in layers), strict=True))
 
 

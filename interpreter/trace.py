@@ -94,8 +94,9 @@ def trace(
     """Presents one pattern to a copy of the network. With no `inputs`, the pattern is made up."""
     spec = network.spec
     if inputs is None:
-        inputs, targets = made_up_pattern(spec)
-    given = {"input": inputs, "target": targets if training else None}
+        inputs, made_up = made_up_pattern(spec)
+        targets = made_up if targets is None else targets
+    given = {"input": inputs, "target": targets if training and spec.ports("target") else None}
     rows = {port: _row(spec, port, values, network.dtype) for port, values in given.items() if values is not None}
     batched = training and (batch or spec.batch) > 1
     small, stand_ins = _affordable(spec, effort)

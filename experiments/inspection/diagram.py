@@ -83,7 +83,8 @@ def _busy(lane: Lane) -> list[int]:
 
 
 def setting(spec: Spec, pattern: Chosen, weights: str, recorded: Trace, predicting: bool) -> Iterator[RenderableType]:
-    yield heading("Predicting" if predicting else "Training", f"on {pattern.origin}, with {weights}")
+    how = "in miniature" if recorded.miniature else f"with {weights}"
+    yield heading("Predicting" if predicting else "Training", f"on {pattern.origin}, {how}")
     ports = {"input": pattern.inputs.tolist(), "target": [] if predicting else pattern.targets.tolist()}
     ports["output"] = _outputs(spec, recorded)
     yield grid([text(port, "dim"), listed(numbers, 10)] for port, numbers in ports.items() if numbers)

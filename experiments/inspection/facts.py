@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from syntapse.evolve.population import Individual
 from syntapse.experiments.inspection.subject import Subject
+from syntapse.experiments.tasks.text import counted
 from syntapse.grammar import Spec
 from syntapse.grammar.errors import InputError
 from syntapse.grammar.formula import formula
@@ -20,14 +21,6 @@ from syntapse.interpreter.outline import is_control
 
 MOST_RUNS = 5
 """Of consecutive nodes, in the text of one set."""
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
-
-
-def shortened(text: str, most: int) -> str:
-    return text if len(text) <= most else f"{text[: most - 1].rstrip()}…"
 
 
 def scalar(value: Any) -> str:
@@ -195,11 +188,15 @@ class Step(NamedTuple):
         return f"{operator} of {' and '.join(map(str, self.parents))}" if self.parents else operator
 
 
-def lineage(subject: Subject, most: int | None) -> tuple[list[Step], int]:
-    """The last steps that led to the individual, oldest first, and how many came before those."""
-    line = subject.run.lineage(subject.individual.id) if subject.run and subject.individual else []
-    steps = [_step(child, parent) for child, parent in islice(zip(line, [*line[1:], None], strict=False), most)]
-    return steps[::-1], len(line) - len(steps)
+def lineage(subject: Subject, most: int | None) -> list[Step]:
+    """The last steps that led to the individual, oldest first. Only those are read, as a line may have thousands."""
+    steps: list[Step] = []
+    child = subject.individual
+    while subject.run and child and len(steps) != most:
+        parent = subject.run.individual(child.origin.parents[0]) if child.origin.parents else None
+        steps.append(_step(child, parent))
+        child = parent
+    return steps[::-1]
 
 
 def _step(child: Individual, parent: Individual | None) -> Step:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -58,16 +59,13 @@ class Subject:
 
     @cached_property
     def names(self) -> dict[int, str]:
-        """What the task calls its input and output nodes."""
+        """What the task calls its input and output nodes. A column's mere number is no name."""
         if self.run is None:
             return {}
-        inputs, outputs = _column_names(self.run.encoding)
-        return dict(
-            [
-                *zip(self.spec.ports("input"), inputs, strict=False),
-                *zip(self.spec.ports("output"), outputs, strict=False),
-            ]
-        )
+        ports = [*self.spec.ports("input"), *self.spec.ports("output")]
+        names = _port_names(self.run.encoding)
+        named = zip(ports, names, strict=True) if len(ports) == len(names) else ()
+        return {node: name for node, name in named if not re.fullmatch(r"column\d+", name)}
 
     def untrained(self) -> Network:
         return Network(self.spec, self.seed, dtype=self.run.config.training.dtype if self.run else "float32")
@@ -87,7 +85,7 @@ class Subject:
             return self.untrained(), f"initial weights ({str(error).rstrip('.')})"
 
 
-def _column_names(encoding: Encoding) -> tuple[list[str], list[str]]:
+def _port_names(encoding: Encoding) -> list[str]:
     inputs: list[str] = []
     for column in encoding.columns:
         if column.kind == "category":
@@ -95,4 +93,4 @@ def _column_names(encoding: Encoding) -> tuple[list[str], list[str]]:
         else:
             inputs += [column.name, f"{column.name} missing"][: column.width]
     target = encoding.target
-    return inputs, list(target.labels) if target.kind == "classification" else [target.name]
+    return [*inputs, *(target.labels if target.kind == "classification" else [target.name])]

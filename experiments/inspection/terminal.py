@@ -8,16 +8,11 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
-from syntapse.experiments.inspection.facts import (
-    attributes_at,
-    counted,
-    learning_rules,
-    lineage,
-    shortened,
-    specification,
-)
+from syntapse.experiments.inspection.facts import attributes_at, learning_rules, lineage, specification
 from syntapse.experiments.inspection.subject import Subject
-from syntapse.grammar.drawing import Branch, branches, printable
+from syntapse.experiments.tasks.text import counted
+from syntapse.grammar.drawing import Branch, branches, printable, shortened
+from syntapse.grammar.errors import InputError
 
 PIPED_WIDTH = 120
 MOST_BLOCKS, MOST_RULES, MOST_STEPS, LONGEST_TREE = 16, 6, 12, 400
@@ -80,15 +75,15 @@ def shown(subject: Subject, at: int | None, everything: bool) -> list[Renderable
     if at is not None:
         attributes = list(_attributes(subject, at, everything))
         return [*parts, *_tree(subject, at, everything), *attributes]
-    network = [] if not buildable(subject) else [*_network(subject, everything), *_rules(subject, everything)]
+    network = [*_network(subject, everything), *_rules(subject, everything)] if _buildable(subject) else []
     return [*parts, *_tree(subject, 0, everything), *network, *_lineage(subject, everything)]
 
 
-def buildable(subject: Subject) -> bool:
+def _buildable(subject: Subject) -> bool:
     """An individual may have failed for the very reason that it gives no network."""
     try:
         return bool(subject.spec)
-    except ValueError:
+    except InputError:
         if subject.individual is None:
             raise
         return False
@@ -96,14 +91,16 @@ def buildable(subject: Subject) -> bool:
 
 def as_data(subject: Subject, at: int | None) -> dict[str, Any]:
     """What `--json` prints."""
-    found = subject.individual and {"id": subject.individual.id, **subject.individual.evaluation._asdict()}
+    found = {"id": subject.individual.id, **subject.individual.evaluation._asdict()} if subject.individual else None
+    if found and found["failure"]:
+        found["fitness"] = None
     data = {
         "tree": str(subject.tree),
         "productions": [production.name for production in subject.tree],
         "individual": found,
-        "lineage": [step._asdict() for step in lineage(subject, None)[0]],
+        "lineage": [step._asdict() for step in lineage(subject, None)],
     }
-    if not buildable(subject):
+    if not _buildable(subject):
         return data
     return data | {
         "position": at or 0,
@@ -172,10 +169,10 @@ def _rules(subject: Subject, everything: bool) -> Iterator[RenderableType]:
 
 
 def _lineage(subject: Subject, everything: bool) -> Iterator[RenderableType]:
-    steps, earlier = lineage(subject, None if everything else MOST_STEPS)
+    steps = lineage(subject, None if everything else MOST_STEPS)
     if not steps:
         return
-    yield heading("Lineage", f"after {counted(earlier, 'earlier step')}; --all prints them" if earlier else "")
+    yield heading("Lineage", "its last steps; --all prints the rest" if steps[0].parents else "")
     rows: list[list[str | Text]] = [
         [text(each, "dim") for each in ("generation", "id", "fitness", "made by", "change")]
     ]

@@ -3,7 +3,8 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from syntapse.experiments.inspection.facts import Namer, counted, ranges_of
+from syntapse.experiments.inspection.facts import Namer, ranges_of
+from syntapse.experiments.tasks.text import counted
 from syntapse.grammar import Spec
 from syntapse.interpreter.outline import Group
 from syntapse.interpreter.trace import Life, Moment, Trace

@@ -13,11 +13,11 @@ from numpy.typing import NDArray
 
 from syntapse.evolve.population import Evaluation
 from syntapse.experiments.comparison.figures import COLOURS, STYLE, rendered
-from syntapse.experiments.inspection.facts import shortened
 from syntapse.experiments.records import Generation
 from syntapse.experiments.runs import Run
 from syntapse.experiments.tasks.metrics import METRICS
 from syntapse.grammar import Grammar
+from syntapse.grammar.drawing import shortened
 
 Numbers = NDArray[np.float64]
 
@@ -173,11 +173,11 @@ def _scale_errors(axes: Axes, errors: Numbers) -> None:
 
 
 def _stack(symbol: str, numbers: list[int], shares: Mapping[str, Numbers]) -> Chart:
-    axes = _axes(right=0.63)
+    names = [shortened(name, 24) for name in shares]
+    axes = _axes(right=0.9 - 0.012 * max(map(len, names)))
     x = numbers if len(numbers) > 1 else [numbers[0] - 0.5, numbers[0] + 0.5]
     colours = [shade for shade, _ in zip(cycle(SHADES), shares)]
     areas = axes.stackplot(x, [np.resize(100 * each, len(x)) for each in shares.values()], colors=colours, alpha=0.85)
-    names = [shortened(name, 24) for name in shares]
     axes.legend(areas[::-1], names[::-1], loc="center left", bbox_to_anchor=(1, 0.5), frameon=False, handlelength=1)
     axes.set(xlim=(x[0], x[-1]), ylim=(0, 100), ylabel="% of occurrences")
     return _chart(f"What {symbol} becomes", axes)

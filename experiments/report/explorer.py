@@ -3,18 +3,10 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from syntapse.experiments.inspection.facts import (
-    LearningRule,
-    Step,
-    attributes_at,
-    built_by,
-    learning_rules,
-    lineage,
-    shortened,
-)
+from syntapse.experiments.inspection.facts import LearningRule, Step, attributes_at, built_by, learning_rules, lineage
 from syntapse.experiments.inspection.subject import Subject
 from syntapse.experiments.inspection.timing import findings, outcome, timing_rows
-from syntapse.grammar.drawing import Branch, branches, rendered
+from syntapse.grammar.drawing import Branch, branches, rendered, shortened
 from syntapse.interpreter.drawing import Picture, network_picture, signal_colours
 from syntapse.interpreter.trace import trace
 
@@ -30,7 +22,6 @@ class Exploration(NamedTuple):
     findings: list[tuple[str, Sequence[tuple[int, str]]]]
     rules: list[LearningRule]
     steps: list[Step]
-    earlier_steps: int
     data: dict[str, Any]
     """For the script."""
 
@@ -57,7 +48,7 @@ def explore(subject: Subject, effort: float) -> Exploration:
         [f"One presentation of a made-up pattern, with {weights} weights.", *outcome(spec, recorded)],
         findings(spec, recorded)[:MOST_RULES],
         learning_rules(spec)[:MOST_RULES],
-        *lineage(subject, MOST_STEPS),
+        lineage(subject, MOST_STEPS),
         data,
     )
 

@@ -14,20 +14,21 @@ from markupsafe import Markup
 from syntapse.experiments import database
 from syntapse.experiments.comparison import figures, tables
 from syntapse.experiments.comparison.results import Comparison, holds_comparison, open_comparison
-from syntapse.experiments.inspection.facts import counted, shortened
 from syntapse.experiments.inspection.subject import Subject
 from syntapse.experiments.inspection.timing import MEANINGS
 from syntapse.experiments.report.charts import Chart, run_charts
 from syntapse.experiments.report.explorer import Exploration, explore
 from syntapse.experiments.runs import NoWinner, Run, open_run
 from syntapse.experiments.summary import ENDINGS
+from syntapse.experiments.tasks.text import counted
+from syntapse.grammar.drawing import shortened
 from syntapse.grammar.errors import InputError
 
 REPORT = "report.html"
 BEST = 8
-MOST_ARMS_EXPLORED = 16
-EFFORT = 24_000
-"""For the winner's trace, and as much again for all the others of a run."""
+MOST_ARMS_EXPLORED = 30
+EFFORT = 48_000
+"""For the winner's trace, and as much again for all the others of a run. A comparison's arms share twice this."""
 FIGURE_TITLES = {
     "scores": "Scores: each repeat, and the mean with its interval",
     "learning": "Learning curves",
@@ -124,6 +125,7 @@ def _comparison(comparison: Comparison, folder: Path) -> dict[str, Any]:
         "notes": summary["notes"],
         "charts": [Chart(FIGURE_TITLES.get(name, name), figures.rendered(each, "svg")) for name, each in drawn.items()],
         "tables": tables.tables(summary),
+        "most": MOST_ARMS_EXPLORED,
         "header": ["task", "arm", "weights"],
         "entries": list(_first_winners(comparison, folder)),
     }
@@ -135,4 +137,4 @@ def _first_winners(comparison: Comparison, folder: Path) -> Iterator[Entry]:
     for row in firsts:
         with suppress(InputError), open_run(folder / (row.folder or "")) as run:  # it may have no winner, or be deleted
             cells = [row.task, row.arm, f"{run.winner.evaluation.weights:,}"]
-            yield Entry(cells, explore(Subject.of(run), max(2 * EFFORT / len(firsts), EFFORT / BEST)))
+            yield Entry(cells, explore(Subject.of(run), 2 * EFFORT / len(firsts)))

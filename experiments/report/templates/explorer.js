@@ -34,8 +34,8 @@ class Explorer {
   // As large as fits, but never so small that its labels can't be read: it scrolls instead.
   fitNetwork() {
     const svg = this.find(".network svg"), { width, height } = svg.viewBox.baseVal;
-    svg.style.maxWidth = `${width * Math.min(1.4, Math.max(0.85, 460 / height))}px`;
-    svg.style.minWidth = `${width * 0.7}px`;
+    svg.style.maxWidth = `${width * Math.min(1.4, Math.max(0.9, 460 / height))}px`;
+    svg.style.minWidth = `${width * 0.9}px`;
     svg.style.width = "100%";
   }
 
