@@ -12,7 +12,6 @@ from comparing import outcome
 from searching import wait_until, write
 
 from syntapse import compare, open_comparison, resume_comparison
-from syntapse.cli import main
 
 CONFIG = """
 seed = 1
@@ -35,18 +34,12 @@ def workplace(tmp_path, monkeypatch):
     write("small.toml", CONFIG)
 
 
-def syntapse(capsys, *arguments):
-    with pytest.raises(SystemExit) as exit:
-        main(list(arguments))
-    return exit.value.code, *capsys.readouterr()
-
-
 def done():
     return len(open_comparison("out").scores) if os.path.exists("out/config.toml") else 0
 
 
-def test_compare_prints_json_and_resume_extends_it(capsys):
-    code, out, err = syntapse(capsys, "compare", "small.toml", "--json")
+def test_compare_prints_json_and_resume_extends_it(syntapse):
+    code, out, err = syntapse("compare", "small.toml", "--json")
     summary, folder = json.loads(out), Path("runs/small-1")
     assert code == 0 and "4 of 4 runs" in err and summary == json.loads((folder / "summary.json").read_text())
     assert [(row["task"], row["arm"], row["repeat"]) for row in summary["scores"]] == [
@@ -56,17 +49,17 @@ def test_compare_prints_json_and_resume_extends_it(capsys):
     assert (pair["a"], pair["b"], pair["difference"]) == ("backprop", "[bold]", (a1 + a2 - b1 - b2) / 2)
     assert pair["interval"][0] <= pair["difference"] <= pair["interval"][1] and 0 < pair["p"] <= 1
 
-    code, out, _ = syntapse(capsys, "resume", str(folder), "--set", "repeats=3", "--set", "compare.figures=pdf")
+    code, out, _ = syntapse("resume", str(folder), "--set", "repeats=3", "--set", "compare.figures=pdf")
     assert code == 0 and "means of 3 repeats" in out and "[bold]" in out and "Too few repeats" in out
     assert sorted(os.listdir(folder / "figures")) == ["learning.pdf", "scores.pdf", "search.pdf"]
     assert all("3 repeats" in (folder / name).read_text() for name in ("tables.md", "tables.tex"))
 
-    code, out, err = syntapse(capsys, "resume", str(folder), "--generations", "9")
+    code, out, err = syntapse("resume", str(folder), "--generations", "9")
     assert (code, out) == (2, "") and "can only gain repeats, arms and tasks" in err
 
 
-def test_bad_input_exits_with_2_and_leaves_nothing_behind(capsys):
-    code, out, err = syntapse(capsys, "compare", "xor")
+def test_bad_input_exits_with_2_and_leaves_nothing_behind(syntapse):
+    code, out, err = syntapse("compare", "xor")
     assert (code, out, os.listdir()) == (2, "", ["small.toml"]) and "nothing to compare" in err
 
 
