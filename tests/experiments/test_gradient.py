@@ -4,17 +4,10 @@ from pathlib import Path
 import pytest
 from oracles import network
 
-from syntapse.cli import main
 from syntapse.experiments.gradient import MOST_WEIGHTS, Alignment, measure_gradient
 
 EXAMPLES = Path(__file__).parents[2] / "docs/examples"
 DEEP = "i o f adam(0.01) train(32, cosine) phased(s t z_a) "
-
-
-def check(capsys, *arguments):
-    with pytest.raises(SystemExit) as stopped:
-        main(["check", *map(str, arguments)])
-    return stopped.value.code, *capsys.readouterr()
 
 
 def test_back_propagation_is_the_gradient_at_its_rate():
@@ -47,20 +40,20 @@ def test_noise_is_averaged_out():
     assert 0.95 < report.added.cosine < 0.99999
 
 
-def test_the_command(capsys):
-    code, out, _ = check(capsys, "ffs1", "--gradient", "i o f s t z_a n", "--set", "rate=2", "--inputs", 2)
+def test_the_command(syntapse):
+    code, out, _ = syntapse("check", "ffs1", "--gradient", "i o f s t z_a n", "--set", "rate=2", "--inputs", "2")
     assert code == 0 and "squared error: 7 of 7 change, cosine 1.0000, rate 2\n" in out
-    found = json.loads(check(capsys, "ffs1", "--gradient", "--samples", 3, "--json")[1])["gradient"]
+    found = json.loads(syntapse("check", "ffs1", "--gradient", "--samples", "3", "--json")[1])["gradient"]
     assert len(found) == 3 and all({"tree", "loss", "added"} <= each.keys() for each in found)
 
 
-def test_the_command_says_what_it_cannot_measure(capsys, tmp_path):
-    code, _, err = check(capsys, EXAMPLES / "oja.ag", "--gradient")
+def test_the_command_says_what_it_cannot_measure(syntapse, tmp_path):
+    code, _, err = syntapse("check", str(EXAMPLES / "oja.ag"), "--gradient")
     assert code == 2 and "reads 'target'" in err
-    code, _, err = check(capsys, "ffs1", "i o f z_a n")
+    code, _, err = syntapse("check", "ffs1", "i o f z_a n")
     assert code == 2 and "--gradient" in err
     (path := tmp_path / "rushed.ag").write_text('use "ffs1" override S -> i o f N { S.budget = 1 }')
-    assert "fails: an output never arrives" in check(capsys, path, "--gradient")[1]
+    assert "fails: an output never arrives" in syntapse("check", str(path), "--gradient")[1]
 
 
 def test_a_network_with_nothing_to_learn(tmp_path):

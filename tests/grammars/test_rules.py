@@ -4,7 +4,6 @@ from oracles import layered_weights, network, patterns, with_ones
 from scipy.optimize import linprog
 
 from syntapse import load_config, run
-from syntapse.cli import main
 from syntapse.experiments import rule_tasks
 from syntapse.experiments.config import Training
 
@@ -51,11 +50,9 @@ def test_the_baseline_is_as_good_as_a_delta_rule_written_by_hand():
     assert rule_tasks.tuned_delta_rule(Training(epochs=10)) == pytest.approx(best, abs=0.005)
 
 
-def test_the_shipped_config_plants_nothing_and_show_prints_the_rule(tmp_path, capsys):
+def test_the_shipped_config_plants_nothing_and_show_prints_the_rule(tmp_path, syntapse):
     assert not load_config("rules").search.start
     small = {"search.population": 4, "search.generations": 1, "search.start": [rule_tasks.DELTA_RULE]}
     with run(load_config("rules", small | {"search.workers": 1}), tmp_path / "run") as finished:
         assert finished.verdict.score == pytest.approx(finished.verdict.baseline, abs=0.02)
-    with pytest.raises(SystemExit):
-        main(["show", str(tmp_path / "run")])
-    assert "weight += -A * a + A * t" in capsys.readouterr().out
+    assert "weight += (-a + t) * A" in syntapse("show", str(tmp_path / "run"))[1]

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 from agreement import assert_engines_agree
 
-from syntapse import load_config, load_grammar, run
+from syntapse import Network, load_config, load_grammar, run
 from syntapse.grammar import shipped_grammars
 
 EXAMPLES = Path(__file__).parents[2] / "docs/examples"
@@ -42,3 +42,13 @@ def test_the_tree_in_each_heading_parses(name):
     heading = grammar.sources["files"][grammar.sources["main"]].partition("\n\n")[0]
     text = heading.splitlines()[-1].lstrip("# ")
     assert str(grammar.parse(text)) == text
+
+
+@pytest.mark.parametrize("name", NEW)
+def test_init_scale_scales_the_first_weights(name):
+    grammar = load_grammar(name)
+    plain, halved = (
+        Network(grammar.specify(grammar.derive(0), inputs=2, outputs=2, init_scale=each)) for each in (1, 0.5)
+    )
+    for memory in (cells.name for cells in plain.engine.cells if cells.memory.role == "learned"):
+        assert halved.state()[memory] == pytest.approx(plain.state()[memory] / 2)

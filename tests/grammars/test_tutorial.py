@@ -7,7 +7,6 @@ from pathlib import Path
 import pytest
 
 from syntapse import open_run
-from syntapse.cli import main
 
 PAGE = (Path(__file__).parents[2] / "docs/tutorial.md").read_text(encoding="utf-8")
 
@@ -19,29 +18,23 @@ def folder(tmp_path, monkeypatch):
         Path(name).write_text(text, encoding="utf-8")
 
 
-def command(capsys, line):
-    with pytest.raises(SystemExit) as stopped:
-        main(shlex.split(line)[1:])
-    return stopped.value.code, *capsys.readouterr()
-
-
 def score(name):
     with open_run(name) as run:
         return run.verdict.score
 
 
-def test_every_command_prints_what_the_page_shows(folder, capsys):
+def test_every_command_prints_what_the_page_shows(folder, syntapse):
     steps = re.findall(r"^\$ (.*)\n((?:[^$`\n].*\n)*)", PAGE, re.MULTILINE)
     assert len(steps) == PAGE.count("$ syntapse")
     for line, shown in steps:
-        code, out, err = command(capsys, line + " --set search.workers=1" * line.startswith("syntapse run"))
+        code, out, err = syntapse(*shlex.split(line)[1:], *["--set", "search.workers=1"] * ("syntapse run" in line))
         assert code == 0, err
         assert set(shown.splitlines()) - {"..."} <= {each.rstrip() for each in out.splitlines()}, out
     assert score("plain") < 0.65 and min(score("radial"), score("guided")) > 0.7
 
 
-def test_the_suggested_mistake_is_reported(folder, capsys):
+def test_the_suggested_mistake_is_reported(folder, syntapse):
     path = Path("radial.ag")
     path.write_text(path.read_text().replace("M.depth = 1", ""))
-    code, _, err = command(capsys, "syntapse check radial.ag")
+    code, _, err = syntapse("check", "radial.ag")
     assert code == 2 and "radial.ag:7:1" in err and "M.depth" in err
