@@ -78,3 +78,25 @@ def test_the_tree_sets_the_batch_and_the_task_the_bounds():
 def test_a_random_tree_nearly_always_learns_by_back_propagation():
     grammar = load_grammar("deep")
     assert sum("phased" in str(grammar.derive(seed)) for seed in range(200)) >= 195
+
+
+def sparse(lasso, inputs):
+    return network("deep", f"i o f sgd(0.1, 0) train(8, constant, 0.001, {lasso}, {inputs}) s t z_a direct", 3, 2)
+
+
+def test_a_step_with_gates_and_lasso_matches_numpy():
+    net, (X, Y) = sparse(0.01, "gated(0.02)"), patterns(5, outputs=2)
+    net.train(X, Y)  # so that the gates are no longer all 1
+    gates, shifts, weights, biases = (net.state()[key] for key in ("gate.weight", "gate.bias", "o.weight", "o.bias"))
+    weights, gated = weights.reshape(2, 3), X * gates + shifts
+    error = (Y - gated @ weights.T - biases) / len(X)
+    penalty = 0.001 * weights + 0.01 * np.sign(weights)
+    after = net.train(X, Y).state()
+    assert after["o.weight"] == pytest.approx((weights + 0.1 * (error.T @ gated - penalty)).ravel())
+    assert after["gate.weight"] == pytest.approx(gates + 0.1 * ((error @ weights * X).sum(axis=0) - 0.02))
+
+
+def test_inputs_are_noisy_in_training_only():
+    plain, noisy, (X, Y) = sparse(0.01, "plain"), sparse(0.01, "noisy(0.5)"), patterns(5, outputs=2)
+    assert np.array_equal(noisy.predict(X), plain.predict(X))
+    assert not np.allclose(noisy.train(X, Y).predict(X), plain.train(X, Y).predict(X))
