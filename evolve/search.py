@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from deap.tools import selection
 
+from syntapse.evolve.pareto import survivors
 from syntapse.evolve.population import Evaluation, Individual, Job, Origin, State, seed_of
 from syntapse.evolve.settings import Settings
 from syntapse.evolve.space import Space
@@ -30,7 +31,7 @@ class Child(NamedTuple):
 class Contestant(NamedTuple):
     """An individual as DEAP's selection sees it."""
 
-    fitness: tuple[bool, float, int]
+    fitness: tuple[float, ...]
     individual: Individual
 
 
@@ -45,8 +46,7 @@ class Search:
         self._job = lru_cache(maxsize=1024)(self._new_job)  # a converged population breeds the same trees often
 
     def step(self, state: State, evaluate: Evaluate) -> State:
-        contestants = [Contestant(each.evaluation.rank, each) for each in state.population]
-        elite = [each.individual for each in selection.selBest(contestants, self._settings.elite)]
+        elite, contestants = self._select(state)
         brood = self._brood(state, contestants, self._settings.population - len(elite))
         evaluations = evaluate(list({job.seed: job for _, job in brood}.values()))
         generation, ids = state.generation + 1, count(state.born + 1)
@@ -56,6 +56,13 @@ class Search:
             if job.seed in evaluations
         ]
         return State(generation, (*elite, *born), state.born + len(born))
+
+    def _select(self, state: State) -> tuple[list[Individual], list[Contestant]]:
+        """Who lives on, and who competes to be a parent."""
+        if self._settings.pick == "compact" and (ranked := survivors(state, self._settings.population // 2)):
+            return [each for _, each in ranked], [Contestant(*each) for each in ranked]
+        contestants = [Contestant(each.evaluation.rank, each) for each in state.population]
+        return [each.individual for each in selection.selBest(contestants, self._settings.elite)], contestants
 
     def _brood(self, state: State, parents: Sequence[Contestant], size: int) -> list[tuple[Child, Job]]:
         rng = Random(f"{self._seed}/{state.generation}")

@@ -9,6 +9,7 @@ class Settings(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
     strategy: Literal["evolve", "random"] = "evolve"
+    pick: Literal["best", "compact"] = "best"
     population: int = Field(default=64, ge=2, le=1_000_000)
     elite: int = Field(default=1, ge=1)
     tournament: int = Field(default=4, ge=1, le=1000)

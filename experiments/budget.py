@@ -12,7 +12,7 @@ def spent(search: SearchConfig, latest: Generation) -> dict[str, float]:
     """The share that is used of each budget that the search has."""
     budgets = {
         "generations": (latest.number, search.generations),
-        "seconds": (latest.seconds, search.seconds),
+        "seconds": (latest.seconds, search.searching_seconds),
         "evaluations": (latest.evaluations, search.evaluations),
     }
     return {name: used / limit for name, (used, limit) in budgets.items() if limit is not None}

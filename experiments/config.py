@@ -29,6 +29,9 @@ class Training(BaseModel):
 
     epochs: int | None = Field(default=None, ge=0)
     batch: int | None = Field(default=None, ge=1)
+    rows: int | None = Field(default=None, ge=1)
+    folds: int | None = Field(default=None, ge=1)
+    adapt: bool = False
     engine: Literal["compiled", "reference"] = "compiled"
     dtype: Literal["float32", "float64"] = "float32"
 
@@ -44,6 +47,11 @@ class SearchConfig(Settings):
     target: float | None = None
     max_weights: int | None = Field(default=None, ge=1)
 
+    tolerance: float = Field(default=0.01, ge=0)
+    members: int = Field(default=1, ge=1, le=100)
+    refit: bool = False
+    reserve: float | None = Field(default=None, ge=0, le=0.9)
+
     workers: int | None = Field(default=None, ge=1, le=1024)
     scheduler: str | None = None
     patience: float = Field(default=60, gt=0)
@@ -54,6 +62,16 @@ class SearchConfig(Settings):
         if isinstance(keys, dict) and all(keys.get(budget) is None for budget in BUDGETS):
             return keys | {"generations": 30}
         return keys
+
+    @property
+    def makes_model(self) -> bool:
+        """Whether the result is other than the fittest network, as the search trained it."""
+        return self.refit or self.members > 1 or self.pick == "compact"
+
+    @property
+    def searching_seconds(self) -> float | None:
+        """The budget, less what is kept for making the model."""
+        return self.seconds and self.seconds * (1 - (self.reserve or 0))
 
 
 class Config(BaseModel):

@@ -18,14 +18,22 @@ Progress = Callable[[Generation, float], object]
 """Hears of each generation once it is stored, with the share of the budget that is spent."""
 
 
+def deadline_in(seconds: float | None, settings: SearchConfig) -> float:
+    """When workers abandon their training. A cluster's are never told, as their clocks may differ from ours."""
+    return math.inf if seconds is None or settings.scheduler else time.time() + seconds
+
+
 class Experiment:
-    def __init__(self, settings: SearchConfig, store: Store, scorer: Scorer, executor: Executor) -> None:
+    def __init__(
+        self, settings: SearchConfig, store: Store, scorer: Scorer, executor: Executor, loading: float = 0.0
+    ) -> None:
+        """`loading` is how long the task took to load. It counts, up to half of a budget in seconds."""
         self._settings = settings
         self._store = store
         self._scorer = scorer
         self._executor = executor
         self._latest = store.latest()
-        self._earlier_seconds = self._latest.seconds if self._latest else 0.0
+        self._earlier_seconds = self._latest.seconds if self._latest else min(loading, (settings.seconds or 0) / 2)
         self._began: float | None = None
         self._fresh: dict[int, Evaluation] = {}
         self._leaders: dict[int, Scored] = {}
@@ -56,13 +64,23 @@ class Experiment:
             del new[self._settings.evaluations - self._evaluated :]
         if self._settings.seconds is None:
             new.sort(key=lambda job: -len(job.tree))  # small ones last, so that workers finish together
-        record = -math.inf if self._latest is None or self._latest.best is None else self._latest.best
-        with closing(self._executor.map(self._scorer, [(job, record) for job in new])) as results:
-            for index, scored in results:
-                self._keep(new[index].seed, scored)
-                if self._seconds() >= (self._settings.seconds or math.inf):
-                    break
+        elif self._began is None and new:
+            self._score([new.pop(0)], None)  # it starts the clock, and there is always one result
+        limit = self._settings.searching_seconds
+        self._score(new, limit and limit - self._seconds())
         return known | self._fresh
+
+    def _score(self, jobs: list[Job], left: float | None) -> None:
+        """Local workers give up by themselves. Leaving them early would end their processes."""
+        record = -math.inf if self._latest is None or self._latest.best is None else self._latest.best
+        deadline = deadline_in(left, self._settings)
+        limit = self._settings.searching_seconds if self._settings.scheduler else self._settings.seconds
+        with closing(self._executor.map(self._scorer, [(job, record, deadline) for job in jobs])) as results:
+            for index, scored in results:
+                if scored is not None:
+                    self._keep(jobs[index].seed, scored)
+                if self._seconds() >= (limit or math.inf):
+                    break
 
     def _keep(self, seed: int, scored: Scored) -> None:
         """Of the weights that come back, only those that may yet be the winner's stay in memory."""

@@ -3,10 +3,26 @@
 from collections.abc import Mapping
 from typing import Any
 
-from syntapse.experiments.config import BUDGETS, Config, load_config
+from syntapse.experiments.config import BUDGETS, Config, load_config, overridden
 
 GRAMMAR = "deep"
 SECONDS = 10.0
+SEARCH = {"population": 32, "members": 10, "refit": True}
+DEEP_SIZE = 24
+DEEP_START = tuple(
+    f"i o f adam({rate}) train(32, cosine, {penalties}) phased(s t z_a) {body}"
+    for rate, penalties, body in [
+        (0.01, "0.003, 0.001, plain", "direct"),
+        (0.01, "0.0001, 0.001, plain", "n(64, silu)"),
+        (0.01, "0.003, 0.00001, gated(0.003)", "n(64, silu)"),
+        (0.01, "0.0001, 0.0001, noisy(0.5)", "n(96, relu)"),
+        (0.01, "0.001, 0.0001, gated(0.003)", "seq(n(64, silu), n(32, silu))"),
+        (0.01, "0.0001, 0.00001, plain", "seq(n(64, relu), n(32, relu))"),
+        (0.01, "0.01, 0.001, noisy(0.3)", "skip(n(16, silu))"),
+        (0.02, "0.0001, 0.0003, gated(0.003)", "n(8, tanh)"),
+    ]
+)
+"""A linear model, and networks that each suit some kind of table."""
 
 
 def fit_config(
@@ -16,6 +32,8 @@ def fit_config(
     task, search = ({key: value for key, value in keys.items() if value is not None} for keys in (task, search))
     if search.keys().isdisjoint(BUDGETS):
         search["seconds"] = SECONDS
-    if search.get("pick") == "best":
-        del search["pick"]
-    return load_config({"grammar": grammar or GRAMMAR, "seed": seed, "task": task, "search": search}, overrides)
+    keys = {"grammar": grammar or GRAMMAR, "seed": seed, "task": task, "training": {"adapt": True}}
+    config = load_config(keys | {"search": SEARCH | search}, overrides)
+    if config.grammar != GRAMMAR or not overrides.keys().isdisjoint({"search.start", "search.max_size"}):
+        return config
+    return overridden(config, {"search.max_size": DEEP_SIZE, "search.start": DEEP_START[: config.search.population]})

@@ -29,6 +29,17 @@ class TaskFacts(NamedTuple):
         return cls(task.name, task.split, notes, task.digest, *shape, problem.metric, encoding)
 
 
+class Making(NamedTuple):
+    """How a run's model was made, if it is not simply the fittest network."""
+
+    picked: list[int]
+    members: list[int]
+    """Those of the picked individuals that are in it."""
+    weights: int
+    refitted: bool
+    seconds: float
+
+
 class Generation(NamedTuple):
     """`best`, `mean` and `weights` are over the networks that didn't fail, and None if all did."""
 

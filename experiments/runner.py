@@ -3,6 +3,7 @@
 import json
 import os
 import platform
+import time
 from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager, nullcontext, suppress
 from functools import cache
@@ -16,11 +17,14 @@ from llvmlite.binding import get_host_cpu_name
 from syntapse.evolve.search import Search
 from syntapse.experiments import database
 from syntapse.experiments.config import BUDGETS, Config, ConfigSource, load_config
+from syntapse.experiments.effort import settled
 from syntapse.experiments.executors import Executor, cores, open_executor
 from syntapse.experiments.experiment import Experiment, Progress
+from syntapse.experiments.finishing import make_model
 from syntapse.experiments.records import TaskFacts
 from syntapse.experiments.runs import Run, open_run
 from syntapse.experiments.scoring import (
+    Candidate,
     Final,
     Fitness,
     Scorer,
@@ -71,8 +75,9 @@ def run(
         grammar.resolve(config.parameters)
         search = Search(grammar, config.search, config.seed)
         functions = _functions(config, fitness, final)
+        began = time.perf_counter()
         task = task or load_task(config.task, config.seed, source)
-        config = load_config(config, {"training.epochs": config.training.epochs_on(len(task.problem.train))})
+        config = load_config(config, settled(config, task.problem))
         facts = {
             "config": config.model_dump(mode="json"),
             "grammar": grammar.sources,
@@ -82,7 +87,7 @@ def run(
         }
         with new_store(folder) as store:
             store.create(facts)
-            _carry_out(Run(store, task, grammar), search, *functions, executor, progress)
+            _carry_out(Run(store, task, grammar), search, *functions, executor, progress, time.perf_counter() - began)
     return Run(store if folder is None else Store(database.open_existing(folder), folder), task, grammar)
 
 
@@ -115,23 +120,37 @@ def resume(
 
 
 def _carry_out(
-    run: Run, search: Search, fitness: Fitness, final: Final, executor: Executor, progress: Progress | None
+    run: Run,
+    search: Search,
+    fitness: Fitness,
+    final: Final,
+    executor: Executor,
+    progress: Progress | None,
+    loading: float = 0.0,
 ) -> None:
     settings, task = run.config.search, run.task()
     if run.folder is not None:
         database.write_whole(run.folder / database.CONFIG, run.config.to_toml())
         (run.folder / database.SUMMARY).unlink(missing_ok=True)
     try:
-        scorer = Scorer(run.builder, task.problem, fitness, settings.max_weights)
-        Experiment(settings, run.store, scorer, executor).pursue(search, run.state(), progress)
+        scorer = Scorer(run.builder, run.problem, fitness, settings.max_weights)
+        Experiment(settings, run.store, scorer, executor, loading).pursue(search, run.state(), progress)
+        if settings.makes_model and run.making is None:
+            make_model(run, executor)
         if run.verdict is None:
-            run.store.note(verdict={"id": run.winner.id, **judge(final, run.candidate(), task)._asdict()})
+            run.store.note(verdict={"picked": run.picked, **judge(final, _examinee(run), task)._asdict()})
     except NetworkFailure as failure:
         raise InputError(f"The winner failed its final test: {failure.reason}. Are some test rows extreme?") from None
     finally:
         if run.folder is not None:
             with suppress(InputError, OSError):  # no winner yet, or no room: the database has it all
                 database.write_whole(run.folder / database.SUMMARY, json.dumps(run.summary(), indent=2) + "\n")
+
+
+def _examinee(run: Run) -> Candidate:
+    """With no test rows, the score is on validation rows, which a refitted model has been trained on."""
+    tainted = run.making is not None and run.making.refitted and run.task().scored_on == "validation"
+    return run.candidate(run.winner.id if tainted else None)
 
 
 def _executor(config: Config, given: Executor | None) -> AbstractContextManager[Executor]:

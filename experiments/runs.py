@@ -10,11 +10,14 @@ from syntapse.evolve.population import Evaluation, Individual, Job, State
 from syntapse.experiments.budget import ending
 from syntapse.experiments.config import Config
 from syntapse.experiments.database import open_existing
+from syntapse.experiments.joining import joined_spec
 from syntapse.experiments.model import Model
-from syntapse.experiments.records import Generation, TaskFacts
+from syntapse.experiments.picking import front, picked
+from syntapse.experiments.records import Generation, Making, TaskFacts
+from syntapse.experiments.resampling import thinned
 from syntapse.experiments.scoring import Builder, Candidate, Verdict, Weights
 from syntapse.experiments.store import Store
-from syntapse.experiments.tasks import Encoding, Task, load_task
+from syntapse.experiments.tasks import Encoding, Problem, Task, load_task
 from syntapse.grammar import Grammar, Spec, Tree
 from syntapse.grammar.errors import InputError
 from syntapse.interpreter import Network
@@ -32,7 +35,11 @@ def open_run(folder: str | os.PathLike[str], task: Task | None = None) -> "Run":
 
 
 class Run:
-    """A live view of a run's store. Wherever an individual's id is None, the winner is meant."""
+    """A live view of a run's store. Wherever an individual's id is None, the winner is meant.
+
+    Its spec, weights, network and model are then those of the finished model, which may be refitted and joined with
+    others. With its id, they are its own, as the search trained it.
+    """
 
     def __init__(self, store: Store, task: Task | None = None, grammar: Grammar | None = None) -> None:
         if store.fact("comparison") is not None:
@@ -41,6 +48,7 @@ class Run:
         self.folder = store.folder
         self._task = task
         self._grammar = grammar
+        self._picked: dict[int, list[int]] = {}
 
     def __enter__(self) -> Self:
         return self
@@ -75,6 +83,11 @@ class Run:
         self.check(self._task)
         return self._task
 
+    @cached_property
+    def problem(self) -> Problem:
+        """The rows that the search uses."""
+        return thinned(self.task().problem, self.config.training.rows)
+
     def check(self, task: Task) -> None:
         if (task.digest, task.problem.metric) != (self.task_facts.digest, self.task_facts.metric):
             raise InputError(
@@ -104,20 +117,38 @@ class Run:
 
     @property
     def winner(self) -> Individual:
-        """The best so far."""
+        """The best so far or, if the pick is compact, the smallest that is about as good."""
+        return self.individual(self.picked[0])
+
+    @property
+    def picked(self) -> list[int]:
+        """The ids of the winner so far, and of those to be joined with it."""
         if (latest := self.store.latest()) is None:
             raise InputError("The run has not finished a generation yet.")
         if latest.best_id is None:
             reasons = "; ".join(f"{reason} ({n:,})" for reason, n in list(self.store.failures().items())[:3])
             raise NoWinner(f"There is no winner, as every network failed: {reasons}.")
-        return self.individual(latest.best_id)
+        if not self.config.search.makes_model:
+            return [latest.best_id]
+        if latest.number not in self._picked:
+            self._picked = {latest.number: picked(self.evaluations(), self.config.search, self.task_facts.metric)}
+        return self._picked[latest.number]
+
+    @property
+    def making(self) -> Making | None:
+        """How the model was made, once the search has ended, if it is not simply the fittest network."""
+        stored = self.store.fact("model")
+        return Making(**stored) if stored is not None and stored["picked"] == self.picked else None
+
+    def front(self) -> dict[int, Evaluation]:
+        """By id, the networks that no other matches in both fitness and size, from the smallest to the fittest."""
+        return front(self.evaluations())
 
     @property
     def verdict(self) -> Verdict | None:
         """The winner's final score, once the search has ended."""
-        stored, latest = self.store.fact("verdict"), self.store.latest()
-        current = stored is not None and latest is not None and stored.pop("id") == latest.best_id
-        return Verdict(**stored) if current else None
+        stored = self.store.fact("verdict")
+        return Verdict(**stored) if stored is not None and stored.pop("picked") == self.picked else None
 
     def individual(self, id: int | None = None) -> Individual:
         if id is None:
@@ -157,32 +188,49 @@ class Run:
         return self.grammar.canonical(self.individual(id).tree)
 
     def spec(self, id: int | None = None) -> Spec:
+        if id is None and (making := self.making):
+            return joined_spec([self.spec(member) for member in making.members])
         facts = self.task_facts
         return self.builder.spec(self.tree(id), facts.inputs, facts.outputs, facts.classification)
 
     def candidate(self, id: int | None = None) -> Candidate:
-        """As the fitness function saw it."""
-        seed = self.individual(id).seed
-        return Candidate(Job(self.tree(id), seed), self.builder, self.task().problem, self.store.state(seed))
+        """As the fitness function saw it, or as the final function does."""
+        seed, made = self._seed(id), id is None and self.making
+        weights = self.weights() if made else self.store.state(seed)
+        candidate = Candidate(Job(self.tree(id), seed), self.builder, self.problem, weights)
+        if made:
+            candidate.spec = self.spec()
+        return candidate
 
     def weights(self, id: int | None = None) -> Weights:
         """As stored, if it was ever the best so far. Any other network is trained again from its seed."""
+        if id is None and self.making:
+            return self.store.model_state()
         individual = self.individual(id)
         if failure := individual.evaluation.failure:
             raise InputError(f"Individual {individual.id} has no trained network: {failure}.")
         return self.store.state(individual.seed) or self.candidate(individual.id).network.state()
 
     def network(self, id: int | None = None) -> Network:
-        individual = self.individual(id)
-        return self.builder.network(self.spec(individual.id), individual.seed, self.weights(individual.id))
+        id = self._held(id)
+        return self.builder.network(self.spec(id), self._seed(id), self.weights(id))
 
     def model(self, id: int | None = None) -> Model:
-        individual = self.individual(id)
-        return Model(self.encoding, self.spec(individual.id), self.weights(individual.id), individual.seed)
+        id = self._held(id)
+        return Model(self.encoding, self.spec(id), self.weights(id), self._seed(id))
+
+    def _held(self, id: int | None) -> int | None:
+        """The winner of a run that goes on may change between two questions, so it is asked for once."""
+        return None if id is None and self.making else self.individual(id).id
+
+    def _seed(self, id: int | None) -> int:
+        making = self.making if id is None else None
+        return self.individual(making.members[0] if making else id).seed
 
     def summary(self) -> dict[str, Any]:
         """What `--json` prints. `test_score` is None until the search has ended, and is on `scored_on` rows."""
         winner, history, facts, verdict = self.winner, self.history, self.task_facts, self.verdict
+        making = self.making or Making([], [winner.id], winner.evaluation.weights, refitted=False, seconds=0)
         return {
             "task": facts.name,
             "split": facts.split,
@@ -191,7 +239,9 @@ class Run:
             "seed": self.config.seed,
             "winner": winner.id,
             "tree": str(self.tree(winner.id)),
-            "weights": winner.evaluation.weights,
+            "members": making.members,
+            "refitted": making.refitted,
+            "weights": making.weights,
             "fitness": winner.evaluation.fitness,
             "validation_score": winner.evaluation.score,
             "metric": verdict.metric if verdict else facts.metric,
@@ -202,7 +252,7 @@ class Run:
             "generations": len(history),
             "evaluations": history[-1].evaluations,
             "failures": self.store.failures(),
-            "seconds": history[-1].seconds,
+            "seconds": history[-1].seconds + making.seconds,
             "ending": self.ending,
             "history": [generation.best for generation in history],
             "folder": self.folder and str(self.folder),

@@ -46,3 +46,10 @@ CREATE TABLE states (
     data BLOB NOT NULL,
     PRIMARY KEY (seed, name)
 );
+
+-- The lasting memory of the model that the fact "model" describes.
+CREATE TABLE model (
+    name TEXT PRIMARY KEY,
+    dtype TEXT NOT NULL,
+    data BLOB NOT NULL
+);

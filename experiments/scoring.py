@@ -2,17 +2,20 @@
 
 import math
 import sys
+import time
 import traceback
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
+from statistics import fmean
 from typing import Any, NamedTuple
 
 import cloudpickle
 
 from syntapse.evolve.population import Evaluation, Job
 from syntapse.experiments.config import Training
+from syntapse.experiments.resampling import folds
 from syntapse.experiments.tasks import Problem, Task
 from syntapse.experiments.tasks.functions import resolve_function
 from syntapse.grammar import Grammar, Spec, Tree
@@ -46,10 +49,16 @@ class Builder:
         return network
 
 
+class OutOfTime(Exception):
+    """The deadline has passed, and the training is abandoned."""
+
+
 class Candidate:
     """What a fitness function is given. Nothing is built or trained until it is asked for."""
 
-    def __init__(self, job: Job, builder: Builder, problem: Problem, weights: Weights | None = None) -> None:
+    def __init__(
+        self, job: Job, builder: Builder, problem: Problem, weights: Weights | None = None, deadline: float = math.inf
+    ) -> None:
         self.tree = job.tree
         self.seed = job.seed
         self.problem = problem
@@ -57,6 +66,11 @@ class Candidate:
         self.trained = weights is not None
         self._builder = builder
         self._weights = weights
+        self._deadline = deadline
+
+    def keep_time(self) -> None:
+        if time.time() > self._deadline:
+            raise OutOfTime
 
     @cached_property
     def spec(self) -> Spec:
@@ -71,10 +85,10 @@ class Candidate:
     def network(self) -> Network:
         """Trained on the training rows, as the config says."""
         if not self.trained:
+            self.keep_time()
             inputs, targets = self.problem.train.inputs, self.problem.targets(self.spec.bounded)
-            self.as_it_stands.train(
-                inputs, targets, epochs=self.training.epochs_on(len(inputs)), batch=self.training.batch
-            )
+            epochs = self.training.epochs_on(len(inputs))
+            self.as_it_stands.train(inputs, targets, epochs, self.training.batch, pause=self.keep_time)
             self.trained = True
         return self.as_it_stands
 
@@ -139,21 +153,35 @@ class Scorer:
     fitness: Fitness
     max_weights: int | None = None
 
-    def __call__(self, order: tuple[Job, float]) -> Scored:
-        """Weights come back only from a network that is as fit as the record that comes with its job."""
-        job, record = order
-        candidate = Candidate(job, self.builder, self.problem)
+    @cached_property
+    def _folds(self) -> list[Problem]:
+        return folds(self.problem, self.builder.training.folds or 1)
+
+    def __call__(self, order: tuple[Job, float, float]) -> Scored | None:
+        """The order has a record and a deadline. Weights come back only from a network that is as fit as the record."""
+        job, record, deadline = order
+        candidates = [Candidate(job, self.builder, fold, deadline=deadline) for fold in self._folds]
         try:
-            evaluation = self._evaluate(candidate)
+            evaluation = self._evaluate(*candidates)
         except NetworkFailure as failure:
             return Scored(Evaluation.failed(failure.reason))
-        worth_keeping = candidate.trained and evaluation.fitness >= record
-        return Scored(evaluation, candidate.network.state() if worth_keeping else None)
+        except OutOfTime:
+            return None
+        worth_keeping = candidates[0].trained and evaluation.fitness >= record
+        return Scored(evaluation, candidates[0].network.state() if worth_keeping else None)
 
-    def _evaluate(self, candidate: Candidate) -> Evaluation:
-        weights = candidate.as_it_stands.weights
+    def _evaluate(self, first: Candidate, *others: Candidate) -> Evaluation:
+        first.keep_time()
+        weights = first.as_it_stands.weights
         if self.max_weights is not None and weights > self.max_weights:
             raise NetworkFailure("more weights than search.max_weights")
+        for other in others:
+            other.spec = first.spec
+        fitnesses, *details = zip(*map(self._rate, (first, *others)), strict=True)
+        score, loss = (None if None in each else fmean(each) for each in details)
+        return Evaluation(fmean(fitnesses), weights, None, score, loss)
+
+    def _rate(self, candidate: Candidate) -> Rating:
         with blamed("fitness", self.fitness):
             rating = self.fitness(candidate)
             given = rating if isinstance(rating, Rating) else Rating(rating)
@@ -161,7 +189,7 @@ class Scorer:
             score, loss = (None if each is None else _number(each) for each in given[1:])
         if not math.isfinite(fitness):
             raise NetworkFailure("fitness is not finite")
-        return Evaluation(fitness, weights, None, score, loss)
+        return Rating(fitness, score, loss)
 
 
 def judge(final: Final, candidate: Candidate, task: Task) -> Verdict:
@@ -188,7 +216,7 @@ def blamed(role: str, function: Callable[..., Any]) -> Iterator[None]:
     try:
         yield
     except (Exception, SystemExit) as error:
-        if isinstance(error, NetworkFailure) or function in (validation_fitness, held_out_verdict):
+        if isinstance(error, NetworkFailure | OutOfTime) or function in (validation_fitness, held_out_verdict):
             raise
         raise InputError(
             f"The {role} function '{function_name(function)}' failed{_place(error, function)}: "

@@ -13,7 +13,7 @@ import numpy as np
 
 from syntapse.evolve.population import Evaluation, Individual, Origin
 from syntapse.experiments import database
-from syntapse.experiments.records import Generation
+from syntapse.experiments.records import Generation, Making
 from syntapse.grammar.tree import Tree
 
 _AMONG = "IN (SELECT value FROM json_each(?))"
@@ -55,6 +55,11 @@ class Store:
             self._insert("states", [(seed, name, each.dtype.str, each.tobytes()) for seed, name, each in arrays])
             self._insert("generations", [(*generation[:-2], *map(json.dumps, generation[-2:]))])
 
+    def keep_model(self, making: Making, state: Mapping[str, Any]) -> None:
+        with self._transaction("DELETE FROM model; DELETE FROM facts WHERE name = 'verdict';"):
+            self._insert("model", [(name, each.dtype.str, each.tobytes()) for name, each in state.items()])
+            self._put({"model": making._asdict()})
+
     def fact(self, name: str) -> Any:
         rows = self._rows("SELECT value FROM facts WHERE name = ?", name)
         return json.loads(rows[0][0]) if rows else None
@@ -92,8 +97,14 @@ class Store:
         return [found[id] for id in ids if id in found]
 
     def state(self, seed: int) -> dict[str, Any] | None:
-        rows = self._rows("SELECT name, dtype, data FROM states WHERE seed = ? ORDER BY rowid", seed)
-        return {name: np.frombuffer(data, dtype) for name, dtype, data in rows} or None
+        return self._arrays("states WHERE seed = ?", seed) or None
+
+    def model_state(self) -> dict[str, Any]:
+        return self._arrays("model")
+
+    def _arrays(self, source: str, *values: Any) -> dict[str, Any]:
+        rows = self._rows(f"SELECT name, dtype, data FROM {source} ORDER BY rowid", *values)
+        return {name: np.frombuffer(data, dtype) for name, dtype, data in rows}
 
     def _rows(self, query: str, *values: Any) -> list[Any]:
         with database.worded(self.folder):

@@ -25,7 +25,7 @@ def describe(summary: Mapping[str, Any]) -> str:
         ("Search", search + ENDINGS.get(summary["ending"], "")),
         *(("Failed", failure) for failure in failures[:3]),
         ("Winner" if summary["ending"] else "Best", summary["tree"]),
-        ("", f"individual {summary['winner']}, {_counted(summary['weights'], 'weight')}, {_merit(summary)}"),
+        *_winner(summary),
         ("Result", _result(summary)),
     ]
     lines = [
@@ -36,6 +36,19 @@ def describe(summary: Mapping[str, Any]) -> str:
 
 
 _WHOLE_WORDS: dict[str, Any] = {"break_long_words": False, "break_on_hyphens": False}
+
+
+def _winner(summary: Mapping[str, Any]) -> list[tuple[str, str]]:
+    who, weights, members = (
+        f"individual {summary['winner']}",
+        _counted(summary["weights"], "weight"),
+        summary["members"],
+    )
+    if members == [summary["winner"]] and not summary["refitted"]:
+        return [("", f"{who}, {weights}, {_merit(summary)}")]
+    model = f"the mean of {len(members)} of the fittest networks" if members[1:] else f"individual {members[0]}"
+    refitted = ", trained again with the validation rows" * summary["refitted"]
+    return [("", f"{who}, {_merit(summary)}"), ("Model", f"{model}{refitted}, {weights}")]
 
 
 def _merit(summary: Mapping[str, Any]) -> str:

@@ -58,10 +58,12 @@ class Network:
         batch: int | None = None,
         shuffle: bool = True,
         progress: tuple[float, float] = (0.0, 1.0),
+        pause: Callable[[], object] = lambda: None,
     ) -> Self:
         """Presents every row `epochs` times, with no targets if `Y` is None.
 
         Calls add up: two of 5 epochs equal one of 10, if `progress` says which stretch of the whole each is.
+        `pause` is called about every 50 ms, and may raise to abandon the training.
         """
         inputs = self._table("X", X, "input")
         targets = None if Y is None else self._table("Y", Y, "target")
@@ -81,6 +83,7 @@ class Network:
         for _ in self.engine.train(lesson):
             if not np.isfinite(self.engine.memory).all():
                 raise NetworkFailure(NetworkFailure.DIVERGED)
+            pause()
         return self
 
     def predict(self, X: ArrayLike) -> Array:

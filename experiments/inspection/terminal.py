@@ -1,7 +1,7 @@
 """What `show` prints. Everything is a Rich `Text`, so that no name of a user's is taken for markup."""
 
 from collections.abc import Iterable, Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from rich.console import Console, RenderableType
 from rich.padding import Padding
@@ -13,6 +13,9 @@ from syntapse.experiments.inspection.subject import Subject
 from syntapse.experiments.tasks.text import counted
 from syntapse.grammar.drawing import Branch, branches, printable, shortened
 from syntapse.grammar.errors import InputError
+
+if TYPE_CHECKING:
+    from syntapse.experiments.runs import Run
 
 PIPED_WIDTH = 120
 MOST_BLOCKS, MOST_RULES, MOST_STEPS, LONGEST_TREE = 16, 6, 12, 400
@@ -60,7 +63,7 @@ def title(subject: Subject, everything: bool = False) -> Iterator[Text]:
         yield text(f"A tree of {shape}", "dim")
     else:
         latest, found = subject.run.store.latest(), individual.evaluation
-        best = latest and latest.best_id == individual.id
+        best = latest and latest.best_id and subject.run.picked[0] == individual.id
         rank = (", the winner" if subject.run.ending else ", the best so far") if best else ""
         yield text(f"Individual {individual.id}{rank}, on {subject.run.task_facts.name} ({shape})", "dim")
         score = "" if found.score is None else f", {subject.run.task_facts.metric} {found.score:.4g} in the search"
@@ -76,7 +79,8 @@ def shown(subject: Subject, at: int | None, everything: bool) -> list[Renderable
         attributes = list(_attributes(subject, at, everything))
         return [*parts, *_tree(subject, at, everything), *attributes]
     network = [*_network(subject, everything), *_rules(subject, everything)] if _buildable(subject) else []
-    return [*parts, *_tree(subject, 0, everything), *network, *_lineage(subject, everything)]
+    run_parts = [*_front(subject.run, everything), *_model(subject.run)] if subject.run else []
+    return [*parts, *_tree(subject, 0, everything), *network, *_lineage(subject, everything), *run_parts]
 
 
 def _buildable(subject: Subject) -> bool:
@@ -100,6 +104,9 @@ def as_data(subject: Subject, at: int | None) -> dict[str, Any]:
         "individual": found,
         "lineage": [step._asdict() for step in lineage(subject, None)],
     }
+    if run := subject.run:
+        front = [{"id": id, "tree": str(run.tree(id)), **each._asdict()} for id, each in run.front().items()]
+        data |= {"front": front, "model": run.making and run.making._asdict()}
     if not _buildable(subject):
         return data
     return data | {
@@ -184,3 +191,25 @@ def _lineage(subject: Subject, everything: bool) -> Iterator[RenderableType]:
         fitness = "failed" if step.fitness is None else f"{step.fitness:.4f}"
         rows.append([str(step.generation), str(step.id), fitness, step.origin, change])
     yield grid(rows, [0, 1])
+
+
+def _front(run: "Run", everything: bool) -> Iterator[RenderableType]:
+    if not (front := run.front()):
+        return
+    yield heading("Front", "each is fitter than all smaller networks; --individual ID shows or exports one")
+    rows = [[text(each, "dim") for each in ("id", "weights", "fitness", run.task_facts.metric, "tree")]]
+    for id, each in front.items():
+        tree, score = str(run.tree(id)), "" if each.score is None else f"{each.score:.4g}"
+        cells = str(id), f"{each.weights:,}", f"{each.fitness:.4f}", score, tree if everything else shortened(tree, 160)
+        rows.append([text(cell, "bold" if id == run.picked[0] else "") for cell in cells])
+    yield grid(rows, [0, 1, 2, 3])
+
+
+def _model(run: "Run") -> Iterator[RenderableType]:
+    if making := run.making:
+        who = (
+            f"{'the mean of individuals' if making.members[1:] else 'individual'} {', '.join(map(str, making.members))}"
+        )
+        refitted = ", trained again with the validation rows" * making.refitted
+        yield heading("Model", "what predict and export use")
+        yield grid([[f"{who}{refitted}, {counted(making.weights, 'weight')}"]])

@@ -42,4 +42,4 @@ def _built_in(name: str, config: TaskConfig, seed: int) -> Task:
     encoding = Encoding(tuple(columns), target, unnamed=(*names, target.name))
     encoded = encoding.encode(dict(zip(names, inputs.T, strict=True)))
     parts = [Rows(encoded[split == part], truth[split == part]) for part in range(len(PARTS))]
-    return assemble(name, encoding, parts, config.metric, splits.manner(seed, bool(labels)), [])
+    return assemble(name, encoding, parts, config.metric, splits.manner(seed, bool(labels)), [], shuffled=True)

@@ -36,6 +36,8 @@ class Problem:
     """The training rows again, if none were held out."""
     target: Target
     metric: str
+    shuffled: bool = False
+    """Whether the validation rows were drawn at random, so that any others could take their place."""
     _targets: dict[bool, Array] = field(default_factory=dict, init=False, repr=False)
 
     @property

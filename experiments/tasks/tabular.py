@@ -64,9 +64,9 @@ def tabular_task(name: str, main: Labelled, given: Mapping[int, Labelled], confi
     for part, own in given.items():
         parts[part], own_notes = _own_rows(own, encoding, config)
         notes += own_notes
-    return assemble(
-        name, encoding, parts, config.metric, division.manner, notes + _class_notes(encoding, parts, config)
-    )
+    notes += _class_notes(encoding, parts, config)
+    shuffled = not division.columns and splits.VALIDATION not in given
+    return assemble(name, encoding, parts, config.metric, division.manner, notes, shuffled)
 
 
 def _offered_columns(main: Labelled, config: TaskConfig) -> list[str]:

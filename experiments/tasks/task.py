@@ -75,11 +75,12 @@ class Task:
 
 
 def assemble(
-    name: str, encoding: Encoding, parts: list[Rows], metric: str | None, manner: str, notes: list[str]
+    name: str, encoding: Encoding, parts: list[Rows], metric: str | None, manner: str, notes: list[str], shuffled: bool
 ) -> Task:
     """A task from its training, validation and test rows, of which the last two may be empty."""
     train, validation, test = parts
-    problem = Problem(train, validation or train, encoding.target, _checked_metric(metric, encoding))
+    metric = _checked_metric(metric, encoding)
+    problem = Problem(train, validation or train, encoding.target, metric, shuffled and bool(validation))
     counts = [f"{len(rows):,} {part}" for part, rows in zip(PARTS, parts, strict=True) if rows]
     split = f"{', '.join(counts)} rows, {manner if validation or test else 'none held out'}"
     return Task(name, problem, test or None, encoding, split, tuple(notes))

@@ -1,0 +1,84 @@
+"""After the search: training the picked networks for the last time, and joining them into the run's model."""
+
+import time
+from contextlib import closing, suppress
+from dataclasses import dataclass
+
+import numpy as np
+
+from syntapse.evolve.population import Job
+from syntapse.experiments.effort import REFIT_GROWTH
+from syntapse.experiments.executors import Executor
+from syntapse.experiments.experiment import deadline_in
+from syntapse.experiments.joining import joined_spec, joined_state
+from syntapse.experiments.records import Making
+from syntapse.experiments.resampling import thinned, whole
+from syntapse.experiments.runs import Run
+from syntapse.experiments.scoring import Builder, Candidate, OutOfTime, Weights
+from syntapse.experiments.tasks import Problem
+from syntapse.interpreter import Network, NetworkFailure
+
+TRAINING_SHARE = 0.8
+"""Of the time that is left. The rest is for joining, storing and the test rows."""
+CHECKED_ROWS = 2000
+
+
+@dataclass(frozen=True, eq=False)
+class Trainer:
+    builder: Builder
+    problem: Problem
+
+    def __call__(self, order: tuple[Job, float | None, float]) -> Weights | None:
+        """None if time ran out, or if the training went astray: the order has the loss that the search saw."""
+        job, expected, deadline = order
+        candidate, rows = Candidate(job, self.builder, self.problem, deadline=deadline), self.problem.validation
+        with suppress(OutOfTime, NetworkFailure):
+            loss = self.problem.score(candidate.network.predict(rows.inputs), candidate.spec.bounded).loss
+            if expected is None or loss <= 1.5 * expected + 0.02:
+                return candidate.network.state()
+        return None
+
+
+def make_model(run: Run, executor: Executor) -> None:
+    """If no member can be trained in time, the model is the winner as the search left it."""
+    began, picked = time.perf_counter(), run.picked
+    members = _trained(run, picked, executor)
+    refitted = run.config.search.refit and bool(members)
+    members = members or {picked[0]: run.network(picked[0])}
+    if (network := _joined(run, list(members.values()))) is None:
+        members = dict([next(iter(members.items()))])
+        (network,) = members.values()
+    making = Making(picked, list(members), network.weights, refitted, time.perf_counter() - began)
+    run.store.keep_model(making, network.state())
+
+
+def _trained(run: Run, ids: list[int], executor: Executor) -> dict[int, Network]:
+    search, rows = run.config.search, run.config.training.rows
+    left = search.seconds and TRAINING_SHARE * (search.seconds - run.history[-1].seconds)
+    deadline = deadline_in(left, search)
+    problem = thinned(whole(run.task().problem), rows and REFIT_GROWTH * rows) if search.refit else run.problem
+    individuals = [run.individual(id) for id in ids]
+    orders = [(Job(run.tree(each.id), each.seed), each.evaluation.loss, deadline) for each in individuals]
+    with closing(executor.map(Trainer(run.builder, problem), orders)) as results:
+        states = dict(results)
+    networks = {
+        each.id: run.builder.network(run.spec(each.id), each.seed, states[index])
+        for index, each in enumerate(individuals)
+        if states[index] is not None
+    }
+    bounds = [network.spec.bounded for network in networks.values()]
+    return {id: network for id, network in networks.items() if network.spec.bounded == bounds[0]}
+
+
+def _joined(run: Run, members: list[Network]) -> Network | None:
+    """None if it doesn't give their mean, as when members never come to rest, and have different cycle budgets."""
+    if len(members) == 1:
+        return members[0]
+    inputs = run.problem.validation.inputs[:CHECKED_ROWS]
+    with suppress(ValueError, NetworkFailure):  # past the limits of a network's size
+        state = joined_state([each.state() for each in members])
+        network = run.builder.network(joined_spec([each.spec for each in members]), members[0].seed, state)
+        mean = np.mean([each.predict(inputs) for each in members], axis=0)
+        if np.allclose(network.predict(inputs), mean, atol=1e-3):
+            return network
+    return None

@@ -1,0 +1,58 @@
+"""Other ways to divide a problem's training and validation rows. A problem holds no test row."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from syntapse.experiments.tasks import Problem, Rows
+from syntapse.experiments.tasks.metrics import Array
+
+
+def thinned(problem: Problem, most: int | None) -> Problem:
+    """With at most so many rows in each part, spread evenly over the classes or values."""
+
+    def thin(rows: Rows) -> Rows:
+        if most is None or len(rows) <= most:
+            return rows
+        return _among(rows, np.sort(_by_truth(rows)[np.linspace(0, len(rows) - 1, most).astype(int)]))
+
+    train = thin(problem.train)
+    validation = train if problem.validation is problem.train else thin(problem.validation)
+    return replace(problem, train=train, validation=validation)
+
+
+def whole(problem: Problem) -> Problem:
+    """Trains on the validation rows too, but for those of a class that has no output."""
+    if (extra := problem.validation) is problem.train:
+        return problem
+    rows = _stacked(problem.train, _among(extra, extra.truth < problem.outputs) if problem.classification else extra)
+    return replace(problem, train=rows, validation=rows)
+
+
+def most_folds(problem: Problem) -> int:
+    """How many folds it takes for every row to validate once."""
+    return 1 + round(len(problem.train) / len(problem.validation)) if problem.shuffled else 1
+
+
+def folds(problem: Problem, count: int) -> list[Problem]:
+    """The problem itself, and then others in which a share of the training rows validates in turn."""
+    shares = most_folds(problem) - 1
+    others = []
+    for share in range(min(count - 1, shares)):
+        held = np.zeros(len(problem.train), bool)
+        held[_by_truth(problem.train)[share::shares]] = True
+        train = _stacked(_among(problem.train, ~held), problem.validation)
+        others.append(replace(problem, train=train, validation=_among(problem.train, held)))
+    return [problem, *others]
+
+
+def _by_truth(rows: Rows) -> Array:
+    return np.argsort(rows.truth, kind="stable")
+
+
+def _among(rows: Rows, chosen: Array) -> Rows:
+    return Rows(rows.inputs[chosen], rows.truth[chosen])
+
+
+def _stacked(first: Rows, second: Rows) -> Rows:
+    return Rows(np.vstack([first.inputs, second.inputs]), np.concatenate([first.truth, second.truth]))

@@ -1,0 +1,27 @@
+import numpy as np
+import pytest
+
+from syntapse.experiments.effort import settled
+from syntapse.experiments.model_fit import fit_config
+from syntapse.experiments.tasks import Problem, Rows
+from syntapse.experiments.tasks.encoding import Classes
+
+
+def effort(rows, inputs, seconds, /, **overrides):
+    train, validation = (Rows(np.broadcast_to(0, (n, inputs)), np.zeros(n)) for n in (rows, rows // 3))
+    problem = Problem(train, validation, Classes("y", ("a", "b")), "accuracy", shuffled=True)
+    config = fit_config({}, {"seconds": seconds}, None, 0, {f"training.{key}": n for key, n in overrides.items()})
+    found = settled(config, problem)
+    return found["training.epochs"], found["training.folds"], found["training.rows"] or rows
+
+
+@pytest.mark.parametrize(("rows", "inputs"), [(3000, 20), (10**6, 20), (10**5, 2000)])
+def test_a_candidates_cost_follows_the_budget_and_not_the_table(rows, inputs):
+    short, long = (np.prod(effort(rows, inputs, seconds)) * max(inputs, 128) for seconds in (10, 100))
+    assert short == pytest.approx(np.prod(effort(3000, 20, 10)) * 128, rel=0.1)
+    assert long > 5 * short
+
+
+def test_few_rows_are_cross_validated_and_given_keys_are_kept():
+    assert effort(300, 20, 10)[1:] == (4, 300) and effort(30_000, 20, 10)[1] == 1
+    assert effort(300, 20, 10, epochs=7, folds=2, rows=50) == (7, 2, 50)
