@@ -91,10 +91,12 @@ def classics() -> None:
 
 
 def spirals() -> None:
-    with open_executor() as executor:
-        times, runs = zip(*(timed(config("spirals", seed), executor=executor) for seed in SEEDS), strict=True)
-    points = [round(194 * each.summary()["test_score"]) for each in runs]
-    print(f"spirals: points right of 194: {points}, median {median(times):.1f} s")
+    for seed in SEEDS[:5]:
+        start, summary = time.process_time(), run(config("spirals", seed)).summary()
+        points, seconds = round(194 * summary["test_score"]), time.process_time() - start
+        print(
+            f"spirals, seed {seed}: {points} of 194 points, {summary['weights']} weights, {seconds:.0f} s of one core"
+        )
 
 
 def command() -> None:
@@ -126,19 +128,19 @@ def shares() -> None:
     print(f"in compiled code {sum(compiled) / seconds:.1%}, storing {sum(stored) / seconds:.1%}")
 
 
-def coordination(executor: Executor, label: str, population: int = 64) -> None:
+def coordination(executor: Executor, label: str) -> None:
     """Takes turns with one process, so that a drift in the machine's speed hits both."""
     warm_up()
     warm_up(executor)
     ratios, serial, each = [], [], []
     for seed in range(3):
-        alone, finished = timed(settings := config(seed=seed, population=population, generations=1000 // population))
+        alone, finished = timed(settings := config(seed=seed, generations=15))
         before = time.process_time()
         ratios.append(alone / timed(settings, executor=executor)[0])
         serial.append((time.process_time() - before) / finished.history[-1].evaluations)
         each.append(alone / finished.history[-1].evaluations)
     print(
-        f"{label}, population {population}: {median(ratios):.2f} times as fast as one process, "
+        f"{label}: {median(ratios):.2f} times as fast as one process, "
         f"at {1000 * median(each):.1f} ms an evaluation; "
         f"the coordinating process works {1000 * median(serial):.2f} ms an evaluation"
     )
@@ -147,11 +149,6 @@ def coordination(executor: Executor, label: str, population: int = 64) -> None:
 def workers() -> None:
     with open_executor(2) as executor:
         coordination(executor, "2 local workers")
-
-
-def workers_256() -> None:
-    with open_executor(2) as executor:
-        coordination(executor, "2 local workers", 256)
 
 
 def dask() -> None:
@@ -163,16 +160,16 @@ def dask() -> None:
 
 
 def memory() -> None:
-    megabytes: dict[int, float] = {}
+    marks = [1, *range(20_000, 100_001, 20_000)]
 
     def note(generation: Generation, _: float) -> None:
-        megabytes.setdefault(generation.evaluations // 10_000 * 10_000, psutil.Process().memory_info().rss / 1e6)
+        if generation.evaluations >= marks[0]:
+            print(f"after {marks.pop(0):,} evaluations: {psutil.Process().memory_info().rss / 1e6:.0f} MB resident")
 
     with TemporaryDirectory() as folder:
-        run(config(epochs=1, evaluations=100_000), folder, progress=note)
-        size = (Path(folder) / "run.sqlite").stat().st_size / 1e6
-    print("resident MB by evaluations:", ", ".join(f"{count:,}: {used:.0f}" for count, used in megabytes.items()))
-    print(f"the database takes {size:.0f} MB")
+        # Larger trees and gentle selection, or the search would mostly meet networks that it has trained.
+        run(config(epochs=1, evaluations=100_000, max_size=60, population=256, tournament=2), folder, progress=note)
+        print(f"the database takes {(Path(folder) / 'run.sqlite').stat().st_size / 1e6:.0f} MB")
 
 
 def stopping() -> None:
@@ -187,7 +184,7 @@ def stopping() -> None:
             print(f"SIGTERM in a long training, {count} worker(s): ended in {time.perf_counter() - start:.2f} s")
 
 
-FIGURES = [accuracy, classics, spirals, command, shares, workers, workers_256, dask, memory, stopping]
+FIGURES = [accuracy, classics, spirals, command, shares, workers, dask, memory, stopping]
 
 if __name__ == "__main__":
     by_name = {figure.__name__: figure for figure in FIGURES}

@@ -9,7 +9,6 @@ import time
 import pytest
 from searching import course, small, wait_until, write
 
-from syntapse.cli import main
 from syntapse.experiments.runner import resume, run
 from syntapse.experiments.runs import open_run
 
@@ -25,16 +24,6 @@ search = {population = 10, generations = 4, workers = 1, max_size = 20}
 def workplace(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     write("small.toml", SMALL)
-
-
-@pytest.fixture
-def syntapse(capsys):
-    def call(*arguments):
-        with pytest.raises(SystemExit) as exit:
-            main(list(arguments))
-        return exit.value.code, *capsys.readouterr()
-
-    return call
 
 
 def spawn(*arguments, prelude="", **options):
