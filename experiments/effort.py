@@ -19,6 +19,8 @@ FOLD_EPOCHS = 20
 ENOUGH_TO_VALIDATE = 2000
 REFIT_GROWTH = 8
 """Refitting uses at most so many times `training.rows`."""
+RESERVE, RESERVE_A_TRAINING = 0.02, 0.004
+"""Shares of the budget: for joining and storing, and for each last training of a candidate's size."""
 
 
 def settled(config: Config, problem: Problem) -> dict[str, Any]:
@@ -30,7 +32,8 @@ def settled(config: Config, problem: Problem) -> dict[str, Any]:
     overrides: dict[str, Any] = {f"training.{key}": value for key, value in keys.items()} | {"training.adapt": None}
     if search.reserve is None and search.makes_model:
         growth = min(max(len(problem.train) / (training.rows or math.inf), 1), REFIT_GROWTH) if search.refit else 1
-        overrides["search.reserve"] = round(min(0.02 + 0.004 * search.members * growth, 0.4), 3)
+        trainings = growth * (search.members if search.pick == "best" else 1)
+        overrides["search.reserve"] = round(min(RESERVE + RESERVE_A_TRAINING * trainings, 0.4), 3)
     return overrides
 
 

@@ -9,7 +9,7 @@ from syntapse.evolve.population import Evaluation, Job, State
 from syntapse.evolve.search import Search
 from syntapse.experiments.budget import ending, spent
 from syntapse.experiments.config import SearchConfig
-from syntapse.experiments.executors import Executor
+from syntapse.experiments.executors import Executor, cores
 from syntapse.experiments.records import Generation
 from syntapse.experiments.scoring import Scored, Scorer, Weights
 from syntapse.experiments.store import Store
@@ -18,9 +18,9 @@ Progress = Callable[[Generation, float], object]
 """Hears of each generation once it is stored, with the share of the budget that is spent."""
 
 
-def deadline_in(seconds: float | None, settings: SearchConfig) -> float:
+def deadline_in(seconds: float, settings: SearchConfig) -> float:
     """When workers abandon their training. A cluster's are never told, as their clocks may differ from ours."""
-    return math.inf if seconds is None or settings.scheduler else time.time() + seconds
+    return math.inf if settings.scheduler else time.time() + seconds
 
 
 class Experiment:
@@ -65,12 +65,14 @@ class Experiment:
         if self._settings.seconds is None:
             new.sort(key=lambda job: -len(job.tree))  # small ones last, so that workers finish together
         elif self._began is None and new:
-            self._score([new.pop(0)], None)  # it starts the clock, and there is always one result
+            workers = self._settings.workers or cores()
+            self._score(new[:workers], math.inf)  # these start the workers and the clock, and there is always a result
+            del new[:workers]
         limit = self._settings.searching_seconds
-        self._score(new, limit and limit - self._seconds())
+        self._score(new, math.inf if limit is None else limit - self._seconds())
         return known | self._fresh
 
-    def _score(self, jobs: list[Job], left: float | None) -> None:
+    def _score(self, jobs: list[Job], left: float) -> None:
         """Local workers give up by themselves. Leaving them early would end their processes."""
         record = -math.inf if self._latest is None or self._latest.best is None else self._latest.best
         deadline = deadline_in(left, self._settings)

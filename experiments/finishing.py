@@ -1,5 +1,6 @@
 """After the search: training the picked networks for the last time, and joining them into the run's model."""
 
+import math
 import time
 from contextlib import closing, suppress
 from dataclasses import dataclass
@@ -54,17 +55,23 @@ def make_model(run: Run, executor: Executor) -> None:
 
 def _trained(run: Run, ids: list[int], executor: Executor) -> dict[int, Network]:
     search, rows = run.config.search, run.config.training.rows
-    left = search.seconds and TRAINING_SHARE * (search.seconds - run.history[-1].seconds)
-    deadline = deadline_in(left, search)
+    left = (search.seconds or math.inf) - run.history[-1].seconds
+    if left <= 0:
+        return {}
+    deadline, end = deadline_in(TRAINING_SHARE * left, search), time.perf_counter() + left
     problem = thinned(whole(run.task().problem), rows and REFIT_GROWTH * rows) if search.refit else run.problem
     individuals = [run.individual(id) for id in ids]
     orders = [(Job(run.tree(each.id), each.seed), each.evaluation.loss, deadline) for each in individuals]
+    states = {}
     with closing(executor.map(Trainer(run.builder, problem), orders)) as results:
-        states = dict(results)
+        for index, state in results:
+            states[index] = state
+            if time.perf_counter() > end:
+                break
     networks = {
         each.id: run.builder.network(run.spec(each.id), each.seed, states[index])
         for index, each in enumerate(individuals)
-        if states[index] is not None
+        if states.get(index) is not None
     }
     bounds = [network.spec.bounded for network in networks.values()]
     return {id: network for id, network in networks.items() if network.spec.bounded == bounds[0]}

@@ -10,6 +10,7 @@ from syntapse.evolve.population import Evaluation, Individual, Job, State
 from syntapse.experiments.budget import ending
 from syntapse.experiments.config import Config
 from syntapse.experiments.database import open_existing
+from syntapse.experiments.effort import REFIT_GROWTH
 from syntapse.experiments.joining import joined_spec
 from syntapse.experiments.model import Model
 from syntapse.experiments.picking import front, picked
@@ -234,7 +235,7 @@ class Run:
         return {
             "task": facts.name,
             "split": facts.split,
-            "notes": facts.notes + self._environment_notes(),
+            "notes": facts.notes + self._effort_notes() + self._environment_notes(),
             "grammar": self.grammar.name,
             "seed": self.config.seed,
             "winner": winner.id,
@@ -257,6 +258,12 @@ class Run:
             "history": [generation.best for generation in history],
             "folder": self.folder and str(self.folder),
         }
+
+    def _effort_notes(self) -> list[str]:
+        if (rows := self.config.training.rows) is None:
+            return []
+        refitting = f", and refitting at most {REFIT_GROWTH * rows:,}" * self.config.search.refit
+        return [f"The search used at most {rows:,} training rows{refitting}."]
 
     def _environment_notes(self) -> list[str]:
         first, *later = self.store.fact("environments")

@@ -1,15 +1,18 @@
 import numpy as np
+import onnxruntime
 import pytest
 
 from syntapse import Network, load_grammar
 from syntapse.experiments.joining import joined_spec, joined_state
 from syntapse.grammar import Spec
+from syntapse.interpreter.onnx import to_onnx
 
 X = np.random.default_rng(0).normal(size=(6, 3))
 Y = np.eye(2)[(X[:, 0] > 0).astype(int)]
 DEEP = "i o f adam(0.05) train(8, cosine, 0.001, 0.001, {}) phased(s t z_a) {}"
 TREES = {
-    "deep": [DEEP.format("gated(0.01)", "skip(n(3, relu))"), DEEP.format("plain", "seq(n(2, tanh), n(4, silu))")] * 2,
+    "deep": [DEEP.format("gated(0.01)", "skip(n(3, relu))"), DEEP.format("noisy(0.3)", "seq(n(2, tanh), n(4, silu))")]
+    * 2,
     "ffs1": ["i o f s t z_a n", "i o f s t z_a seq(par(n, n), n)"],
 }
 
@@ -33,6 +36,12 @@ def test_a_joined_network_gives_the_mean_of_its_members(name, engine):
     joined = Network(spec, engine=engine, dtype="float64").load_state(state)
     assert joined.predict(X) == pytest.approx(mean(members), abs=1e-12)
     assert joined.weights == sum(each.weights for each in members)
+
+
+def test_onnx_runtime_agrees_on_a_joined_network():
+    members, spec, state = trained("deep")
+    session = onnxruntime.InferenceSession(to_onnx(Network(spec).load_state(state)).SerializeToString())
+    assert session.run(None, {"input": X.astype(np.float32)})[0] == pytest.approx(mean(members), rel=1e-4)
 
 
 def test_training_a_joined_network_trains_each_member_as_if_alone():

@@ -30,6 +30,12 @@ def test_two_workers_give_what_one_does_run_after_run(pool):
         assert course(run(small(seed=seed), executor=pool)) == course(run(small(seed=seed)))
 
 
+@pytest.mark.parametrize("pick", ["best", "compact"])
+def test_two_workers_make_the_same_model(pool, pick):
+    config = small(search__pick=pick, search__members=3, search__refit=True, training__folds=2)
+    assert course(run(config, executor=pool)) == course(run(config))
+
+
 def test_data_reaches_each_worker_once_and_printing_does_no_harm(pool):
     calls = []
 
