@@ -98,16 +98,17 @@ def starting():
 
 
 _GROWING = """
-import resource, sys, time, numpy as np, syntapse
+import re, sys, time, numpy as np, syntapse
 rows, width, population = map(int, sys.argv[1:])
 deep = syntapse.load_grammar("deep")
+table = np.random.default_rng(0).standard_normal((max(rows, 64), 50), np.float32)
 def peak():
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+    return int(re.search(r'VmHWM:\\s*(\\d+)', open('/proc/self/status').read())[1]) / 1024
 def work(rows, width, population):
     if population:
         search = {"search.population": population, "search.generations": 3, "search.workers": 1}
         return syntapse.run(syntapse.load_config("breast_cancer", search))
-    X = np.random.default_rng(0).standard_normal((rows, 50), np.float32)
+    X = table[:rows]
     layers = "par(n(100, relu), " * (width // 100 - 1) + "n(100, relu)" + ")" * (width // 100 - 1)
     tree = deep.parse(f"i o f adam(0.001) train(32, constant) phased(s t z_a) {layers}")
     syntapse.Network(deep.specify(tree, inputs=50, outputs=1)).train(X, X[:, :1].copy(), epochs=2).predict(X)

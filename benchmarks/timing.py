@@ -28,7 +28,7 @@ def layered(widths):
 
 
 def irregular(leaves, seed):
-    """Any shape is as likely as any other split of its leaves, with even odds of seq and par."""
+    """Splits its leaves anywhere, with even odds of seq and par."""
     rng = random.Random(seed)
 
     def body(leaves):
@@ -36,6 +36,15 @@ def irregular(leaves, seed):
         return "n" if leaves == 1 else f"{rng.choice(['seq', 'par'])}({body(left)}, {body(leaves - left)})"
 
     return body(leaves)
+
+
+def derived(leaves, seed):
+    """A body by FFS1's own production weights, with about so many leaves."""
+    rng = random.Random(seed)
+    while True:
+        text = str(FFS1.derive(rng=rng, symbol="M", max_size=2 * leaves))
+        if text.count("n") >= 0.8 * leaves and "seq" in text:
+            return text
 
 
 def network(grammar, text, widths, **parameters):

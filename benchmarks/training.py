@@ -7,7 +7,7 @@ from statistics import geometric_mean, median
 import llvmlite.binding as llvm
 import peers
 from llvmlite import ir
-from timing import FFS1, irregular, joined, layered, named, network, rates, seconds, show, table, trainer
+from timing import FFS1, derived, irregular, joined, layered, named, network, rates, seconds, show, table, trainer
 
 from syntapse import load_grammar
 from syntapse.interpreter.engine.arithmetic import operate
@@ -66,27 +66,19 @@ def layers():
 
 def random_trees():
     """Each tree against two layered networks: one with as many weights, and one with as many hidden nodes."""
-    show(
-        "leaves",
-        "inputs",
-        "billion updates a second",
-        "of equal weights: median",
-        "least",
-        "of equal nodes: median",
-        "least",
-    )
-    for leaves, inputs in product((10, 50, 200), (8, 30)):
-        X, Y = table((inputs, 2))
+    show("trees", "leaves", "billion updates a second", "of equal weights: median", "least", "of equal nodes: median")
+    for make, leaves in product((derived, irregular), (10, 50, 200)):
         found = []
-        for seed in range(5):
-            net = ffs1(irregular(leaves, seed), (inputs, 2))
-            shapes = (inputs, max(1, round((net.weights - 2) / (inputs + 3))), 2), (inputs, leaves, 2)
+        for seed, inputs in enumerate((8, 30) * 4):
+            body, (X, Y) = make(leaves, seed), table((inputs, 2))
+            net = ffs1(body, (inputs, 2))
+            shapes = (inputs, max(1, round((net.weights - 2) / (inputs + 3))), 2), (inputs, body.count("n"), 2)
             nets = [net, *(ffs1(layered(widths), widths) for widths in shapes)]
             speeds = rates(*(trainer(each, X, Y, 32) for each in nets), span=0.02, rounds=3)
             ours, *others = (speed * each.weights for speed, each in zip(speeds, nets, strict=True))
             found.append((ours / 1000, *(ours / other for other in others)))
         updates, by_weights, by_nodes = zip(*found, strict=True)
-        show(leaves, inputs, median(updates), median(by_weights), min(by_weights), median(by_nodes), min(by_nodes))
+        show(make.__name__, leaves, median(updates), median(by_weights), min(by_weights), median(by_nodes))
 
 
 def _against_jax(name, prefix, shape, peer):

@@ -2,9 +2,11 @@
 
 from typing import Any, NamedTuple
 
+import llvmlite.binding as llvm
 import numpy as np
 from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 from numba.extending import intrinsic, register_jitable
 from numpy.typing import NDArray
 
@@ -18,6 +20,8 @@ KERNEL, ARGUMENTS, GUARD, GUARD_WORDS, LEARNS = range(5)
 """The columns of the table of steps."""
 
 _LOOKAHEAD = 6
+_FLUSH_TO_ZERO = 0x8000
+"""An optimiser's averages fade into subnormal numbers when a node falls silent, and x86 is slow on those."""
 
 
 class Header(NamedTuple):
@@ -45,6 +49,24 @@ def _call(context: Any, kernel: Any, arena: Any, arguments: Any) -> Any:
         return context.get_dummy_value()
 
     return types.void(types.int64, types.int64, types.int64), generate
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def _set_float_mode(context: Any, bits: Any, keeping: Any) -> Any:
+    """Sets x86's control word to `bits` and those of its own that are in `keeping`, and returns the old one."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        if not llvm.get_process_triple().startswith("x86_64"):
+            return values[0]
+        word = cgutils.alloca_once(builder, ir.IntType(32))
+        access = ir.FunctionType(ir.VoidType(), [word.type])
+        builder.call(cgutils.get_or_insert_function(builder.module, access, "llvm.x86.sse.stmxcsr"), [word])
+        old = builder.load(word)
+        builder.store(builder.or_(values[0], builder.and_(old, values[1])), word)
+        builder.call(cgutils.get_or_insert_function(builder.module, access, "llvm.x86.sse.ldmxcsr"), [word])
+        return old
+
+    return types.int32(types.int32, types.int32), generate
 
 
 def _inlined(function: Any) -> Any:
@@ -109,7 +131,7 @@ def train(
 ) -> tuple[int, int]:
     """Runs the steps up to `turns` times from `position`, an epoch and a row, and returns the position reached."""
     (epoch, row), size, lanes, live = position, len(order), header.lanes, -1
-    batch_start = row - row % batch
+    batch_start, mode = row - row % batch, _set_float_mode(_FLUSH_TO_ZERO, -1)
     while turns and epoch < epochs:
         if row == 0:
             _put(arena, header, header.progress, progress[0] + epoch * progress[1])
@@ -139,6 +161,7 @@ def train(
                 _run(arena, steps, header.once + header.looped, len(steps))
             epoch, row = (epoch + 1, 0) if row == size else (epoch, row)
             batch_start = row
+    _set_float_mode(mode, 0)
     return epoch, row
 
 

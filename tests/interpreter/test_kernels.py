@@ -123,3 +123,8 @@ def test_the_cache_survives_a_race_damage_and_having_nowhere_to_write(tmp_path, 
     (tmp_path / "file").touch()  # no folder can be made below it, even by root
     assert [each.communicate()[0] for each in [start(cache), start(tmp_path / "file" / "cache")]] == [expected] * 2
     assert {file: file.read_bytes() for file in cache.iterdir()} == whole
+
+
+def test_training_leaves_the_processors_treatment_of_tiny_numbers_as_it_was():
+    trained((2, 3, 1), 1)
+    assert np.float32(2e-38) / np.float32(4) > 0
