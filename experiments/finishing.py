@@ -17,6 +17,7 @@ from syntapse.experiments.resampling import thinned, whole
 from syntapse.experiments.runs import Run
 from syntapse.experiments.scoring import Builder, Candidate, OutOfTime, Weights
 from syntapse.experiments.tasks import Problem
+from syntapse.grammar.errors import InputError
 from syntapse.interpreter import Network, NetworkFailure
 
 TRAINING_SHARE = 0.8
@@ -38,6 +39,13 @@ class Trainer:
             if expected is None or loss <= 1.5 * expected + 0.02:
                 return candidate.network.state()
         return None
+
+
+def load_engine(run: Run) -> None:
+    """It takes half a second, better spent while the workers start than when the time is nearly up."""
+    with suppress(InputError, NetworkFailure):
+        job = Job(run.grammar.derive(0), 0)
+        Candidate(job, run.builder, run.problem).as_it_stands.predict(run.problem.train.inputs[:1])
 
 
 def make_model(run: Run, executor: Executor) -> None:
@@ -82,7 +90,7 @@ def _joined(run: Run, members: list[Network]) -> Network | None:
     if len(members) == 1:
         return members[0]
     inputs = run.problem.validation.inputs[:CHECKED_ROWS]
-    with suppress(ValueError, NetworkFailure):  # past the limits of a network's size
+    with suppress(InputError, NetworkFailure):  # past the limits of a network's size
         state = joined_state([each.state() for each in members])
         network = run.builder.network(joined_spec([each.spec for each in members]), members[0].seed, state)
         mean = np.mean([each.predict(inputs) for each in members], axis=0)

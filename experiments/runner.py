@@ -20,7 +20,7 @@ from syntapse.experiments.config import BUDGETS, Config, ConfigSource, load_conf
 from syntapse.experiments.effort import settled
 from syntapse.experiments.executors import Executor, cores, open_executor
 from syntapse.experiments.experiment import Experiment, Progress
-from syntapse.experiments.finishing import make_model
+from syntapse.experiments.finishing import load_engine, make_model
 from syntapse.experiments.records import TaskFacts
 from syntapse.experiments.runs import Run, open_run
 from syntapse.experiments.scoring import (
@@ -133,6 +133,8 @@ def _carry_out(
         database.write_whole(run.folder / database.CONFIG, run.config.to_toml())
         (run.folder / database.SUMMARY).unlink(missing_ok=True)
     try:
+        if settings.makes_model and settings.seconds:
+            load_engine(run)
         scorer = Scorer(run.builder, run.problem, fitness, settings.max_weights)
         Experiment(settings, run.store, scorer, executor, loading).pursue(search, run.state(), progress)
         if settings.makes_model and run.making is None:

@@ -80,6 +80,13 @@ def fitness(candidate):
     assert first.wait() == -signal.SIGKILL
 
 
+def test_a_cluster_makes_the_same_model(dask):
+    config = small(search__members=3, search__refit=True, training__folds=2)
+    with open_executor(scheduler=dask.address) as executor:
+        dask.staff(executor, 1)
+        assert course(run(config, executor=executor)) == course(run(config))
+
+
 def test_data_reaches_each_worker_once_and_an_error_comes_back(dask):
     calls = []
 
