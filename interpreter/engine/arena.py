@@ -9,6 +9,7 @@ from syntapse.interpreter.engine.schedule import Plan
 from syntapse.interpreter.engine.storage import Matrix, Storage
 from syntapse.interpreter.engine.target import Target, round_up, tiling
 
+_CACHE_LINE = 64
 _ONE_ROW = Matrix(0, 1, {})
 
 
@@ -28,7 +29,9 @@ class ArenaMap:
         }
         # An apply rule of a group's own runs with vectors over its nodes, even after a batch.
         self._pitches = [
-            tilings[group].summed_pitch if batched and not program.apply else tilings[group].vector_pitch
+            self._staggered(
+                tilings[group].summed_pitch if batched and not program.apply else tilings[group].vector_pitch
+            )
             for group, program in enumerate(storage.programs)
         ]
         self.size = 0
@@ -50,6 +53,11 @@ class ArenaMap:
             for position, operand in enumerate(plan.operands)
         ]
         self._take(self._vector * (max(self._pitches, default=0) + 4 * self.lanes))
+
+    def _staggered(self, pitch: int) -> int:
+        """Rows that lie a power of two apart compete for the same few sets of the cache."""
+        line = _CACHE_LINE // self._target.itemsize
+        return pitch + line if pitch % (8 * line) == 0 else pitch
 
     def _take(self, size: int) -> int:
         start = self.size
