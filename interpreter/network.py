@@ -81,10 +81,15 @@ class Network:
         self._epochs += epochs
         self._patterns += epochs * len(inputs)
         for _ in self.engine.train(lesson):
-            if not np.isfinite(self.engine.memory).all():
+            if not np.isfinite(self.engine.memory).all() and self._diverged():
                 raise NetworkFailure(NetworkFailure.DIVERGED)
             pause()
         return self
+
+    def _diverged(self) -> bool:
+        """Kept memory may well be infinite, as the start of a running maximum is."""
+        learned = (cells for cells in self.engine.cells if cells.memory.role == "learned")
+        return not all(np.isfinite(self.engine.memory[cells.span]).all() for cells in learned)
 
     def predict(self, X: ArrayLike) -> Array:
         outputs = self.engine.predict(self._table("X", X, "input"))
