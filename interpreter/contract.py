@@ -22,6 +22,10 @@ class NetworkFailure(ArithmeticError):
     DIVERGED = "a learned value is not finite"
     NOT_FINITE = "an output is not finite"
     NO_OUTPUT = "an output never arrives"
+    TOO_IRREGULAR = (
+        "too many connections join nodes that must run one by one: "
+        "choose per-link messages with 'if' and not 'when', and don't both pair and connect the same nodes"
+    )
 
     def __init__(self, reason: str) -> None:
         super().__init__(reason)

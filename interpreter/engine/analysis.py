@@ -34,7 +34,8 @@ def facts(program: Program) -> Facts:
     transient = tuple(memory for memory in program.memories if memory.role == "transient")
     lets = [each for each in statements(program.body) if isinstance(each, Let)]
     locals_ = {each.name: leaf("local", each.name, type=each.value.type) for each in lets}
-    conditions = (expr for expr in program.expressions if expr.type == "flag")
+    evaluated = (*program.expressions, *walk(memory.initial for memory in transient))
+    conditions = (expr for expr in evaluated if expr.type == "flag")
     deciding = dict.fromkeys(read for expr in conditions for read in expr.reads if read.op == "parameter")
     reductions = [expr for expr in program.expressions if expr.op in REDUCTIONS]
     fleeting = {*reductions, *locals_.values(), *(memory.value for memory in transient)}
@@ -79,11 +80,14 @@ def at_rest(expr: Expr, signals: tuple[str, ...]) -> Expr:
 
 
 @_remembered
-def guarded(amount: Expr) -> Expr:
-    """`amount` where `GUARD` holds and otherwise 0, with the choice made once a node if it can be."""
-    if amount.op == "multiply" and amount.links:
+def guarded(amount: Expr, surely: bool) -> Expr:
+    """`amount` where `GUARD` holds and otherwise 0.
+
+    If it `surely` holds for every real pattern, one factor is set to 0, once a node. Otherwise that won't do, since
+    the guard may be there to keep out another factor that isn't finite.
+    """
+    if surely and amount.op == "multiply" and amount.links:
         for factor, other in (amount.args, amount.args[::-1]):
-            # Only a plain signal or weight may be multiplied by 0: an expression of them could be infinite.
             if other.links and all(part.op in ("multiply", "signal", "memory") for part in walk([other])):
-                return call("multiply", guarded(factor), other)
+                return call("multiply", guarded(factor, surely), other)
     return call("select", GUARD, amount, ZERO)

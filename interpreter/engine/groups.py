@@ -9,6 +9,10 @@ from itertools import accumulate, chain, pairwise, product
 from typing import NamedTuple
 
 from syntapse.grammar.spec import Block, Population, Ranges, Spec
+from syntapse.interpreter.contract import NetworkFailure
+
+MAX_EDGES_APART = 100_000
+"""Between nodes that are kept apart every connection is an edge, and planning one takes about 10 kB."""
 
 
 class Edge(NamedTuple):
@@ -69,6 +73,9 @@ def group(spec: Spec, apart: frozenset[int] = frozenset()) -> Groups:
     group_of = {piece: number for number, same in enumerate(members.values()) for piece in same}
     nodes = [[pieces.nodes[piece] for piece in same] for same in members.values()]
     groups_in = {side: list(dict.fromkeys([group_of[piece] for piece in held])) for side, held in pieces.held.items()}
+    full = (block for block in spec.blocks if not block.paired)
+    if apart and sum(len(groups_in[each.sources]) * len(groups_in[each.targets]) for each in full) > MAX_EDGES_APART:
+        raise NetworkFailure(NetworkFailure.TOO_IRREGULAR)
 
     edges: dict[tuple[int, int], Edge] = {}
     for block in spec.blocks:

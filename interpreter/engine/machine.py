@@ -188,7 +188,7 @@ class Machine:
         return group.receiving(needs(amount, memory.signal)) if memory.signal else [None]
 
     def _add(self, group: Group, add: Add, guard: Value) -> None:
-        memory, expr = group.program.memory[add.memory], guarded(add.value)
+        memory, expr = group.program.memory[add.memory], guarded(add.value, guard is TRUE)
         group.names[GUARD] = self._live(guard)
         for port in self.holders(group, memory, add.value):
             amount, key = self.value(group, expr, port), (memory.pending, port)
