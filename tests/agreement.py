@@ -19,13 +19,18 @@ def assert_engines_agree(spec, batch, *, rows=5, epochs=1, seed=0, supervised=Tr
     rng = np.random.default_rng(seed)
     X = rng.uniform(-1, 1, (rows, len(spec.ports("input"))))
     Y = rng.uniform(0, 1, (rows, len(spec.ports("target")))) if supervised else None
-    compiled, reference = (
-        outcome(Network(spec, seed, engine, dtype), X, Y, batch, epochs) for engine in ("compiled", "reference")
-    )
+    networks = [Network(spec, seed, engine, dtype) for engine in ("compiled", "reference")]
+    compiled, reference = (outcome(network, X, Y, batch, epochs) for network in networks)
     if isinstance(compiled, str) or isinstance(reference, str):
         assert compiled == reference
-        return reference
+        if reference != NetworkFailure.DIVERGED:  # it can't predict, but it has learned
+            _assert_close(*(network.state() for network in networks), tolerance)
+    else:
+        _assert_close(compiled, reference, tolerance)
+    return reference
+
+
+def _assert_close(compiled, reference, tolerance):
     assert compiled.keys() == reference.keys()
     for name, expected in reference.items():
         np.testing.assert_allclose(compiled[name], expected, rtol=tolerance, atol=tolerance, err_msg=name)
-    return reference

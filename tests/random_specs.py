@@ -103,7 +103,8 @@ class Writer:
         return Program(name, ("gain",), memories, body, self.rng.choice([(), apply]), output)
 
 
-def random_spec(seed):
+def random_spec(seed, wide=()):
+    """`wide` gives the widths of some populations, chosen at random. The others have 1 to 3 nodes."""
     rng = random.Random(seed)
     programs = {
         "in": Program(
@@ -114,8 +115,9 @@ def random_spec(seed):
         "out": Writer(rng).program("out", "p"),
     }
     populations, size = [], 0
-    for kind in ["in", "one", "other", rng.choice(["one", "in"]), "out"]:
-        nodes = range(size, size + rng.randint(1, 3))
+    widths = dict(zip(rng.sample(range(5), len(wide)), wide, strict=True))
+    for place, kind in enumerate(["in", "one", "other", rng.choice(["one", "in"]), "out"]):
+        nodes = range(size, size + widths.get(place, rng.randint(1, 3)))
         populations.append(Population(kind, nodes, () if kind == "in" else (rng.choice([0.1, -0.7]),), size, 0))
         size = nodes.stop
 

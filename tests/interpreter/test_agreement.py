@@ -50,6 +50,21 @@ def test_random_programs_on_random_connections(seed, batch):
     assert_engines_agree(random_spec(seed), batch, rows=4, epochs=1 + seed % 2, seed=seed, tolerance=1e-8)
 
 
+@pytest.mark.parametrize(
+    ("seed", "wide", "batch", "dtype"),
+    [
+        (102, (70,), 1, "float64"),
+        (104, (9, 17), 1, "float32"),
+        (101, (19,), 34, "float32"),
+        (103, (37, 5), 34, "float64"),
+    ],
+)
+def test_random_programs_in_wide_groups_and_batches(seed, wide, batch, dtype):
+    tolerance = 1e-8 if dtype == "float64" else 1e-4
+    spec = random_spec(seed, wide)
+    assert "predictions" in assert_engines_agree(spec, batch, rows=batch + 2, dtype=dtype, tolerance=tolerance)
+
+
 def test_the_random_programs_reach_every_kind_of_plan():
     engines = [Network(random_spec(seed)).engine for seed in RANDOM_PROGRAMS]
     plans = [engine.plan(Mode(True, True, True)) for engine in engines]

@@ -35,7 +35,7 @@ def test_it_learns_exclusive_or():
 def test_the_graph_shows_kinds_ports_signals_and_memory():
     network = Network(SPEC)
     graph = network.to_networkx()
-    kinds = {node: kind for node, kind in graph.nodes(data="kind")}
+    kinds = dict(graph.nodes(data="kind"))
     assert sorted(kinds.values()) == ["f", "i", "i", "n", "n", "n", "o", "s", "t", "z_a"]
     assert [graph.nodes[node]["index"] for node in graph if kinds[node] == "i"] == [0, 1]
     assert {kinds[node] for node in graph if "bias" in graph.nodes[node]} == {"n", "o"}
