@@ -30,6 +30,7 @@ class Checked:
     semantics: Semantics
     parser: TreeParser
     params: Mapping[str, syntax.Param]
+    params_read: set[str]
     words: set[str]
     """Every word that the grammar gives a meaning."""
 
@@ -70,7 +71,8 @@ def _check(context: Context) -> Checked:
         report.finish()
     programs = {name: kind.program for name, kind in kinds.items() if kind}
     semantics = Semantics(symbols[definitions.start.text], equations, schedule, programs)
-    return Checked(skeleton, semantics, TreeParser(skeleton), definitions.params, context.words.mentioned())
+    words = context.words.mentioned()
+    return Checked(skeleton, semantics, TreeParser(skeleton), definitions.params, context.params_read, words)
 
 
 def _declare_words(context: Context) -> None:

@@ -60,8 +60,8 @@ class Grammar:
 
     @property
     def parameters(self) -> dict[str, Scalar]:
-        """The default of each param."""
-        return dict(self._defaults)
+        """The default of each param that something reads. An override may have left others with no effect."""
+        return {name: value for name, value in self._defaults.items() if name in self._checked.params_read}
 
     @property
     def sources(self) -> dict[str, Any]:
@@ -135,12 +135,17 @@ class Grammar:
         return [Attributes(frame, evaluation.numbering) for frame in evaluation.frames]
 
     def resolve(self, parameters: Mapping[str, Any]) -> dict[str, Scalar]:
-        """The value of every param: its default, or the one given, checked by name and type."""
-        return self._defaults | {name: self._parameter(name, value) for name, value in parameters.items()}
+        """The value of each of `parameters`: its default, or the one given, checked by name and type."""
+        return self.parameters | {name: self._parameter(name, value) for name, value in parameters.items()}
 
     def _parameter(self, name: str, value: Any) -> Scalar:
         if name not in self._defaults:
-            raise InputError(f"The grammar '{self.name}' has no parameter '{name}'.{suggestion(name, self._defaults)}")
+            raise InputError(f"The grammar '{self.name}' has no parameter '{name}'.{suggestion(name, self.parameters)}")
+        if name not in self._checked.params_read:
+            raise InputError(
+                f"Nothing in the grammar '{self.name}' reads the parameter '{name}', so setting it would change "
+                f"nothing. Leave it out, or use it in a node or an equation."
+            )
         type = type_of(self._defaults[name])
         is_flag = isinstance(value, bool | np.bool_)
         if type == "flag" and is_flag:
@@ -164,4 +169,5 @@ class Grammar:
             if not isinstance(amount, int | np.integer) or not 0 <= amount < 2**53:
                 raise InputError(f"'{name}' must be a whole number from 0 up, not {amount!r}.")
         task = {"inputs": float(inputs), "outputs": float(outputs), "classification": bool(classification)}
-        return Evaluation(self._checked.semantics, tuple(tree), task, list(self.resolve(parameters).values()))
+        values = self._defaults | self.resolve(parameters)
+        return Evaluation(self._checked.semantics, tuple(tree), task, list(values.values()))

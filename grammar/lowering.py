@@ -56,6 +56,7 @@ class Context:
     report: Report
     words: WordFlow = field(default_factory=WordFlow)
     expanded: set[Def] = field(default_factory=set)
+    params_read: set[str] = field(default_factory=set)
     terms: int = 0
 
 

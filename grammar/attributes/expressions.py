@@ -105,6 +105,7 @@ class AttributeLowering(Lowering[Value]):
     def name(self, term: Name, scope: Scope) -> Value:
         text, definitions = term.text, self.context.definitions
         if text in self.params:
+            self.context.params_read.add(text)
             return self.params[text]
         if text in definitions.signals:
             return fixed("signal", text)

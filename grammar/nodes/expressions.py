@@ -96,6 +96,7 @@ class NodeLowering(Lowering[Expr]):
             return leaf("parameter", text, type=self.members.parameters[text].type)
         if text in definitions.params:
             self.params_read[text] = None
+            self.context.params_read.add(text)
             return leaf("parameter", text, type=type_of(definitions.params[text].values[0].value))
         if text in definitions.signals:
             self._allow("signal", term)

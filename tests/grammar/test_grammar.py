@@ -53,7 +53,7 @@ def test_parameters_reach_the_nodes_that_read_them():
 )
 def test_parameters_are_checked(given, message):
     grammar = grammar_of("""use "ffs1"  param fast = true  param mode = "quick" | "slow"  param style = "bold"
-        override M -> n { M.depth = if style == "plain" then 1 else 2 }""")
+        override M -> n { M.depth = if style == "plain" and mode == "slow" and not fast then 1 else 2 }""")
     assert grammar.specify(TREE, inputs=1, outputs=1, fast=False, mode="slow", style="plain").budget == 14
     with pytest.raises(InputError, match=re.escape(message)):
         grammar.specify(TREE, **{"inputs": 1, "outputs": 1} | given)
@@ -63,3 +63,13 @@ def test_parameters_are_checked(given, message):
 def test_a_malformed_tree_is_refused(tree):
     with pytest.raises(InputError, match="The tree"):
         FFS1.specify(Tree(tree), inputs=1, outputs=1)
+
+
+def test_a_param_that_an_override_leaves_unread_cannot_be_set():
+    grammar = grammar_of("""use "ffs1"  param cycles = 30
+        override S -> i o f N { S.budget = cycles }
+        extend node n { override learned bias = 0  override learned weight[A] = 0 }""")
+    assert grammar.parameters == {"rate": 0.5, "cycles": 30}
+    assert grammar.specify("i o f z_b n", inputs=1, outputs=1, cycles=9).budget == 9
+    with pytest.raises(InputError, match="reads the parameter 'init_scale'"):
+        grammar.specify("i o f z_b n", inputs=1, outputs=1, init_scale=2)

@@ -12,7 +12,7 @@ def folder(tmp_path, monkeypatch):
 
 
 def test_paths_are_relative_and_a_shared_file_counts_once(folder):
-    (folder / "base.ag").write_text('use "ffs1"  param k = 1')
+    (folder / "base.ag").write_text('use "ffs1"  param k = 1  override M -> n { M.depth = k }')
     (folder / "lib/left.ag").write_text('use "../base.ag"  override param k = 2')
     (folder / "lib/main.ag").write_text('use "left.ag"  use "./../base.ag"  use "ffs1"')
     grammar = load_grammar("lib/main.ag")
