@@ -1,6 +1,7 @@
 """The `[task]` table of a config."""
 
 import codecs
+import io
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
@@ -41,7 +42,7 @@ class Format(BaseModel):
     @classmethod
     def _known_encoding(cls, encoding: str | None) -> str | None:
         try:
-            return encoding and codecs.lookup(encoding).name
+            return encoding and codecs.lookup(io.TextIOWrapper(io.BytesIO(), encoding).encoding).name  # for text
         except LookupError:
             raise ValueError(f"there is no encoding '{encoding}'. Try cp1252 or utf-16.") from None
 

@@ -16,9 +16,10 @@ from syntapse.grammar.errors import InputError
 
 TOP_ROWS = 50
 """How far down the header may stand."""
+MOST_UNIT_ROWS = 3
 SAMPLED_CELLS = 20_000
 """How many cells are looked at for the decimal mark."""
-TOTALS = ("total", "totals", "grand total", "sum", "average", "mean")
+TOTALS = ("total", "totals", "grand total", "sum", "average", "mean", "median", "count")
 
 _NUMBER = re.compile(r"[-+]?[\d.,]*\d")
 Row = list[str]
@@ -60,7 +61,9 @@ def as_table(grid: Grid, written: Format, expected: Expected) -> Table:
     database.execute("DELETE FROM cells WHERE rowid < ?", [start])
     notes += _drop_remarks(grid, len(names))
     if headed:
-        notes += _drop_header(grid, rows, start, expected.predicting)
+        _drop_header(grid, start)
+        # Dashes may stand for no unit or for no value. A row that is to be predicted gets the benefit of the doubt.
+        notes += _drop_units(grid, rows, start, (NO_NUMBER if expected.predicting else MISSING).union(written.missing))
     else:
         notes.append(f"{source} has no header, so its columns are column1 to {names[-1]}.")
     if not expected.predicting:
@@ -113,23 +116,30 @@ def _start(rows: list[Row], grid: Grid, header: bool | None, expected: Expected)
             f"{listed(sorted(numbers))} may be a name in the first row of {grid.source}, or just a value. "
             "Set the option 'header' to say whether that row is a header."
         )
-    # Below a full row all is data, where a cell may happen to equal a name.
+    named = [len(wanted.intersection(map(fold_name, row))) for row in rows]
+    # Below a full row, a cell that equals a name may be a value.
     last = next((number for number, row in enumerate(rows) if len(row) >= max(sizes) and all(row[1:])), len(rows))
-    named = [len(wanted.intersection(map(fold_name, row))) for row in rows[: last + 1]]
-    # A title may mention a column too, so of two rows that name as many the fuller is taken.
-    best = max(range(len(named)), key=lambda number: (named[number], sum(map(bool, rows[number]))))
-    if named[best]:
-        return best, True
-    return first, header or (grid.headed and not _is_data(rows[first], rows[first + 1 :], expected))
+    headers = [
+        number
+        for number, row in enumerate(rows)
+        if named[number] and (number <= last or not _is_data(row, [each for each in rows if each != row]))
+    ]
+    if headers:
+        # A title may mention a column too, so of two rows that name as many the fuller is taken.
+        return max(headers, key=lambda number: (named[number], sum(map(bool, rows[number])))), True
+    # The sniffer assumes a header if it sees only text.
+    row, below = rows[first], rows[first + 1 :]
+    columns = [index for name in expected.names if (index := position(name, len(row))) is not None]
+    if columns and expected.predicting and not any(_NUMBER.fullmatch(cell) for each in below for cell in each):
+        return first, bool(header)  # the model was fitted on a table of text with no header
+    return first, header or (grid.headed and not _is_data(row, below, columns))
 
 
-def _is_data(row: Row, below: list[Row], expected: Expected) -> bool:
-    """The sniffer assumes a header if it sees only text. But a column's name is not like its values."""
-    columns = [index for name in expected.names if (index := position(name, len(row))) is not None and row[index]]
-    values = {(index, cell) for other in below for index, cell in enumerate(other)}
-    if columns and expected.predicting and not any(_NUMBER.fullmatch(cell) for _, cell in values):
-        return True  # the model was fitted on a table of text with no header
-    return any(_NUMBER.fullmatch(row[index]) or (index, row[index]) in values for index in columns)
+def _is_data(row: Row, others: list[Row], columns: Iterable[int] | None = None) -> bool:
+    """Unlike a name or a unit, a value is a number or recurs in its column."""
+    values = {cell for other in others for cell in enumerate(other)}
+    cells = enumerate(row) if columns is None else ((index, row[index]) for index in columns)
+    return any(_NUMBER.fullmatch(cell) or (index, cell) in values for index, cell in cells if cell)
 
 
 def _check_separator(rows: list[Row], grid: Grid) -> None:
@@ -155,33 +165,46 @@ def _drop_remarks(grid: Grid, width: int) -> list[str]:
     return [f"Skipped {counted(len(remarks), 'line')} with only one cell: {listed(remarks, 3)}."] if remarks else []
 
 
-def _drop_header(grid: Grid, rows: list[Row], start: int, predicting: bool) -> list[str]:
-    """With it go its repeats, which joining files leaves, and a row of units below it."""
+def _drop_header(grid: Grid, start: int) -> None:
+    """With it go its repeats, which joining files leaves."""
     grid.database.execute(
         f"""DELETE FROM cells WHERE CASE WHEN c0 = (SELECT c0 FROM cells WHERE rowid = $start)
         THEN {_joined(grid)} = (SELECT {_joined(grid)} FROM cells WHERE rowid = $start) END""",
         {"start": start},
     )
-    columns = zip(*rows[start + 1 : start + 6], strict=False)
-    units = [top for top, *below in columns if below and all(map(_NUMBER.fullmatch, below)) and top]
-    numeric = any(re.match(r"\W*\d|-?inf", unit, re.IGNORECASE) for unit in units)
-    # Dashes may stand for no unit or for no value. A row that is to be predicted gets the benefit of the doubt.
-    if len(units) < 2 or numeric or (NO_NUMBER if predicting else MISSING).issuperset(map(fold, units)):
+
+
+def _drop_units(grid: Grid, rows: list[Row], start: int, missing: frozenset[str]) -> list[str]:
+    """Loggers and surveys put rows of units or questions below the header: text in every column of numbers."""
+    below = rows[start + 1 :]
+    for count in range(1, MOST_UNIT_ROWS + 1):
+        columns = enumerate(zip(*below[count : count + 4], strict=False))
+        numeric = [index for index, cells in columns if all(map(_NUMBER.fullmatch, cells))]
+        units = [row[index] for row in below[:count] for index in numeric if any(row[index : index + 1])]
+        if len(units) >= 2 * count:
+            break
+    else:
         return []
-    grid.database.execute("DELETE FROM cells WHERE rowid = ?", [start + 1])
-    return [f"Skipped the row below the header, which has {listed(units, 3)} where the others have numbers."]
+    if missing.issuperset(map(fold, units)) or any(re.match(r"(?i)\W*\d|-?inf", unit) for unit in units):
+        return []
+    if any(_is_data(["" if fold(cell) in NO_NUMBER else cell for cell in row], below[count:]) for row in below[:count]):
+        return []
+    grid.database.execute("DELETE FROM cells WHERE rowid <= ?", [start + count])
+    return [f"Skipped {counted(count, 'row')} below the header, with {listed(units, 3)} where the others have numbers."]
 
 
 def _drop_empty_and_totals(grid: Grid, rows: list[Row]) -> list[str]:
     database = grid.database
     database.execute(f"DELETE FROM cells WHERE CASE WHEN trim(c0) = '' THEN {_joined(grid)} = '' END")
-    last_row = database.sql("SELECT rowid, * FROM cells WHERE rowid = (SELECT max(rowid) FROM cells)")
-    for last, *cells in last_row.fetchall():
+    last_rows = database.sql(f"SELECT rowid, * FROM cells ORDER BY rowid DESC LIMIT {len(TOTALS)}")
+    totals: list[str] = []
+    for last, *cells in last_rows.fetchall():
         label = next((cell.strip() for cell in cells if cell and cell.strip()), "")
-        if fold(label).rstrip(":") in TOTALS and not any(label in row for row in rows[:last]):
-            database.execute("DELETE FROM cells WHERE rowid = ?", [last])
-            return [f"Skipped the last row, '{label}'."]
-    return []
+        if fold(label).rstrip(":") not in TOTALS or any(label in row for row in rows[:last]):
+            break
+        database.execute("DELETE FROM cells WHERE rowid = ?", [last])
+        totals.insert(0, label)
+    return [f"Skipped {counted(len(totals), 'row')} at the end: {listed(totals)}."] if totals else []
 
 
 def _check_lengths(grid: Grid, width: int) -> list[str]:

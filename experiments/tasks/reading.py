@@ -63,6 +63,8 @@ def _read_text(path: Path, written: Format, expected: Expected, scratch: Path) -
     opener: Any = gzip.open if path.suffix.lower() == ".gz" else open
     with opener(path, "rt", encoding=written.encoding or "utf-8") as text, scratch.open("w", encoding="utf-8") as copy:
         shutil.copyfileobj(text, copy)
+    if written.skip and written.skip >= len(scratch.read_bytes().splitlines()):
+        raise InputError(f"{path.name} has no lines left after the {written.skip:,} that the option 'skip' leaves out.")
     if written.separator != " ":
         grid = _read_delimited(scratch, path.name, written.separator, written.skip)
         if grid.width > 1 or written.separator or (expected.predicting and len(expected.names) == 1):
@@ -175,6 +177,7 @@ def _read_frame(values: Any, labels: list[Any], source: str) -> Table:
     headed = all(isinstance(label, str) for label in labels)
     names = distinct_names(labels) if headed else numbered(len(labels))
     columns = [frame.iloc[:, number] for number in range(len(names))]
+    columns = [each.dt.total_seconds() if each.dtype.kind == "m" else each for each in columns]
     table: Table
     if all(isinstance(each.dtype, np.dtype) and each.dtype.kind in "biuf" for each in columns):
         table = NumberTable(source=source, names=names, rows=len(frame), columns=[each.to_numpy() for each in columns])

@@ -37,6 +37,11 @@ SAME = {
     "blank rows": as_csv([[], *ROWS[:9], [], ["  "], EMPTY, *ROWS[9:], EMPTY, []]),
     "title": "Animals by label\n\n" + CLEAN,
     "padded title": as_csv([["Label", *EMPTY[1:]], ["Exported", "2024", *EMPTY[2:]], EMPTY, *ROWS]),
+    "a logger's preamble": as_csv([["TOA5", "zoo", "CR1000", *map(str, range(6))], *ROWS]),
+    "comments with commas": "# a, b, c, d, e, f, g\n" + CLEAN,
+    "names of groups above the header": as_csv([["key", *["size"] * 2, *["other"] * 4], *ROWS]),
+    "a survey's questions": as_csv([ROWS[0], *([f"{word} {name}?" for name in ROWS[0]] for word in "AB"), *ROWS[1:]]),
+    "two totals rows": as_csv([*ROWS, *([name, "180", "7500", "", "", "", "60"] for name in ("Total", "Mean"))]),
     "units row": as_csv([ROWS[0], ["", "m", "kg", "", "", "", "-"], *ROWS[1:]]),
     "totals row": as_csv([*ROWS, ["Total", "180", "750000", "", "", "", "60"]]),
     "footer": CLEAN + "Source: the zoo\n",
@@ -62,6 +67,8 @@ SAME = {
     "day first": dated("%d/%m/%Y"),
     "month first": dated("%m/%d/%y"),
     "month names": dated("%d %b %Y"),
+    "a zone's name": dated("%Y/%m/%d 12:00:00 AM GMT"),
+    "a web server's log": dated("%d/%b/%Y:01:00:00 +0100"),
     "time zone": dated("%Y-%m-%dT02:00:00+02:00"),
     "hash and apostrophes": changed(
         changed(ROWS, "id", lambda cell: f"'{cell}"), "id", lambda cell: f"#{cell}", only=[1, 5]
@@ -164,6 +171,17 @@ BROKEN = {
 def test_a_table_that_cant_be_used(message, tmp_path):
     with pytest.raises(InputError, match=message):
         task_of(tmp_path, BROKEN[message])
+
+
+def test_a_first_row_with_words_for_numbers_is_no_row_of_units(tmp_path):
+    rows = [row[1:] for row in [ROWS[0], ["", "ND", "ND", *ROWS[1][3:]], *ROWS[2:]]]
+    assert task_of(tmp_path, rows).split.startswith("36 training, 12 validation, 12 test")
+
+
+@pytest.mark.parametrize(("options", "message"), [({"skip": 61}, "'skip'"), ({"encoding": "hex"}, "no encoding 'hex'")])
+def test_a_format_that_cant_be_right(options, message, tmp_path):
+    with pytest.raises(ValueError, match=message):
+        task_of(tmp_path, ROWS, **options)
 
 
 def test_a_value_is_not_taken_for_the_header(tmp_path):
