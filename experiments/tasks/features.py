@@ -96,6 +96,8 @@ class Features:
             numeric = read_numeric(self.table, name, self.config, self.training, forced=bool(declared))
         if numeric is None:
             self._add_categories(name, forced=bool(declared))
+            if not declared:
+                self._warn_of_numbers(name)
         elif declared or alone or not _is_identifier(name, numeric.values[self.training], self.table.rows):
             self._add_numbers(name, numeric)
         else:
@@ -135,6 +137,16 @@ class Features:
             self.warnings.append(
                 f"In '{column.name}', {counted(unread.total(), 'cell')} with no {column.kind} counted as missing: "
                 f"{listed(sorted(unread), 3)}."
+            )
+
+    def _warn_of_numbers(self, name: str) -> None:
+        parsed = self.table.numbers(name)
+        values, unread = parsed.values[self.training], strays(parsed, self.config.missing, self.training)
+        read = values[~np.isnan(values)]
+        if len(read) >= unread.total() and len(np.unique(read)) > 10:
+            self.warnings.append(
+                f"'{name}' is mostly numbers, but was taken for text because of {listed(sorted(unread), 3)}. "
+                "The option 'numbers' counts those as missing."
             )
 
     def _add_categories(self, name: str, forced: bool) -> None:

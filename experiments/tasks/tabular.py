@@ -64,7 +64,7 @@ def tabular_task(name: str, main: Labelled, given: Mapping[int, Labelled], confi
     for part, own in given.items():
         parts[part], own_notes = _own_rows(own, encoding, config)
         notes += own_notes
-    notes += _class_notes(encoding, parts, config)
+    notes += _class_notes(encoding, parts, config) + _copies(parts[splits.TRAINING], parts[splits.TEST])
     shuffled = not division.columns and splits.VALIDATION not in given
     return assemble(name, encoding, parts, config.metric, division.manner, notes, shuffled)
 
@@ -151,6 +151,18 @@ def _own_rows(own: Labelled, encoding: Encoding, config: TaskConfig) -> tuple[Ro
     cells, labelled = own.target.read(isinstance(encoding.target, Classes))
     inputs = encoding.encode(read_columns(own.table, encoding, config))
     return Rows(inputs[labelled], own.target.truth(cells[labelled], encoding.target)), _skipped(own, labelled)
+
+
+def _copies(training: Rows, test: Rows) -> list[str]:
+    """Where inputs have only a few combinations, equal rows are to be expected."""
+    seen = {hash(row.tobytes()) for row in training.inputs} if len(test) else set()
+    copies = sum(hash(row.tobytes()) in seen for row in test.inputs)
+    if 10 * copies <= len(test) or 3 * len(seen) < len(training):
+        return []
+    return [
+        f"{copies:,} of the {len(test):,} test rows have the same inputs as a training row. "
+        "If they are copies, that flatters the score: remove them, or set the option 'group'."
+    ]
 
 
 def _class_notes(encoding: Encoding, parts: list[Rows], config: TaskConfig) -> list[str]:

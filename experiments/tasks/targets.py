@@ -60,6 +60,9 @@ class TargetColumn:
         keys = sorted(spellings, key=lambda key: (as_numbers([key]) or [np.inf], key))
         labels = tuple(spellings[key].most_common(1)[0][0] for key in keys)
         notes = [f"Taken as one class: {listed(spellings[key])}." for key in keys if len(spellings[key]) > 1]
+        words = [label for label in labels if not as_numbers([label])]
+        if 2 <= len(labels) - len(words) >= len(words) > 0:
+            notes.insert(0, f"Besides the numbers, taken as classes: {listed(words)} (the option 'missing' skips one).")
         return Classes(self.name, labels), notes[:5]
 
     def check(self, cells: Array | Text, where: str) -> None:

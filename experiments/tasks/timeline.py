@@ -1,5 +1,7 @@
 """Readings in time order. Neighbours are alike, so a random split would flatter the score."""
 
+import re
+from collections import Counter
 from typing import NamedTuple
 
 import numpy as np
@@ -8,12 +10,17 @@ from syntapse.experiments.tasks.config import TaskConfig
 from syntapse.experiments.tasks.features import Numeric, name_words, read_numeric
 from syntapse.experiments.tasks.metrics import Array
 from syntapse.experiments.tasks.table import Table
-from syntapse.experiments.tasks.text import listed
+from syntapse.experiments.tasks.text import fold, listed
 from syntapse.grammar.errors import InputError
 
 _TIME_WORDS = {"time", "timestamp", "datetime", "date", "epoch", "ts", "unixtime", "timestep", "elapsed"}
-_TIME_NAMES = {"t", "day", "week", "hour", "minute", "second", "seconds", "step", "tick"}
+_CYCLES = {"month": 12, "week": 53, "day": 31, "hour": 24, "minute": 60, "second": 60}
+_TIME_NAMES = {"t", "seconds", "step", "tick", *_CYCLES}
+_PERIODS = {"year", "quarter", "period"}
+"""These are timestamps only if each row has its own. Many rows to a year are a panel or a cohort."""
 _UNIX_TIMES = (9e8, 2.5e9)
+_COMPACT_DAY = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])(\d{4}|\d{6})?")
+_WEEK_OR_QUARTER = re.compile(r"((?:19|20)\d\d)[- ]?[qw](\d\d?)|[qw](\d\d?)[- ]((?:19|20)\d\d)")
 
 
 class Timeline(NamedTuple):
@@ -27,24 +34,68 @@ def find_timeline(table: Table, names: list[str], config: TaskConfig, rows: Arra
     """The column that the option 'time' names, or else the timestamps by which `rows` are sorted."""
     if config.time is not None:
         name = table.find(config.time, "time")
-        return Timeline([name], _times(table, name, read_numeric(table, name, config, rows), rows), [])
-    stamps = {}
+        return Timeline([name], _times(table, name, _read(table, name, config, rows), rows), [])
+    stamps, unread = {}, []
     for name in () if config.shuffle else names:
-        numeric = None if name in table.declared else read_numeric(table, name, config, rows)
-        if numeric and _is_timestamp(name, numeric) and _sortedness(numeric.values[rows]) >= 0.9:
+        if name in table.declared:
+            continue
+        if (numeric := _read(table, name, config, rows)) is None:
+            unread += _doubts(table, name)
+        elif _sortedness(numeric.values[rows]) >= 0.9 and _is_timestamp(name, numeric):
             stamps[name] = numeric
     if not stamps:
-        return Timeline([], None, [])
+        return Timeline([], None, unread)
     columns = sorted(stamps, key=lambda name: (-_sortedness(stamps[name].values[rows]), name))
     note = (
-        f"The rows are sorted by time, so the latest are held out and {listed(columns)} is no input "
+        f"The rows are sorted by time, so the latest are held out and the inputs leave out {listed(columns)} "
         "(the option 'shuffle' splits at random)."
     )
-    return Timeline(columns, _times(table, columns[0], stamps[columns[0]], rows), [note])
+    times = _times(table, columns[0], stamps[columns[0]], rows)
+    return Timeline(columns, _unwound(times) if _is_cycle(columns[0], stamps[columns[0]]) else times, [note])
+
+
+def _read(table: Table, name: str, config: TaskConfig, rows: Array) -> Numeric | None:
+    """As numbers or dates, or else as weeks or quarters such as 2024-W07 and Q3 2024."""
+    if numeric := read_numeric(table, name, config, rows):
+        return numeric
+    text = table.text(name)
+    if not any(_WEEK_OR_QUARTER.fullmatch(fold(value)) for value in text.values[:5]):
+        return None
+    found = [_WEEK_OR_QUARTER.fullmatch(fold(value)) for value in text.values]
+    periods = [100 * int(each[1] or each[4]) + int(each[2] or each[3]) if each else np.nan for each in found]
+    return Numeric(np.array(periods, float)[text.codes], Counter(), date_format="%Y")
+
+
+def _doubts(table: Table, name: str) -> list[str]:
+    if _TIME_WORDS.isdisjoint(name_words(name)):
+        return []
+    likely = [value for value in table.text(name).values if re.search(r"\d\D+\d", value)]
+    note = (
+        f"'{name}' has values such as {listed(likely[:1])} that can't be read as dates, so the split ignores it. "
+        "If the rows are in time order, that flatters the score: set the option 'date_format'."
+    )
+    return [note] if len(likely) > 20 else []
+
+
+def _is_cycle(name: str, numeric: Numeric) -> bool:
+    """Like the day of the month or the time of day, which start again."""
+    if numeric.date_format is not None:
+        return numeric.date_format.startswith(("%H", "%I"))
+    return name.lower() in _CYCLES and bool(np.nanmax(numeric.values) <= _CYCLES[name.lower()])
+
+
+def _unwound(times: Array) -> Array:
+    """Every change of value as one step in the usual direction."""
+    steps = np.sign(np.diff(times, prepend=times[0]))
+    return np.asarray(np.cumsum(abs(steps)) * np.sign(steps.sum()))
 
 
 def _is_timestamp(name: str, numeric: Numeric) -> bool:
     if numeric.date_format is not None or _TIME_WORDS.intersection(name_words(name)) or name.lower() in _TIME_NAMES:
+        return True
+    if name.lower() in _PERIODS:
+        return len(np.unique(numeric.values)) == len(numeric.values)
+    if all(_COMPACT_DAY.fullmatch(f"{value:.0f}") for value in numeric.values[~np.isnan(numeric.values)]):
         return True
     low, high = np.fmin.reduce(numeric.values), np.fmax.reduce(numeric.values)
     return any(_UNIX_TIMES[0] < low / unit and high / unit < _UNIX_TIMES[1] for unit in (1, 1e3, 1e6, 1e9))

@@ -166,6 +166,14 @@ STAMPS = {
     "unix": ("at", lambda hours: 1_700_000_000_000 + hours * 3_600_000),
     "named": ("Time (s)", lambda hours: hours / 4),
     "clock": ("at", lambda hours: f"10:{hours:02}:00"),
+    "past midnight": ("at", lambda hours: f"{(hours + 5) % 24:02}:00:00"),
+    "day of the month": ("Day", lambda days: (days + 9) % 31 + 1),
+    "day of a study": ("Day", lambda days: days),
+    "days as digits": ("at", lambda days: f"{datetime(2024, 1, 1) + timedelta(days):%Y%m%d}"),
+    "a form's": ("at", lambda hours: f"{datetime(2024, 1, 1) + timedelta(hours=hours):%Y/%m/%d %I:%M:%S %p} GMT+1"),
+    "weeks": ("at", lambda weeks: f"{datetime(2024, 1, 1) + timedelta(weeks=weeks):%G-W%V}"),
+    "quarters": ("at", lambda quarters: f"Q{quarters % 4 + 1} {2000 + quarters // 4}"),
+    "years": ("Year", lambda years: 1950 + years),
 }
 
 
@@ -179,6 +187,34 @@ def test_a_sorted_timestamp_orders_the_split_and_is_no_input(way, tmp_path):
     assert name not in columns_of(task)
     assert task.split.endswith(f"in order of '{name}'")
     assert "at random" in task_of(tmp_path, rows, "weight", shuffle=True).split
+
+
+def test_many_rows_to_a_year_are_no_time_series(tmp_path):
+    assert "year" in columns_of(task_of(tmp_path, with_column(ROWS, "year", [1990 + n // 6 for n in range(60)])))
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "warning"),
+    [
+        ("Timestamp", [f"day {n} at 10h" for n in range(60)], "flatters the score: set the option 'date_format'"),
+        ("dose", [f"<{n}" if n % 4 == 0 else n % 20 for n in range(60)], "'dose' is mostly numbers"),
+        ("y", [0, 1] * 27 + ["pending"] * 6, "taken as classes: 'pending'"),
+    ],
+)
+def test_a_doubtful_reading_is_pointed_out(name, values, warning, tmp_path):
+    assert warning in said(task_of(tmp_path, with_column(ROWS, name, values), name if name == "y" else "label"))
+
+
+def test_copies_of_training_rows_among_the_test_rows_are_counted(tmp_path):
+    test = save(tmp_path, animals(10, 1) + ROWS[1:6], "test.csv")
+    assert "5 of the 15 test rows have the same inputs" in said(task_of(tmp_path, ROWS, validation=0, test=test))
+    assert "same inputs" not in said(task_of(tmp_path, [[row[3], row[6]] for row in ROWS]))
+
+
+def test_a_duration_in_a_data_frame_is_its_seconds():
+    frame = pd.DataFrame({"wait": pd.to_timedelta([1, 3] * 10, "min"), "kind": ["a", "b"] * 10})
+    task = load_task(TaskConfig(validation=0, test=0), 0, Data(frame, [0, 1] * 10))
+    assert columns_of(task)["wait"].centre == 120
 
 
 def test_a_random_walk_with_unrelated_slow_labels_scores_at_chance():
