@@ -86,7 +86,7 @@ def plan(config: Config, grammars: Mapping[str, Grammar]) -> list[Entry]:
         for arm, arm_keys in arms.items():
             own = _in_evaluations(overridden(shared, arm_keys, f"arms.{arm}", folder))
             try:
-                known[own.grammar] = known.get(own.grammar) or load_grammar(own.grammar)
+                known[own.grammar] = known.get(own.grammar) or _portable(load_grammar(own.grammar))
                 entries.append(_entry(task, arm, own, known[own.grammar], arm_keys, shared.search.population))
             except InputError as error:
                 raise InputError(f"Arm '{arm}' on '{task}': {error}") from error
@@ -189,3 +189,8 @@ def _slug(name: str) -> str:
     """Safe as a folder's name, and different for different names even where the disk ignores case."""
     plain = re.sub(r"[^a-z0-9_]+", "-", name.lower())[:40].strip("-")
     return name if plain == name else f"{plain or 'x'}.{blake2b(name.encode(), digest_size=4).hexdigest()}"
+
+
+def _portable(grammar: Grammar) -> Grammar:
+    """With no folder in its messages, which end up in tables that are shared."""
+    return Grammar.from_sources(grammar.sources)

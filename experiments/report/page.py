@@ -35,6 +35,9 @@ FIGURE_TITLES = {
     "search": "The search",
 }
 
+_FOLDER = re.compile(r"^.*[/\\](?=[^/\\]+:\d+:\d+: )", re.MULTILINE)
+"""Of the grammar that a failure cites. A report is shared, and where its files lay is no reader's business."""
+
 
 class Entry(NamedTuple):
     """A row of the table of individuals, and what opens when it is chosen."""
@@ -89,7 +92,7 @@ def _run(run: Run) -> dict[str, Any]:
         "grammar": run.grammar.name,
         "summary": summary,
         "ending": ENDINGS.get(run.ending, ""),
-        "failures": list(run.store.failures().items())[:5],
+        "failures": [(_FOLDER.sub("", reason), count) for reason, count in run.store.failures().items()][:5],
         "course": course,
         "productions": productions,
         "header": ["individual", "generation", "fitness", *[facts.metric] * scored, "weights"],

@@ -3,7 +3,7 @@ from contextlib import contextmanager
 
 import pytest
 from inspecting import AWKWARD, awkward_run, layered
-from searching import small
+from searching import GENES, small
 
 from syntapse import compare
 from syntapse.experiments.report.page import write_report
@@ -121,3 +121,20 @@ def test_a_run_in_which_every_network_failed_says_why(syntapse, tmp_path):
 def test_a_report_overwrites_only_html(syntapse, tmp_path):
     assert "holds no run" in syntapse("report", str(tmp_path))[2]
     assert "should end in .html" in syntapse("report", str(tmp_path), "--out", str(tmp_path / "run.sqlite"))[2]
+
+
+def test_a_failure_names_the_grammar_but_not_its_folder(tmp_path):
+    (grammar := tmp_path / "bad.ag").write_text(GENES.replace("n.count = width", "n.count = -width"))
+    failing = {"grammar": str(grammar), **only("i o f s t z_a wide(2, 0, plain)")}
+    with pytest.raises(NoWinner):
+        run(small(**failing), tmp_path / "run")
+    compare(small(**failing, repeats=1, arms={"a": {}, "b": {"seed": 2}}, compare={"tune": {}}), tmp_path / "arms")
+    for folder in ("run", "arms"):
+        page = write_report(tmp_path / folder).read_text()
+        assert "bad.ag:" in page and str(tmp_path) not in page
+
+
+def test_the_score_of_a_joined_model_is_not_passed_off_as_one_trees(tmp_path):
+    with run(small(search__members=3, search__refit=True), tmp_path) as joined:
+        members = ", ".join(map(str, joined.summary()["members"]))
+    assert f"the mean of individuals {members}, trained again" in write_report(tmp_path).read_text()
