@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 from comparing import outcome
+from launching import launcher
 from searching import wait_until, write
 
 from syntapse import compare, open_comparison, resume_comparison
@@ -64,32 +65,13 @@ def test_bad_input_exits_with_2_and_leaves_nothing_behind(syntapse):
 
 
 def test_kills_at_random_moments_change_nothing():
-    # Each process is forked from one that has its imports behind it, so that the kills land in the work itself.
-    script = """
-import os, sys
-from syntapse import compare
-from syntapse.cli import main
-compare("small.toml")
-for line in sys.stdin:
-    if not (child := os.fork()):
-        os.dup2(2, 1)
-        main(line.split())
-    print(child, flush=True)
-    print(os.waitpid(child, 0)[1], flush=True)
-"""
     rng, reached = random.Random(0), 0
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
-    with subprocess.Popen([sys.executable, "-c", script], text=True, bufsize=1, **pipes) as launcher:
+    with launcher("compare") as killed:
         for _ in range(8):
             start = "resume out" if reached else "compare small.toml --out out"
-            print(f"{start} --set repeats={reached // 2 + 3}", file=launcher.stdin)
-            child = int(launcher.stdout.readline())
-            try:
+            with killed(f"{start} --set repeats={reached // 2 + 3}"):
                 wait_until(lambda before=reached: done() > before)
                 time.sleep(rng.uniform(0, 0.04))
-            finally:
-                os.kill(child, signal.SIGKILL)
-            assert int(launcher.stdout.readline()) in (signal.SIGKILL, 0)
             reached = done()
     resumed = resume_comparison("out")
     assert outcome(resumed) == outcome(compare(resumed.config))

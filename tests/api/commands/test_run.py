@@ -7,6 +7,7 @@ import sys
 import time
 
 import pytest
+from launching import launcher
 from searching import course, small, wait_until, write
 
 from syntapse.experiments.runner import resume, run
@@ -71,34 +72,14 @@ def test_help_imports_nothing_heavy():
 
 
 def test_twenty_kills_at_random_moments_change_nothing():
-    # Each process is forked from one that has its imports behind it, so that the kills land in the run itself.
-    script = """
-import os, sys
-from syntapse.cli import main
-from syntapse.experiments.runner import run
-run("small.toml")
-for line in sys.stdin:
-    if not (child := os.fork()):
-        os.dup2(2, 1)
-        main(line.split())
-    print(child, flush=True)
-    os.waitpid(child, 0)
-    print("ended", flush=True)
-"""
     rng, reached = random.Random(0), []
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
-    with subprocess.Popen([sys.executable, "-c", script], text=True, bufsize=1, **pipes) as launcher:
+    with launcher("run") as killed:
         for kill in range(20):
             start = "resume out" if reached else "run small.toml --out out"
-            print(f"{start} --set search.generations=100000", file=launcher.stdin)
-            child = int(launcher.stdout.readline())
-            try:
+            with killed(f"{start} --set search.generations=100000"):
                 if kill % 4 != 3:  # the others are killed as they open the run
                     wait_until(lambda: generations("out") > max(reached, default=0))
                 time.sleep(rng.uniform(0, 0.04))
-            finally:
-                os.kill(child, signal.SIGKILL)
-            assert launcher.stdout.readline() == "ended\n"
             reached.append(generations("out"))
     assert reached == sorted(reached) and len(set(reached)) >= 15
     budget = {"search.generations": reached[-1] + 2}
