@@ -36,7 +36,7 @@ def test_attributes_are_told_apart(syntapse):
 
 def test_an_evolved_rule_is_printed_as_a_formula(syntapse):
     out = syntapse("show", "rules", "i o f rule(2, add(term(1, xt), term(-1, xy)))")[1]
-    assert "weight += 2 * (-A * a + A * t)" in out and "t = sum(F)" in out
+    assert "weight += 2 * (-a + t) * A" in out and "t = sum(F)" in out
 
 
 def test_each_step_of_a_lineage_turns_the_parent_into_the_child(syntapse, folder):
