@@ -22,15 +22,18 @@ def file_task(file: str, config: TaskConfig, seed: int) -> Task:
 
 
 def memory_task(source: Source, config: TaskConfig, seed: int) -> Task:
-    data = source if isinstance(source, Data) else _call(source, seed)
+    data = _as_data(_call(source, seed) if callable(source) else source)
     parts = {VALIDATION: data.validation, TEST: data.test}
     given = {part: _wrap(own, f"the {PARTS[part]} data", config) for part, own in parts.items() if own is not None}
-    name = getattr(source, "__name__", "data")
+    name = getattr(source, "__name__", "data") if callable(source) else "data"
     return tabular_task(name, _wrap(data, "the data", config), _given_files(config, None) | given, config, seed)
 
 
-def _call(function: Any, seed: int) -> Data:
-    result = function(seed=seed) if "seed" in inspect.signature(function).parameters else function()
+def _call(function: Any, seed: int) -> Any:
+    return function(seed=seed) if "seed" in inspect.signature(function).parameters else function()
+
+
+def _as_data(result: Any) -> Data:
     if isinstance(result, Data):
         return result
     if isinstance(result, tuple) and len(result) == 2:
@@ -38,7 +41,7 @@ def _call(function: Any, seed: int) -> Data:
     if isinstance(result, dict) or hasattr(result, "columns"):
         return Data(result)
     raise InputError(
-        f"A task function must return (inputs, targets), a data frame or Data, not {type(result).__name__}."
+        f"A task's source, or what its function returns, must be (inputs, targets), a data frame or Data, not {type(result).__name__}."
     )
 
 

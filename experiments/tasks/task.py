@@ -25,8 +25,8 @@ class Data:
     test: "Data | None" = None
 
 
-Source = Data | Callable[..., Any]
-"""Rows in memory, or a function that returns them, and is given the run's `seed` if it takes one."""
+Source = Data | tuple[Any, Any] | dict[str, Any] | Callable[..., Any]
+"""Rows in memory (a data frame too), or a function that returns them, and is given the run's `seed` if it takes one."""
 
 
 @dataclass(frozen=True, eq=False)

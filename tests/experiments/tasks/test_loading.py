@@ -121,7 +121,7 @@ def line(seed):
         ("nowhere.py:f", "no file"),
         ("nowhere:f", "Can't import"),
         ("f", "module:function"),
-        ("os:getcwd", "must return"),
+        ("os:getcwd", "a data frame or Data, not str"),
     ],
 )
 def test_bad_functions(function, message):
