@@ -71,7 +71,8 @@ def run(
     if folder is not None:
         database.refuse_to_overwrite(folder)
     with _executor(config, executor) as executor:  # first, so that workers start while the rest loads
-        grammar = grammar or load_grammar(config.grammar)
+        # As workers will have it, so that no stored message depends on where the file lies.
+        grammar = Grammar.from_sources((grammar or load_grammar(config.grammar)).sources)
         grammar.resolve(config.parameters)
         search = Search(grammar, config.search, config.seed)
         functions = _functions(config, fitness, final)

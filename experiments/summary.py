@@ -4,6 +4,8 @@ import textwrap
 from collections.abc import Mapping
 from typing import Any
 
+from syntapse.experiments.tasks.text import counted
+
 WIDTH = 100
 ENDINGS = {
     "target": ", until the target was reached",
@@ -15,8 +17,8 @@ ENDINGS = {
 def describe(summary: Mapping[str, Any]) -> str:
     """From `Run.summary()`."""
     search = (
-        f"{_counted(summary['generations'], 'generation')} of {summary['grammar']}, "
-        f"{_counted(summary['evaluations'], 'network')} trained in {summary['seconds']:.1f} s"
+        f"{counted(summary['generations'], 'generation')} of {summary['grammar']}, "
+        f"{counted(summary['evaluations'], 'network')} trained in {summary['seconds']:.1f} s"
     )
     failures = [f"{count:,}: {reason}" for reason, count in summary["failures"].items()]
     rows = [
@@ -41,7 +43,7 @@ _WHOLE_WORDS: dict[str, Any] = {"break_long_words": False, "break_on_hyphens": F
 def _winner(summary: Mapping[str, Any]) -> list[tuple[str, str]]:
     who, weights, members = (
         f"individual {summary['winner']}",
-        _counted(summary["weights"], "weight"),
+        counted(summary["weights"], "weight"),
         summary["members"],
     )
     if members == [summary["winner"]] and not summary["refitted"]:
@@ -65,7 +67,3 @@ def _result(summary: Mapping[str, Any]) -> str:
     if summary["baseline"] is None:
         return result
     return f"{result}, against {summary['baseline']:.4g} for {summary['baseline_name'] or 'the baseline'}"
-
-
-def _counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"

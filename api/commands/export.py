@@ -23,7 +23,7 @@ def export(
     if onnx is None and not as_json:
         raise InputError("Say what to export: --onnx FILE, or --json for standard output.")
     if onnx is not None and find_spec("onnx") is None:
-        raise InputError("Writing ONNX needs the extra 'onnx': pip install 'syntapse[onnx]'.")
+        raise InputError("Writing ONNX needs the extra 'onnx', which is one package: pip install onnx.")
     if onnx is not None and onnx.exists() and onnx.suffix.lower() != ".onnx":
         raise InputError(f"{onnx} exists and isn't an .onnx file, so it was left alone. Name another file.")
     model = load_model(saved, individual)

@@ -26,5 +26,5 @@ def open_executor(
     try:
         from syntapse.experiments.executors.cluster import Cluster
     except ModuleNotFoundError as error:
-        raise InputError("search.scheduler needs Dask: pip install 'syntapse[dask]'.") from error
+        raise InputError("search.scheduler needs Dask: pip install 'dask[distributed]'.") from error
     return Cluster(scheduler, patience)
