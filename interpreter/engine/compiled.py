@@ -17,15 +17,15 @@ from syntapse.interpreter.engine.layout import Layout
 from syntapse.interpreter.engine.machine import Mode, NodesDisagree, Structure
 from syntapse.interpreter.engine.schedule import Plan, plan
 from syntapse.interpreter.engine.storage import Storage
-from syntapse.interpreter.engine.target import Target, host
+from syntapse.interpreter.engine.target import host
 
 PREDICTING = Mode(training=False, supervised=False, batched=True)
 _SECONDS_BETWEEN_PAUSES = 0.05
 
 
 class Compiled:
-    def __init__(self, spec: Spec, keys: Keys, dtype: np.dtype[Any], target: Target | None = None) -> None:
-        self.spec, self.keys, self.target = spec, keys, target or host(dtype.itemsize)
+    def __init__(self, spec: Spec, keys: Keys, dtype: np.dtype[Any]) -> None:
+        self.spec, self.keys, self.target = spec, keys, host(dtype.itemsize)
         self._lock = threading.Lock()
         self._arrange(frozenset())
         self.memory: Array = np.zeros(self.storage.size, dtype)
