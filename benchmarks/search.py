@@ -6,7 +6,7 @@ python benchmarks/search.py spirals
 python benchmarks/search.py budget
 
 FOLDER holds proben1/*.dt, monks/monks-N.{train,test} and tables/winequality-red.csv. A method may name its seconds,
-as in syntapse@1; the default is 10.
+as in syntapse@1; the default is 10. Ours may name a number of candidates instead, as in syntapse@100x.
 """
 
 import argparse
@@ -25,7 +25,7 @@ from sklearn.datasets import make_classification
 from threadpoolctl import threadpool_limits
 
 from syntapse import EvolvedClassifier, load_config, run
-from syntapse.experiments.model_fit import fit_config
+from syntapse.experiments.model_fit import DEEP_SIZE, fit_config
 
 SUITES = {"held-out": HELD_OUT, "tuned-on": TUNED_ON, "regression": REGRESSION}
 PROBEN1 = {"cancer1": 1.15, "card1": 13.95, "diabetes1": 25.0, "gene1": 13.37, "glass1": 32.08, "heart1": 20.0}
@@ -33,14 +33,15 @@ PROBEN1 |= {"horse1": 26.37, "soybean1": 8.82, "thyroid1": 2.0}
 """Test errors of Prechelt's (1994) best networks, in per cent."""
 
 
-def ours(overrides, task, seed, seconds):
-    with run(fit_config({}, {"seconds": seconds, "workers": 1}, None, seed, overrides), task=task) as finished:
+def ours(overrides, task, seed, budget):
+    search = {"evaluations": int(budget[:-1])} if budget.endswith("x") else {"seconds": float(budget)}
+    with run(fit_config({}, search | {"workers": 1}, None, seed, overrides), task=task) as finished:
         summary = finished.summary()
     return summary["test_score"], summary["weights"], summary["evaluations"]
 
 
 def theirs(method, task, seed, seconds):
-    fitted, test = method(task.problem, seed, seconds), task.test
+    fitted, test = method(task.problem, seed, float(seconds)), task.test
     predicted = fitted.predict(test.inputs)
     if task.problem.classification:
         return np.mean(predicted == test.truth), fitted.weights, fitted.candidates
@@ -56,7 +57,8 @@ VARIANTS = {
     "no-refit": {"search.refit": False},
     "no-joining": {"search.members": 1},
     "no-folds": {"training.folds": 1},
-    "no-start": {"search.start": []},
+    "no-start": {"search.start": [], "search.max_size": DEEP_SIZE},
+    "no-start-plain": {"grammar": str(Path(__file__).with_name("search_plain.ag")), "search.max_size": DEEP_SIZE},
 }
 PEERS = {"optuna": peers.optuna_mlp, "neat": peers.neat_python, "boosting": peers.boosting, "linear": peers.linear}
 METHODS = {name: partial(ours, overrides) for name, overrides in VARIANTS.items()}
@@ -70,13 +72,13 @@ def stored(file):
 def measure(folder, file, methods, tables, seeds):
     done = {(row["seed"], row["table"], row["method"]) for row in stored(file)}
     names = [name for each in tables for name in SUITES.get(each, [each])]
-    ours({}, load("digits", folder, 0), 0, 0.5)  # loads the compiled code
+    ours({}, load("digits", folder, 0), 0, "0.5")  # loads the compiled code
     for seed, table, method in product(range(seeds), names, methods):
         if (seed, table, method) in done:
             continue
-        name, _, seconds = method.partition("@")
+        name, _, budget = method.partition("@")
         task, began = load(table, folder, seed), time.perf_counter()
-        score, weights, candidates = METHODS[name](task, seed, float(seconds or 10))
+        score, weights, candidates = METHODS[name](task, seed, budget or "10")
         row = {"seed": seed, "table": table, "method": method, "score": score, "rows": len(task.test)}
         row |= {"weights": weights, "candidates": candidates, "seconds": time.perf_counter() - began}
         with file.open("a") as results:
@@ -113,6 +115,7 @@ def _pairs(methods):
         wanted = [(f"syntapse{at}{seconds}", method)] if name != "syntapse" else []
         wanted += [(method, "optuna")] if name == "compact" or (name == "syntapse" and at) else []
         wanted += [(f"ffs1{at}{seconds}", method)] if name == "ffs1-random" else []
+        wanted += [(f"no-start{at}{seconds}", method)] if name == "no-start-plain" else []
         yield from (pair for pair in wanted if set(pair) <= set(methods))
 
 
