@@ -41,7 +41,8 @@ def _as_data(result: Any) -> Data:
     if isinstance(result, dict) or hasattr(result, "columns"):
         return Data(result)
     raise InputError(
-        f"A task's source, or what its function returns, must be (inputs, targets), a data frame or Data, not {type(result).__name__}."
+        "A task's source, or what its function returns, must be (inputs, targets), a data frame or Data, "
+        f"not {type(result).__name__}."
     )
 
 
