@@ -7,7 +7,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from decimal import Decimal
-from functools import reduce
+from functools import cache, reduce
 from typing import Any
 
 import numpy as np
@@ -63,7 +63,8 @@ class _Numbers:
         return reduce(lambda total, term: self.multiply_add(total, x, term), reversed(terms))
 
 
-def _exp_series(single: bool) -> list[float]:
+@cache
+def _exp_series(single: bool) -> Sequence[float]:
     """Taylor's series for float64. For float32, a fit at Chebyshev's points does with two terms fewer."""
     if not single:
         return [1 / math.factorial(power) for power in range(14)]
