@@ -35,6 +35,12 @@ def wine(folder: Path) -> Data:
     return Data(rows[:, :-1], rows[:, -1].astype(int))
 
 
+def keel(name: str, folder: Path) -> Data:
+    """A UCI table as the KEEL repository has it: no header, and the class last."""
+    rows = np.char.strip(np.loadtxt(folder / "keel" / f"{name}.dat", str, delimiter=","))
+    return Data(rows[:, :-1], rows[:, -1])
+
+
 def clusters(_: Path) -> Data:
     shape = {"n_informative": 6, "n_redundant": 2, "n_classes": 3, "n_clusters_per_class": 3}
     return Data(*make_classification(3000, 24, **shape, random_state=0))
@@ -51,6 +57,7 @@ TUNED_ON: dict[str, Callable[[Path], Data]] = {
     "monks1": partial(monks, 1),
     "digits": lambda _: Data(*load_digits(return_X_y=True)),
     "clusters": clusters,
+    **{name: partial(keel, name) for name in ("penbased", "phoneme", "segment", "vehicle")},
 }
 HELD_OUT: dict[str, Callable[[Path], Data]] = {
     **{name: partial(proben1, name) for name in ("card1", "diabetes1", "gene1", "horse1")},
@@ -58,6 +65,7 @@ HELD_OUT: dict[str, Callable[[Path], Data]] = {
     "wine": wine,
     "hastie": lambda _: Data(*make_hastie_10_2(3000, random_state=0)),
     "checkerboard": checkerboard,
+    **{name: partial(keel, name) for name in ("chess", "letter", "magic", "satimage", "spambase", "vowel")},
 }
 REGRESSION: dict[str, Callable[[Path], Data]] = {
     "progression": lambda _: Data(*load_diabetes(return_X_y=True)),
