@@ -96,6 +96,18 @@ def test_a_step_with_gates_and_lasso_matches_numpy():
     assert after["gate.weight"] == pytest.approx(gates + 0.1 * ((error @ weights * X).sum(axis=0) - 0.02))
 
 
+@pytest.mark.parametrize("shape", ["tanh", "gaussian", "relu"])
+def test_curved_inputs_learn_by_the_gradient_less_their_toll(shape):
+    text = f"i o f sgd(0.1, 0) train(8, constant, 1e-6, 1e-6, curved(0.02, 2, {shape})) s t z_a {BODY}"
+    net, (X, Y) = network("deep", text), patterns(5)
+    model, graph = Model(net), net.to_networkx()
+    before, tolled = model.vector(net), np.zeros(net.weights)
+    tolled[: len(model.edges)] = [graph.nodes[source]["kind"] == "i" for source, _ in model.edges]
+    assert tolled.sum() == 4 * 3 and net.predict(X) == pytest.approx(model.predict(before, X))
+    expected = model.gradient(before, X, Y) + 0.02 * np.sign(before) * tolled
+    assert (before - model.vector(net.train(X, Y))) / 0.1 == pytest.approx(expected, abs=1e-5)
+
+
 def test_inputs_are_noisy_in_training_only():
     plain, noisy, (X, Y) = sparse(0.01, "plain"), sparse(0.01, "noisy(0.5)"), patterns(5, outputs=2)
     assert np.array_equal(noisy.predict(X), plain.predict(X))
