@@ -1,7 +1,9 @@
 """What a search is made of. All of it is plain data, so that it can be stored and picked up again."""
 
 import sys
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
 from hashlib import blake2b
 from typing import NamedTuple
 
@@ -9,6 +11,8 @@ from syntapse.grammar.tree import Tree
 
 WORST = -sys.float_info.max
 """The fitness of a failed network. It is finite because NaN and infinity corrupt DEAP's archives."""
+OF_A_LINE = 2
+"""How many of one line may live on, or be joined. Or a line would take over, and its networks err alike."""
 
 
 class Job(NamedTuple):
@@ -16,13 +20,15 @@ class Job(NamedTuple):
 
     tree: Tree
     seed: int
+    parent: int | None = None
+    """The id of the individual whose weights it starts from."""
 
 
-def seed_of(tree: Tree, run_seed: int) -> int:
-    """Of 63 bits, since SQLite's integers are signed."""
+def seed_of(tree: Tree, source: int) -> int:
+    """From the run's seed, or an heir's from its parent's. Of 63 bits, since SQLite's integers are signed."""
     names = "\n".join([production.name for production in tree])
     values = [production.values for production in tree if production.values]
-    return int.from_bytes(blake2b(f"{run_seed}\n{names}\n{values}".encode(), digest_size=8).digest()) >> 1
+    return int.from_bytes(blake2b(f"{source}\n{names}\n{values}".encode(), digest_size=8).digest()) >> 1
 
 
 class Evaluation(NamedTuple):
@@ -42,6 +48,15 @@ class Evaluation(NamedTuple):
     def rank(self) -> tuple[bool, float, int]:
         """Sorts from worst to best. The smaller network wins a tie."""
         return self.failure is None, self.fitness, -self.weights
+
+
+def best_of_lines(evaluations: Mapping[int, Evaluation], lines: Mapping[int, int]) -> Iterator[int]:
+    """The ids of networks that work, from the best down, but only the best few of each line."""
+    taken: Counter[int] = Counter()
+    for id in sorted(evaluations, key=lambda id: evaluations[id].rank, reverse=True):
+        taken[lines[id]] += 1
+        if evaluations[id].failure is None and taken[lines[id]] <= OF_A_LINE:
+            yield id
 
 
 class Origin(NamedTuple):
@@ -72,6 +87,8 @@ class State:
     population: tuple[Individual, ...] = ()
     born: int = 0
     """How many individuals there have been, which is also the id of the last."""
+    lines: Mapping[int, int] = field(default_factory=dict)
+    """By id. An heir is of its parent's line, and any other individual starts one, which is known by its seed."""
 
     @property
     def best(self) -> Individual:

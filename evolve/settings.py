@@ -10,6 +10,7 @@ class Settings(BaseModel):
 
     strategy: Literal["evolve", "random"] = "evolve"
     pick: Literal["best", "compact"] = "best"
+    inherit: float = Field(default=0.0, ge=0, le=1)
     population: int = Field(default=64, ge=2, le=1_000_000)
     elite: int = Field(default=1, ge=1)
     tournament: int = Field(default=4, ge=1, le=1000)

@@ -11,8 +11,8 @@ from syntapse.experiments.budget import ending, spent
 from syntapse.experiments.config import SearchConfig
 from syntapse.experiments.executors import Executor, cores
 from syntapse.experiments.records import Generation
-from syntapse.experiments.scoring import Scored, Scorer, Weights
-from syntapse.experiments.store import Store
+from syntapse.experiments.runs import Run
+from syntapse.experiments.scoring import Order, Scored, Scorer
 
 Progress = Callable[[Generation, float], object]
 """Hears of each generation once it is stored, with the share of the budget that is spent."""
@@ -24,29 +24,37 @@ def deadline_in(seconds: float, settings: SearchConfig) -> float:
 
 
 class Experiment:
-    def __init__(
-        self, settings: SearchConfig, store: Store, scorer: Scorer, executor: Executor, loading: float = 0.0
-    ) -> None:
+    def __init__(self, run: Run, scorer: Scorer, executor: Executor, loading: float = 0.0) -> None:
         """`loading` is how long the task took to load. It counts, up to half of a budget in seconds."""
-        self._settings = settings
-        self._store = store
+        self._run = run
+        self._settings = settings = run.config.search
+        self._store = run.store
         self._scorer = scorer
         self._executor = executor
-        self._latest = store.latest()
+        self._latest = run.store.latest()
         self._earlier_seconds = self._latest.seconds if self._latest else min(loading, (settings.seconds or 0) / 2)
         self._began: float | None = None
         self._fresh: dict[int, Evaluation] = {}
-        self._leaders: dict[int, Scored] = {}
+        self._kept: dict[int, Scored] = {}
 
-    def pursue(self, search: Search, state: State, progress: Progress | None) -> None:
+    def pursue(self, search: Search, progress: Progress | None) -> None:
+        state = self._run.state()
         while ending(self._settings, self._latest, self._store) is None:
-            state = search.step(state, self._evaluate)
-            born = [each for each in state.population if each.generation == state.generation]
-            generation = Generation.of(state, self._evaluated + len(self._fresh), self._seconds())
-            self._store.commit(generation, born, self._fresh, self._weights_of(state.best.seed))
-            self._latest, self._fresh, self._leaders = generation, {}, {}
+            before, state = state, search.step(state, self._evaluate)
+            generation = self._commit(before, state)
             if progress is not None:
                 progress(generation, min(1.0, max(spent(self._settings, generation).values())))
+
+    def _commit(self, before: State, state: State) -> Generation:
+        generation = Generation.of(state, self._evaluated + len(self._fresh), self._seconds())
+        wanted, dead = {state.best.seed}, set()
+        if self._settings.inherit:
+            wanted = {each.seed for each in state.population}
+            dead = {each.seed for each in before.population} - wanted
+        states = {seed: scored.weights for seed, scored in self._kept.items() if seed in wanted}
+        self._store.commit(generation, state, self._fresh, states, dead)
+        self._latest, self._fresh, self._kept = generation, {}, {}
+        return generation
 
     @property
     def _evaluated(self) -> int:
@@ -77,7 +85,9 @@ class Experiment:
         record = -math.inf if self._latest is None or self._latest.best is None else self._latest.best
         deadline = deadline_in(left, self._settings)
         limit = self._settings.searching_seconds if self._settings.scheduler else self._settings.seconds
-        with closing(self._executor.map(self._scorer, [(job, record, deadline) for job in jobs])) as results:
+        legacies = {id: self._run.legacies(id) for id in {job.parent for job in jobs} if id is not None}
+        orders = [Order(job, legacies[job.parent] if job.parent else (), record, deadline) for job in jobs]
+        with closing(self._executor.map(self._scorer, orders)) as results:
             for index, scored in results:
                 if scored is not None:
                     self._keep(jobs[index].seed, scored)
@@ -85,13 +95,10 @@ class Experiment:
                     break
 
     def _keep(self, seed: int, scored: Scored) -> None:
-        """Of the weights that come back, only those that may yet be the winner's stay in memory."""
+        """Of the weights that come back, only those that may yet be the winner's or be inherited stay in memory."""
         self._fresh[seed] = scored.evaluation
-        if scored.weights is not None:
-            contenders = self._leaders | {seed: scored}
-            top = max(each.evaluation.rank for each in contenders.values())
-            self._leaders = {seed: each for seed, each in contenders.items() if each.evaluation.rank == top}
-
-    def _weights_of(self, seed: int) -> dict[int, Weights]:
-        weights = self._leaders[seed].weights if seed in self._leaders else None
-        return {} if weights is None else {seed: weights}
+        if scored.weights:
+            self._kept[seed] = scored
+            if not self._settings.inherit:
+                top = max(each.evaluation.rank for each in self._kept.values())
+                self._kept = {seed: each for seed, each in self._kept.items() if each.evaluation.rank == top}

@@ -15,7 +15,7 @@ from syntapse.experiments.joining import joined_spec, joined_state
 from syntapse.experiments.records import Making
 from syntapse.experiments.resampling import thinned, whole
 from syntapse.experiments.runs import Run
-from syntapse.experiments.scoring import Builder, Candidate, OutOfTime, Weights
+from syntapse.experiments.scoring import Builder, Candidate, Legacy, OutOfTime, Weights
 from syntapse.experiments.tasks import Problem
 from syntapse.grammar.errors import InputError
 from syntapse.interpreter import Network, NetworkFailure
@@ -30,10 +30,11 @@ class Trainer:
     builder: Builder
     problem: Problem
 
-    def __call__(self, order: tuple[Job, float | None, float]) -> Weights | None:
+    def __call__(self, order: tuple[Job, Legacy | None, float | None, float]) -> Weights | None:
         """None if time ran out, or if the training went astray: the order has the loss that the search saw."""
-        job, expected, deadline = order
-        candidate, rows = Candidate(job, self.builder, self.problem, deadline=deadline), self.problem.validation
+        job, legacy, expected, deadline = order
+        candidate = Candidate(job, self.builder, self.problem, deadline=deadline, legacy=legacy)
+        rows = self.problem.validation
         with suppress(OutOfTime, NetworkFailure):
             loss = self.problem.score(candidate.network.predict(rows.inputs), candidate.spec.bounded).loss
             if expected is None or loss <= 1.5 * expected + 0.02:
@@ -49,11 +50,14 @@ def load_engine(run: Run) -> None:
 
 
 def make_model(run: Run, executor: Executor) -> None:
-    """If no member can be trained in time, the model is the winner as the search left it."""
+    """If no member can be trained in time, the model is made of those whose weights the search kept."""
     began, picked = time.perf_counter(), run.picked
-    members = _trained(run, picked, executor)
-    refitted = run.config.search.refit and bool(members)
-    members = members or {picked[0]: run.network(picked[0])}
+    search = run.config.search
+    members = {} if search.inherit and not search.refit else _trained(run, picked, executor)
+    refitted = search.refit and bool(members)
+    members = members or {id: run.network(id) for id in (picked if search.inherit else picked[:1])}
+    bounded = next(iter(members.values())).spec.bounded
+    members = {id: network for id, network in members.items() if network.spec.bounded == bounded}
     if (network := _joined(run, list(members.values()))) is None:
         members = dict([next(iter(members.items()))])
         (network,) = members.values()
@@ -69,20 +73,22 @@ def _trained(run: Run, ids: list[int], executor: Executor) -> dict[int, Network]
     deadline, end = deadline_in(TRAINING_SHARE * left, search), time.perf_counter() + left
     problem = thinned(whole(run.task().problem), rows and REFIT_GROWTH * rows) if search.refit else run.problem
     individuals = [run.individual(id) for id in ids]
-    orders = [(Job(run.tree(each.id), each.seed), each.evaluation.loss, deadline) for each in individuals]
+    orders = []
+    for each in individuals:
+        job = Job(run.grammar.canonical(each.tree), each.seed)
+        legacy = Legacy(job.tree, run.weights(each.id)) if search.inherit else None
+        orders.append((job, legacy, each.evaluation.loss, deadline))
     states = {}
     with closing(executor.map(Trainer(run.builder, problem), orders)) as results:
         for index, state in results:
             states[index] = state
             if time.perf_counter() > end:
                 break
-    networks = {
+    return {
         each.id: run.builder.network(run.spec(each.id), each.seed, states[index])
         for index, each in enumerate(individuals)
         if states.get(index) is not None
     }
-    bounds = [network.spec.bounded for network in networks.values()]
-    return {id: network for id, network in networks.items() if network.spec.bounded == bounds[0]}
 
 
 def _joined(run: Run, members: list[Network]) -> Network | None:

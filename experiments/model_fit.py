@@ -7,7 +7,7 @@ from syntapse.experiments.config import BUDGETS, Config, load_config, overridden
 
 GRAMMAR = "deep"
 SECONDS = 10.0
-SEARCH = {"population": 32, "members": 10, "refit": True}
+SEARCH = {"inherit": 0.8, "population": 24, "tournament": 2, "members": 10, "refit": True}
 DEEP_SIZE = 24
 DEEP_START = tuple(
     f"i o f adam({rate}) train(32, cosine, {penalties}) phased(s t z_a) {body}"
@@ -20,6 +20,8 @@ DEEP_START = tuple(
         (0.01, "0.0001, 0.00001, plain", "seq(n(64, relu), n(32, relu))"),
         (0.01, "0.01, 0.001, noisy(0.3)", "skip(n(16, silu))"),
         (0.02, "0.0001, 0.0003, gated(0.003)", "n(8, tanh)"),
+        (0.01, "0.0001, 0.00003, curved(0.0003, 3, tanh)", "seq(n(64, silu), n(32, silu))"),
+        (0.01, "0.0001, 0.0001, curved(0.001, 2, gaussian)", "n(64, relu)"),
     ]
 )
 """A linear model, and networks that each suit some kind of table."""

@@ -38,7 +38,8 @@ CREATE TABLE generations (
     population TEXT NOT NULL  -- JSON: ids
 );
 
--- The lasting memory of each network that has been the best so far.
+-- The lasting memory of each network that has been the best so far and, where weights are inherited, of the population.
+-- Then the names of a second fold's arrays start with "1/", and so on.
 CREATE TABLE states (
     seed INTEGER NOT NULL REFERENCES evaluations,
     name TEXT NOT NULL,
@@ -52,4 +53,10 @@ CREATE TABLE model (
     name TEXT PRIMARY KEY,
     dtype TEXT NOT NULL,
     data BLOB NOT NULL
+);
+
+-- The individuals that started from their parent's weights. Only runs that inherit read or write it.
+CREATE TABLE heirs (
+    id INTEGER PRIMARY KEY REFERENCES individuals,
+    line INTEGER NOT NULL REFERENCES evaluations  -- the ancestor that started from its seed
 );

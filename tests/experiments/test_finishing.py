@@ -1,5 +1,8 @@
 import dataclasses
 import json
+import signal
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -8,7 +11,7 @@ from searching import course, small, write
 from syntapse.experiments import finishing
 from syntapse.experiments.model import Model, load_model
 from syntapse.experiments.model_fit import fit_config
-from syntapse.experiments.resampling import folds
+from syntapse.experiments.resampling import folds, whole
 from syntapse.experiments.runner import resume, run
 from syntapse.experiments.runs import open_run
 from syntapse.experiments.tasks import Data, Rows, load_task
@@ -20,8 +23,13 @@ def fitting(task=None, seed=0, **search):
     return fit_config({"name": "iris"} if task is None else task, search, None, seed, {"training.epochs": 8})
 
 
+def half_planes(folder):
+    rows = np.random.default_rng(0).normal(size=(200, 2))
+    return write(folder / "t.csv", "a,b,label\n" + "".join(f"{a},{b},{'xy'[int(a > b)]}\n" for a, b in rows))
+
+
 def test_the_model_is_the_mean_of_the_fittest_trained_on_all_known_rows(tmp_path):
-    result = run(fitting(), tmp_path)
+    result = run(fitting(inherit=0), tmp_path)
     problem, test = result.task().problem, result.task().test
     inputs = np.vstack([problem.train.inputs, problem.validation.inputs])
     targets = np.eye(3)[np.concatenate([problem.train.truth, problem.validation.truth])]
@@ -33,6 +41,19 @@ def test_the_model_is_the_mean_of_the_fittest_trained_on_all_known_rows(tmp_path
     assert summary["test_score"] == np.mean(reloaded.predict(test.inputs).argmax(axis=1) == test.truth)
     assert (summary["members"], summary["weights"]) == (fittest, sum(each.weights for each in members))
     assert result.network(summary["winner"]).weights == members[0].weights
+
+
+@pytest.mark.parametrize("refit", [True, False])
+def test_where_weights_are_inherited_the_members_go_on_from_theirs(refit):
+    result = run(fitting(generations=4, refit=refit))
+    known, members = whole(result.problem), []
+    for id in result.summary()["members"]:
+        network = Network(result.spec(id), result.individual(id).seed)
+        learned = {name: each for name, each in result.weights(id).items() if name.endswith((".weight", ".bias"))}
+        members.append(network.load_state(network.state() | learned))
+        network.train(known.train.inputs, known.targets(bounded=True), epochs=8 * refit)
+    expected = np.mean([each.predict(known.train.inputs) for each in members], axis=0)
+    assert len(members) == 3 and result.network().predict(known.train.inputs) == pytest.approx(expected, abs=1e-6)
 
 
 def test_fitness_is_the_mean_over_the_folds():
@@ -55,6 +76,26 @@ def test_a_run_that_is_stopped_while_finishing_or_extended_equals_an_unbroken_on
     assert open_run(tmp_path).summary()["test_score"] is None
     assert course(resume(tmp_path)) == course(run(fitting(pick=pick)))
     assert course(resume(tmp_path, {"search.generations": 4})) == course(run(fitting(pick=pick, generations=4)))
+
+
+DYING = """
+import os, sys
+from syntapse.cli import main
+from syntapse.experiments.finishing import Trainer
+train, lives = Trainer.__call__, iter([True])
+Trainer.__call__ = lambda *order: train(*order) if next(lives, False) else os.kill(os.getpid(), 9)
+main(sys.argv[1:])
+"""
+
+
+def test_a_fit_that_is_killed_between_two_refits_resumes_to_the_same_model(tmp_path, syntapse):
+    flags = "--target label --generations 3 --workers 1 --set search.population=10 --set training.epochs=8 --out"
+    command = ["fit", half_planes(tmp_path), *flags.split()]
+    killed = subprocess.run([sys.executable, "-c", DYING, *command, tmp_path / "killed"], capture_output=True)
+    with open_run(tmp_path / "killed") as left:
+        assert (killed.returncode, left.ending, left.making) == (-signal.SIGKILL, "generations", None)
+    syntapse(*command, str(tmp_path / "whole"))
+    assert course(resume(tmp_path / "killed")) == course(open_run(tmp_path / "whole"))
 
 
 def test_test_rows_change_nothing_but_the_test_score():
@@ -109,8 +150,7 @@ def test_a_training_that_would_outlast_the_budget_is_abandoned():
 
 
 def test_a_compact_fit_is_small_and_its_front_is_shown(tmp_path, syntapse):
-    rows = np.random.default_rng(0).normal(size=(200, 2))
-    table = write(tmp_path / "t.csv", "a,b,label\n" + "".join(f"{a},{b},{'xy'[int(a > b)]}\n" for a, b in rows))
+    table = half_planes(tmp_path)
     flags = "--target label --generations 2 --workers 1 --set search.population=8 --pick compact --json"
     summary = json.loads(syntapse("fit", table, "--out", str(tmp_path / "run"), *flags.split())[1])
     assert summary["weights"] < 60 and summary["test_score"] > 0.9 and summary["members"] == [summary["winner"]]
