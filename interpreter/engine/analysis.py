@@ -86,6 +86,8 @@ def guarded(amount: Expr, surely: bool) -> Expr:
     If it `surely` holds for every real pattern, one factor is set to 0, once a node. Otherwise that won't do, since
     the guard may be there to keep out another factor that isn't finite.
     """
+    if surely and amount.op in ("add", "subtract") and amount.links:
+        return call(amount.op, *(guarded(part, surely) for part in amount.args))
     if surely and amount.op == "multiply" and amount.links:
         for factor, other in (amount.args, amount.args[::-1]):
             if other.links and all(part.op in ("multiply", "signal", "memory") for part in walk([other])):

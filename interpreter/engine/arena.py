@@ -3,7 +3,7 @@
 from itertools import chain
 from typing import Any
 
-from syntapse.grammar.expression import Expr
+from syntapse.grammar.expression import Expr, leaf
 from syntapse.interpreter.engine.machine import LIVE
 from syntapse.interpreter.engine.schedule import Plan
 from syntapse.interpreter.engine.storage import Matrix, Storage
@@ -44,14 +44,8 @@ class ArenaMap:
         """The number of columns of the inputs and of the targets, and their place."""
         self._held: dict[tuple[str, int, str], int] = {}
         self.added = self._place_added_memory(plan.adding)
-        self.given = {name: self._take(self.lanes) for name in ("progress", "patterns", "live")}
-        start = self.size
-        variables = {each: self._buffer(plan.operands[each][1]) for each in chain(*zip(*plan.variables, strict=True))}
-        self.variables = start, (self.size - start) // 2
-        self.places = [
-            variables[position] if position in variables else _PLACERS[operand[0]](self, *operand[1:])
-            for position, operand in enumerate(plan.operands)
-        ]
+        self.given = {read: self._take(self.lanes) for read in (leaf("progress"), leaf("patterns"), LIVE)}
+        self.places = [_PLACERS[operand[0]](self, *operand[1:]) for operand in plan.operands]
         self._take(self._vector * (max(self._pitches, default=0) + 4 * self.lanes))
 
     def _staggered(self, pitch: int) -> int:
@@ -96,15 +90,15 @@ class ArenaMap:
         return place if port is None else place + matrix.first_rows[port] * pitch
 
     def _scalar(self, read: Expr, group: int | None = None) -> int:
-        if read.op in self.given:
-            return self.given[read.op]
+        if read in self.given:
+            return self.given[read]
         place = self._take(1)
         self.scalars[place] = read.name if group is None else self._storage.scalar(read, group)
         return place
 
     def _column(self, read: Expr, group: int) -> int:
         if read is LIVE:
-            return self.given["live"]
+            return self.given[LIVE]
         if read.op in ("input", "target"):
             if read.op not in self.tables:
                 columns = len(self._storage.spec.ports(read.op))

@@ -80,7 +80,7 @@ class Compiled:
         order, position, pace = np.arange(len(lesson.inputs), dtype=np.int64), (0, 0), _Pace(layout)
         while position[0] < lesson.epochs:
             position = driver.train(
-                *(layout.arena, layout.steps, layout.header, layout.rows, layout.noise, self.keys, order),
+                *(*layout.program, layout.rows, layout.noise, self.keys, order),
                 *(lesson.seed, lesson.shuffle, min(lesson.batch, len(order))),
                 (float(lesson.progress[0]), lesson.progress_step),
                 (lesson.epochs_before, lesson.patterns_before),
@@ -99,7 +99,7 @@ class Compiled:
             start, pace = 0, _Pace(layout)
             while start < len(inputs):
                 part = results[start : start + pace.turns() * layout.lanes].view(np.uint32)
-                driver.predict(layout.arena, layout.steps, layout.header, layout.rows, places, part, start)
+                driver.predict(*layout.program, layout.rows, places, part, start)
                 start += len(part)
         if not results[:, outputs:].all() or (len(inputs) and layout.plan.silent):
             raise NetworkFailure(NetworkFailure.NO_OUTPUT)

@@ -31,11 +31,11 @@ class Header(NamedTuple):
     lanes: int
     once: int
     looped: int
-    """The steps that run once a presentation come first, then those of the loop, then those after a batch."""
+    """The steps that run once a presentation come first, then those of the loop twice, then those after a batch.
+
+    The second time, each variable has changed places with its next value, which saves copying it in each cycle.
+    """
     cycles: int
-    variables: int
-    variables_size: int
-    """The variables' next values follow them, in the same order."""
     progress: int
     patterns: int
     live: int
@@ -99,22 +99,34 @@ def _run(arena: Words, steps: Indexes, start: int, stop: int) -> bool:
 
 
 @_inlined
-def _present(arena: Words, steps: Indexes, header: Header) -> None:
+def _changed(arena: Words, variables: Indexes) -> bool:
+    """Each variable is its first word, its number of words, and the first word of its next value."""
+    for variable in range(len(variables)):
+        now, following, changes = np.uint64(variables[variable, 0]), np.uint64(variables[variable, 2]), np.uint32(0)
+        for word in range(np.uint64(variables[variable, 1])):
+            changes = np.uint32(changes | (arena[now + word] ^ arena[following + word]))
+        if changes:
+            return True
+    return False
+
+
+@_inlined
+def _present(arena: Words, steps: Indexes, variables: Indexes, header: Header) -> None:
     _run(arena, steps, 0, header.once)
-    now, size = np.uint64(header.variables * header.words), np.uint64(header.variables_size * header.words)
-    for _ in range(header.cycles):
-        learned, changes = _run(arena, steps, header.once, header.once + header.looped), np.uint32(0)
-        for word in range(now, now + size):
-            changes = np.uint32(changes | (arena[word] ^ arena[word + size]))
-            arena[word] = arena[word + size]
-        if not (learned or changes):
-            break
+    for cycle in range(header.cycles):
+        start = header.once + cycle % 2 * header.looped
+        if not (_run(arena, steps, start, start + header.looped) or _changed(arena, variables)):
+            return
+    for variable in range(len(variables) if header.cycles % 2 else 0):
+        for word in range(variables[variable, 1]):
+            arena[variables[variable, 0] + word] = arena[variables[variable, 2] + word]
 
 
 @jit
 def train(
     arena: Words,
     steps: Indexes,
+    variables: Indexes,
     header: Header,
     rows: Indexes,
     noise: Indexes,
@@ -153,12 +165,12 @@ def train(
             for lane in range(lanes):
                 number = before[1] + epoch * size + row + min(lane, count - 1)
                 _put(arena, header, place + lane, draw(mix(key, np.uint64(number)), normal != 0))
-        _present(arena, steps, header)
+        _present(arena, steps, variables, header)
         row, turns = row + count, turns - 1
         if row == batch_stop:
             if lanes > 1:
                 _put(arena, header, header.patterns, float(batch_stop - batch_start))
-                _run(arena, steps, header.once + header.looped, len(steps))
+                _run(arena, steps, header.once + 2 * header.looped, len(steps))
             epoch, row = (epoch + 1, 0) if row == size else (epoch, row)
             batch_start = row
     _set_float_mode(mode, 0)
@@ -167,14 +179,21 @@ def train(
 
 @jit
 def predict(
-    arena: Words, steps: Indexes, header: Header, rows: Indexes, places: Indexes, results: Words, start: int
+    arena: Words,
+    steps: Indexes,
+    variables: Indexes,
+    header: Header,
+    rows: Indexes,
+    places: Indexes,
+    results: Words,
+    start: int,
 ) -> None:
     """Fills `results` for the table's rows from `start`. `places` has the offset of each of its words in lane 0."""
     for first in range(0, len(results), header.lanes):
         count = min(header.lanes, len(results) - first)
         for lane in range(header.lanes):
             rows[lane] = start + first + min(lane, count - 1)
-        _present(arena, steps, header)
+        _present(arena, steps, variables, header)
         for lane in range(count):
             for word in range(len(places)):
                 results[first + lane, word] = arena[np.uint64(places[word] + lane * header.words)]

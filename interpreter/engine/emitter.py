@@ -4,19 +4,28 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial, reduce
+from functools import partial
 
+from syntapse.grammar.expression import walk
 from syntapse.grammar.operators import REDUCTIONS
 from syntapse.interpreter.engine.arithmetic import operate
-from syntapse.interpreter.engine.shapes import Kernel, Shape, Sweep, Writes
+from syntapse.interpreter.engine.shapes import Formula, Kernel, Shape, Sweep, Term, Writes, within
 from syntapse.interpreter.engine.target import Target
-from syntapse.interpreter.engine.terms import Axis, Member, Scope
+from syntapse.interpreter.engine.terms import Axis, Level, Member, Scope
 from syntapse.interpreter.engine.vectors import FLAG, INDEX, IR, Function, gather_totals, index, shuffle
+
+_LONG = ("exp", "log", "sin", "cos", "power")
+_FIRST = Member(0)
 
 
 def emit(name: str, kernel: Kernel, target: Target) -> str:
     assert kernel.shape
     return _Emitter(name, target, kernel.shape, kernel.batched, kernel.tile).nest()
+
+
+def _is_long(writes: Writes) -> bool:
+    formulas = (part for _, term in writes for part in within(term) if isinstance(part, Formula))
+    return any(expr.op in _LONG for expr in walk(formula.template for formula in formulas))
 
 
 class _Emitter(Function):
@@ -37,28 +46,36 @@ class _Emitter(Function):
         if self.turned:
             self.members = [Member(0, lane) for lane in range(tile)]
         elif self.across:
-            self.members = [Member(0)]
+            self.members = [_FIRST]
         else:
             spacing = 1 if batched else target.width
             self.members, self.step = [Member(spacing * each) for each in range(tile)], spacing * tile
 
     def nest(self) -> str:
+        target, nodes = self.target, self.argument(self.arguments, 0)
+        operands = [self.operand(self.arguments, 1 + position) for position in range(self.shape.operands)]
+        step = Scope(self, self.axis, self.batched, None, None, [operands], [Level(self.pause())])
+
         def visit(node: IR, _: list[IR]) -> None:
             if self.turned:
-                self.loop(0, self.target.lanes, self.target.width, lambda lane, _: self._tile(node, lane))
+                self.loop(0, target.lanes, target.width, lambda lane, _: self._tile(step, nodes, node, lane))
             else:
-                self._tile(node, index(0))
+                self._tile(step, nodes, node, None)
 
-        self.loop(0, self.argument(self.arguments, 0), self.step, visit)
+        self.loop(0, nodes, self.step, visit)
         return self.finish()
 
-    def _tile(self, node: IR, lane: IR) -> None:
-        operands = [self.operand(self.arguments, 1 + position) for position in range(self.shape.operands)]
-        scope = Scope(self, self.axis, self.batched, node, lane, [operands], [self.pause()])
-        cursor = self.at(self.arguments, 1 + self.shape.operands, INDEX)
-        for sweep in self.shape.sweeps:
+    def _tile(self, step: Scope, nodes: IR, node: IR, lane: IR) -> None:
+        shape, before = self.shape, Level(self.pause())
+        scope = replace(step, node=node, lane=lane, levels=[*step.levels, before], totals=[])
+        cursor = self.at(self.arguments, 1 + shape.operands, INDEX)
+        for sweep in shape.sweeps:
             cursor = self._sweep(sweep, scope, cursor)
-        self._write(self.shape.writes, replace(scope, builders=[self.builder]))
+        scope = replace(scope, levels=[*step.levels, Level(self.builder, before.known)])
+        if self.batched and not shape.summed and self.tile > 2 and _is_long(shape.writes):
+            self._write_in_turn(scope, nodes)
+        else:
+            self._write(shape.writes, scope, self.members)
 
     def _sweep(self, sweep: Sweep, scope: Scope, cursor: IR) -> IR:
         across = self.across and sweep.across
@@ -82,15 +99,14 @@ class _Emitter(Function):
         builder, (cursor, *totals) = self.builder, carried
         far_nodes, pitch = self.argument(cursor, 0), self.argument(cursor, 1)
         operands = [self.operand(cursor, 2 + position) for position in range(sweep.operands)]
-        scope = replace(
-            tile, operands=[*tile.operands, operands], builders=[*tile.builders, self.pause(), builder], pitch=pitch
-        )
+        scope = replace(tile, operands=[*tile.operands, operands], pitch=pitch)
+        levels = [*tile.levels, Level(self.pause())]
 
         def visit(far: IR, totals: list[IR], unrolled: int = 1) -> list[IR]:
             totals = list(totals)
             for chain in range(unrolled):
-                here = replace(scope, far=builder.add(far, index(chain)))
-                self._write(sweep.writes, here)
+                here = replace(scope, far=builder.add(far, index(chain)), levels=[*levels, Level(builder)])
+                self._write(sweep.writes, here, self.members)
                 for place, member in enumerate(members if sweep.term else (), chain * len(members)):
                     assert sweep.term and sweep.reduction
                     term = here.term(sweep.term, member, totals[place].type.element == FLAG)
@@ -107,29 +123,46 @@ class _Emitter(Function):
         totals = self.loop(done, far_nodes, step, visit, totals, may_be_empty=chains > 1)
         return [self.at(cursor, 2 + sweep.operands, INDEX), *totals]
 
-    def _write(self, writes: Writes, scope: Scope) -> None:
-        results = [[scope.term(term, member) for member in self.members] for _, term in writes]
+    def _write(self, writes: Writes, scope: Scope, members: list[Member]) -> None:
+        if self.shape.summed:
+            self._add(writes, scope)
+            return
+        results = [[scope.term(term, member) for member in members] for _, term in writes]
         for (target, _), values in zip(writes, results, strict=True):
-            if self.shape.summed:
-                address = scope.address(target, Member(0), self.builder)
-                self.store(self._summed(values, self.load(address, self.tile)), address)
-                continue
-            for member, value in zip(self.members, values, strict=True):
+            for member, value in zip(members, values, strict=True):
                 if value.type.element == FLAG:
                     value = self.builder.select(value, scope.constant(1.0), scope.constant(0.0))
                 self.store(value, scope.address(target, member, self.builder))
 
-    def _summed(self, values: list[IR], pending: IR) -> IR:
-        builder, width, add = self.builder, self.target.width, self._combiner("sum")
+    def _write_in_turn(self, tile: Scope, nodes: IR) -> None:
+        """Loops over the tile's nodes. Long code runs as fast that way as with a copy for each, and compiles faster."""
+        builder, most = self.builder, index(self.tile)
+        stacks = [(self.stack(list(totals.values())), totals[_FIRST].type) for totals in tile.totals]
+
+        def visit(member: IR, _: list[IR]) -> None:
+            totals = [{_FIRST: builder.load(self.at(stack, member, type), typ=type)} for stack, type in stacks]
+            scope = replace(tile, node=builder.add(tile.node, member), levels=[tile.levels[0], Level(builder)])
+            self._write(self.shape.writes, replace(scope, totals=totals), [_FIRST])
+
+        left = builder.sub(nodes, tile.node)
+        self.loop(0, builder.select(builder.icmp_signed("<", left, most), left, most), 1, visit)
+
+    def _add(self, writes: Writes, scope: Scope) -> None:
+        for target, term in writes:
+            total, address = self._summed(term, scope), scope.address(target, _FIRST, self.builder)
+            self.store(self._combiner("sum")(self.load(address, self.tile), total), address)
+
+    def _summed(self, term: Term, scope: Scope) -> IR:
+        """For each node of the tile, the sum over the patterns."""
         if self.turned:
-            half = len(values) // 2  # two chains, each of which fuses its additions with the products
-            return add(reduce(add, values[:half], pending), reduce(add, values[half:]))
+            return scope.total(term, self.members)
+        builder, width, add = self.builder, self.target.width, self._combiner("sum")
         halves = [
             add(*(shuffle(builder, value, value, range(start, start + width)) for start in (0, width)))
-            for value in values
+            for value in (scope.term(term, member) for member in self.members)
         ]
         sums = gather_totals(builder, halves, add)
-        return add(pending, shuffle(builder, sums, sums, range(self.tile)))
+        return shuffle(builder, sums, sums, range(self.tile))
 
     def _combiner(self, reduction: str) -> Callable[[IR, IR], IR]:
         return partial(operate, self.builder, self.target, REDUCTIONS[reduction].combine)

@@ -88,6 +88,10 @@ class StepWriter:
             self.operands.append(_describe(value))
         return position
 
+    def share(self, value: Value, other: Value) -> bool:
+        """Has a value computed straight into the other's operand, unless it has one already."""
+        return self._stored.setdefault(value, self.store(other)) == self.store(other)
+
     def _number(self, number: int) -> int:
         if (position := self._stored.get(number)) is None:
             position = self._stored[number] = len(self.operands)

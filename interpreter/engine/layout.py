@@ -35,15 +35,23 @@ class Layout:
         self.noise = np.array(where.noise, np.int64).reshape(-1, 4)
         self.matrices = np.array(where.matrices, np.int64).reshape(-1, 5)
 
-        # The steps that no plan holds take their arguments from the end.
         copying = [number for table in where.tables.values() for number in (*table, 0, self.rows.ctypes.data)]
-        planned = np.array(where.places, np.int64)[plan.arguments]
-        self._arguments = np.concatenate([planned, [*copying, where.added, 0, where.added]], dtype=np.int64)
+        self._arguments = np.array([*copying, where.added, 0, where.added], np.int64)
+        self._planned: list[Indexes] = []
+        self.variables = np.array(
+            [
+                (*self._span(now, where.places, batched), where.places[following] * self.words)
+                for now, following in plan.variables
+            ],
+            np.int64,
+        ).reshape(-1, 3)
         self.steps = np.array(list(self._steps(batched)), np.int64).reshape(-1, 5)
         once = len(where.tables) + len(plan.once)
-        self.header = driver.Header(
-            self.words, self.lanes, once, len(plan.looped), plan.cycles, *where.variables, *where.given.values()
-        )
+        self.header = driver.Header(self.words, self.lanes, once, len(plan.looped), plan.cycles, *where.given.values())
+
+    @property
+    def program(self) -> tuple[driver.Words, Indexes, Indexes, driver.Header]:
+        return self.arena, self.steps, self.variables, self.header
 
     def reset(self) -> None:
         self.arena.fill(0)
@@ -52,17 +60,27 @@ class Layout:
                 self.arena.view(f"f{self.target.itemsize}")[list(scalars)] = list(scalars.values())
 
     def _steps(self, batched: bool) -> Iterator[tuple[int, ...]]:
-        plan, target, base = self.plan, self.target, self._arguments.ctypes.data
-        extra = base + 8 * len(plan.arguments)
+        plan, target, places, extra = self.plan, self.target, self.map.places, self._arguments.ctypes.data
         for columns, _ in self.map.tables.values():
             yield address(None, batched, power_of_two(columns, target.width) if batched else 1, target), extra, 0, 0, 0
             extra += 8 * 4
-        for steps, over_patterns in ((plan.once + plan.looped, batched), (plan.after_batch, False)):
-            for step in steps:
-                kernel = address(step.shape, over_patterns, self._tile(step, over_patterns), target)
-                yield kernel, base + 8 * step.start, *self._guard(step, over_patterns), step.learns
+        yield from self._placed(plan.once + plan.looped, places, batched)
+        if plan.looped:
+            swapped = places.copy()
+            for now, following in plan.variables:
+                swapped[now], swapped[following] = places[following], places[now]
+            yield from self._placed(plan.looped, swapped, batched)
+        if plan.after_batch:
+            yield from self._placed(plan.after_batch, places, False)
         if self.map.added:
             yield address(_ADD_PENDING, False, tiling(target, self.map.added).vectors, target), extra, 0, 0, 0
+
+    def _placed(self, steps: list[Step], places: list[int], batched: bool) -> Iterator[tuple[int, ...]]:
+        self._planned.append(np.array(places, np.int64)[self.plan.arguments])
+        base = self._planned[-1].ctypes.data
+        for step in steps:
+            kernel = address(step.shape, batched, self._tile(step, batched), self.target)
+            yield kernel, base + 8 * step.start, *self._span(step.guard, places, batched), step.learns
 
     def _tile(self, step: Step, batched: bool) -> int:
         shape, tiles = step.shape, self.map.tilings[step.group]
@@ -70,16 +88,17 @@ class Layout:
             return tiles.summed if shape.summed else tiles.nodes if shape.sweeps else 1
         return tiles.across if shape.across else tiles.vectors
 
-    def _guard(self, step: Step, batched: bool) -> tuple[int, int]:
-        if step.guard is None:
+    def _span(self, buffer: int | None, places: list[int], batched: bool) -> tuple[int, int]:
+        """Its first word, and how many of them belong to real nodes."""
+        if buffer is None:
             return 0, 0
-        size = self.map.widths[self.plan.operands[step.guard][1]] * (self.lanes if batched else 1)
-        return self.map.places[step.guard] * self.words, size * self.words
+        size = self.map.widths[self.plan.operands[buffer][1]] * (self.lanes if batched else 1)
+        return places[buffer] * self.words, size * self.words
 
     def bind(self, **tables: Any) -> None:
         """Tells the kernels that copy rows where the tables `input` and `target` are."""
         for position, name in enumerate(self.map.tables):
-            self._arguments[len(self.plan.arguments) + 4 * position + 2] = tables[name].ctypes.data
+            self._arguments[4 * position + 2] = tables[name].ctypes.data
 
     def results(self) -> tuple[Indexes, int]:
         """The words of the outputs and then of the flags that say if they arrived, and how many outputs there are."""

@@ -91,6 +91,7 @@ def _roll(machine: Machine, found: Trace) -> None:
 
 
 def _apply_after_batch(machine: Machine, group: Group, surely: bool) -> None:
+    group.version = Version()  # time starts again here, and must not end the presentation's version early
     group.added = {
         (memory.pending, port): machine.memory(group, memory.pending, port)
         for memory in group.program.lasting

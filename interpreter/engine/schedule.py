@@ -82,7 +82,11 @@ def _schedule(found: Trace, groups: int) -> Plan:
             following = Value("variable", variable.type, None, variable.axis)
             variables.append((writer.store(variable), writer.store(following)))
             once.append(_assignment(variable, first))
-            looped.append(_assignment(following, after))
+            computed = (
+                after.looped and after.kind in ("map", "fold") and (after.axis is None) == (variable.axis is None)
+            )
+            if not (computed and writer.share(after, following)):
+                looped.append(_assignment(following, after))
     # The loop comes first, since it decides what the steps before it must store.
     in_loop, before, after_batch = (writer.steps(entries, uses) for entries in (looped, once, found.after_batch))
     silent = any(arrived is FALSE for *_, arrived in found.outputs)

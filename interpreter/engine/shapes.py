@@ -12,6 +12,7 @@ The parts of a shape compare by identity, which is quick, so whoever makes them 
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, NamedTuple
@@ -49,6 +50,14 @@ class Fold:
 
 Term = Read | Formula | Fold | Expr
 Writes = tuple[tuple[Read, Term], ...]
+
+
+def within(term: Term) -> Iterator[Term]:
+    """The term, and those that it reads."""
+    yield term
+    if isinstance(term, Formula):
+        for read in term.template.reads:
+            yield from within(term.parts[read.name])
 
 
 @dataclass(frozen=True, eq=False)

@@ -72,7 +72,8 @@ def _even_tile(size: int, most: int) -> int:
 @cache
 def tiling(target: Target, width: int) -> Tiling:
     most = target.registers // 4
-    nodes = _even_tile(width, most)
+    # The tile with the least padding. One under half of the most waits on its additions, and costs as much as that.
+    nodes = min(range(most, 0, -1), key=lambda tile: -(-width // tile) * (max(tile, min(width, most // 2)) + 0.1))
     # Gathering the sums of a tile takes about three shuffles and additions a node, and five more at the end.
     # A tile as wide as a vector needs none: it is turned on its side once, and then only multiplies and adds.
     costs = {tile: 5 + 5 / tile for tile in (8, 4, 2, 1) if tile <= most and tile < target.width} | {target.width: 3.3}

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import reduce
+from functools import partial, reduce
 from typing import Any, Literal, NamedTuple
 
 from llvmlite import ir
@@ -12,12 +12,12 @@ from llvmlite import ir
 from syntapse.grammar.expression import Expr
 from syntapse.grammar.operators import REDUCTIONS
 from syntapse.interpreter.engine.arithmetic import operate
-from syntapse.interpreter.engine.shapes import BY_FAR_NODE, BY_NODE, BY_PATTERN, Fold, Formula, Read, Term
+from syntapse.interpreter.engine.shapes import BY_FAR_NODE, BY_NODE, BY_PATTERN, Fold, Formula, Read, Term, within
 from syntapse.interpreter.engine.vectors import FLAG, IR, Function, filled, index, splat, transpose
 
 Axis = Literal["patterns", "nodes", "far nodes"]
 _VARYING: dict[Axis, tuple[str, ...]] = {"patterns": BY_PATTERN, "nodes": BY_NODE, "far nodes": BY_FAR_NODE}
-_TILE, _BLOCK, _FAR_NODE = range(3)
+_STEP, _TILE, _BLOCK, _FAR_NODE = range(4)
 
 
 class Member(NamedTuple):
@@ -28,22 +28,32 @@ class Member(NamedTuple):
 
 
 @dataclass(frozen=True)
+class Level:
+    """Where the code goes that depends on one loop of the nest and on none inside it, and what it has computed."""
+
+    builder: IR
+    known: dict[Any, IR] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
 class Scope:
-    """A place in the loop nest. `operands` and `builders` have an entry for each level down to it."""
+    """A place in the loop nest, with the levels down to it."""
 
     function: Function
     axis: Axis
     batched: bool
     node: IR
     lane: IR
+    """The tile's first pattern, if the patterns come in several tiles."""
     operands: list[list[IR]]
-    builders: list[IR]
+    """The step's, and then the block's."""
+    levels: list[Level]
     pitch: IR = None
     far: IR = None
     totals: list[dict[Member, IR]] = field(default_factory=list)
     """The result of each sweep so far."""
-    known: dict[Any, IR] = field(default_factory=dict)
-    levels: dict[str, int] = field(default_factory=dict)
+    depths: dict[str, int] = field(default_factory=dict)
+    """The level of each value that has been computed."""
 
     @property
     def count(self) -> int:
@@ -65,6 +75,18 @@ class Scope:
         value = self._read(term, member)
         return self._operate("not", self._operate("equal", value, self.constant(0.0))) if as_flag else value
 
+    def total(self, term: Term, members: list[Member]) -> IR:
+        """The sum over members that are patterns. A factor that is the same for them all is taken out of it."""
+        op, parts = _opened(term)
+        if op in ("add", "subtract"):
+            return self._operate(op, *(self.total(part, members) for part in parts))
+        for factor, other in (parts, parts[::-1]) if op == "multiply" else ():
+            if not _by_pattern(factor):
+                return self._operate(op, self.term(factor, members[0]), self.total(other, members))
+        values, add = [self.term(term, member) for member in members], partial(self._operate, "add")
+        half = len(values) // 2  # two chains, each of which fuses its additions with the products
+        return add(reduce(add, values[:half]), reduce(add, values[half:]))
+
     def _expression(self, expr: Expr, parts: tuple[Term, ...], member: Member, done: dict[Expr, IR]) -> IR:
         if expr not in done:
             if expr.op == "constant":
@@ -77,20 +99,21 @@ class Scope:
 
     def _operate(self, op: str, *args: IR) -> IR:
         names = [arg.get_reference() for arg in args]
-        level = max(self.levels.get(name, _TILE) for name in names)
+        level = max([self.depths.get(name, _TILE if name[0] == "%" else _STEP) for name in names])
         return self._once((op, *names), level, lambda builder: operate(builder, self.function.target, op, *args))
 
     def _once(self, key: tuple[Any, ...], level: int, build: Callable[[IR], IR]) -> IR:
-        key = (self.axis, *key)
-        if key not in self.known:
-            value = self.known[key] = build(self.builders[level])
+        key, known = (self.axis, *key), self.levels[level].known
+        if key not in known:
+            value = known[key] = build(self.levels[level].builder)
             for each in value if isinstance(value, list) else [value]:
-                self.levels[each.get_reference()] = level
-        return self.known[key]
+                self.depths[each.get_reference()] = level
+        return known[key]
 
     def _read(self, read: Read, member: Member) -> IR:
         function, place = self.function, read.place
-        level = _FAR_NODE if place in BY_FAR_NODE else _BLOCK if read.in_block else _TILE
+        by_tile = place in BY_NODE or (place in BY_PATTERN and self.lane is not None)
+        level = _FAR_NODE if place in BY_FAR_NODE else _BLOCK if read.in_block else _TILE if by_tile else _STEP
         where = (self.operands[read.in_block][read.position].name, place, level == _FAR_NODE and self.far.name)
 
         def load(builder: IR) -> IR:
@@ -115,7 +138,7 @@ class Scope:
         # Constants come last, where LLVM can fold them into the loads.
         moves = [
             (place in BY_NODE, self.node, node_stride),
-            (by_pattern, self.lane, index(1)),
+            (by_pattern and self.lane is not None, self.lane, index(1)),
             (place in BY_FAR_NODE, self.far, far_stride),
             (place in BY_NODE and member.node, index(member.node), node_stride),
             (by_pattern and member.lane, index(member.lane), index(1)),
@@ -125,3 +148,16 @@ class Scope:
             if applies:
                 address = self.function.at(address, builder.mul(position, stride), builder=builder)
         return address
+
+
+def _opened(term: Term) -> tuple[str, list[Term]]:
+    """The outermost operator, if any, and its arguments."""
+    if not isinstance(term, Formula):
+        return "", []
+    if term.template.op == "slot":
+        return _opened(term.parts[term.template.name])
+    return term.template.op, [Formula(arg, term.parts) for arg in term.template.args]
+
+
+def _by_pattern(term: Term) -> bool:
+    return any(isinstance(part, Read) and part.place in BY_PATTERN for part in within(term))

@@ -1,6 +1,7 @@
 """LLVM IR for loops, vectors in memory, and moving numbers between lanes."""
 
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,11 @@ def index(value: IR) -> IR:
 
 
 def filled(vector: IR, value: Any) -> IR:
+    return _filled(vector, value, repr(value))  # 0.0 equals -0.0, and NaN nothing
+
+
+@lru_cache(maxsize=1024)
+def _filled(vector: IR, value: Any, _: str) -> IR:
     if isinstance(vector.element, ir.FloatType):
         with np.errstate(over="ignore"):
             value = float(np.float32(value))
@@ -114,6 +120,16 @@ class Function:
 
     def store(self, value: IR, pointer: IR) -> None:
         self.builder.store(value, pointer, align=self.target.itemsize)
+
+    def stack(self, vectors: list[IR]) -> IR:
+        """An array that holds them."""
+        entry = ir.IRBuilder()
+        entry.position_at_start(self.builder.function.entry_basic_block)
+        array = entry.alloca(vectors[0].type, len(vectors))
+        array.type = POINTER
+        for position, vector in enumerate(vectors):
+            self.builder.store(vector, self.at(array, position, vector.type))
+        return array
 
     def lanes_below(self, count: IR) -> IR:
         builder, width = self.builder, self.target.width

@@ -6,7 +6,8 @@ from importlib.resources import files
 
 import numpy as np
 import pytest
-from textbook import Textbook, weights_of
+from agreement import assert_engines_agree
+from textbook import Textbook, layered_body, weights_of
 
 from syntapse import Network, load_grammar
 from syntapse.interpreter.engine.machine import Mode
@@ -76,3 +77,14 @@ def test_the_interpreters_source_names_nothing_of_a_grammar():
         assert not re.search(r"""(["'])([AFSTZnst]|z_[ab]|weight|bias)\1|(?i:ffs1)|interpreter\.refinement""", text), (
             source
         )
+
+
+@pytest.mark.parametrize(
+    "amount",
+    ["rate * delta * A - 0.01 * weight + 0.002", "(delta * A - a * weight) * rate", "weight * (A * delta) - A"],
+)
+def test_a_rule_of_several_terms_in_a_wide_layer_and_a_short_batch(tmp_path, amount):
+    """There the terms are summed over the patterns one by one, without the factors that all patterns share."""
+    text = TEXT.replace("weight += rate * delta * A", f"weight += {amount}")
+    spec = network(tmp_path, text, f"i o f s t z_a {layered_body(8)}", "compiled").spec
+    assert "predictions" in assert_engines_agree(spec, batch=11, rows=14)
