@@ -4,9 +4,8 @@ from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import accumulate, chain, pairwise, product
-from typing import NamedTuple
 
 from syntapse.grammar.spec import Block, Population, Ranges, Spec
 from syntapse.interpreter.contract import NetworkFailure
@@ -15,35 +14,35 @@ MAX_EDGES_APART = 100_000
 """Between nodes that are kept apart every connection is an edge, and planning one takes about 10 kB."""
 
 
-class Edge(NamedTuple):
-    """Joins every node of one group to every node of another or, if `paired`, the k-th to the k-th."""
-
-    source: int
-    target: int
-    paired: bool
-    along: tuple[str, ...]
-    against: tuple[str, ...]
+Edge = tuple[int, int, bool, tuple[str, ...], tuple[str, ...]]
+"""A source group, a target group, whether they are paired, and the signals along and against, as in a `Block`."""
 
 
-class Port(NamedTuple):
+@dataclass(eq=False, slots=True)
+class Port:
     """One group's end of an edge. An edge's two ports have numbers that differ in the last bit."""
 
     number: int
     far: int
     paired: bool
+    outgoing: bool
     arriving: tuple[str, ...]
     leaving: tuple[str, ...]
 
-    @property
-    def outgoing(self) -> bool:
-        return bool(self.number & 1)
 
-
-def ports_of(groups: int, edges: tuple[Edge, ...]) -> list[list[Port]]:
-    ports: list[list[Port]] = [[] for _ in range(groups)]
+@lru_cache(maxsize=64)
+def ports_of(groups: int, edges: tuple[Edge, ...]) -> list[dict[str, list[Port]]]:
+    """For each group and signal, the ports on which it arrives."""
+    ports: list[dict[str, list[Port]]] = [defaultdict(list) for _ in range(groups)]
     for number, (source, target, paired, along, against) in enumerate(edges):
-        ports[target].append(Port(2 * number, source, paired, along, against))
-        ports[source].append(Port(2 * number + 1, target, paired, against, along))
+        if along:
+            port = Port(2 * number, source, paired, False, along, against)
+            for signal in along:
+                ports[target][signal].append(port)
+        if against:
+            port = Port(2 * number + 1, target, paired, True, against, along)
+            for signal in against:
+                ports[source][signal].append(port)
     return ports
 
 
@@ -61,7 +60,7 @@ class Groups:
         return [sum(map(len, ranges)) for ranges in self.nodes]
 
     @cached_property
-    def ports(self) -> list[list[Port]]:
+    def ports(self) -> list[dict[str, list[Port]]]:
         return ports_of(len(self.nodes), self.edges)
 
 
@@ -78,21 +77,20 @@ def group(spec: Spec, apart: frozenset[int] = frozenset()) -> Groups:
         raise NetworkFailure(NetworkFailure.TOO_IRREGULAR)
 
     edges: dict[tuple[int, int], Edge] = {}
-    for block in spec.blocks:
-        sources, targets = groups_in[block.sources], groups_in[block.targets]
-        for ends in zip(sources, targets, strict=True) if block.paired else product(sources, targets):
-            edge = Edge(*ends, block.paired, block.along, block.against)
-            if (known := edges.setdefault(ends, edge)) is edge:
-                continue
-            if known.paired != edge.paired and len(nodes[ends[0]][0]) > 1:
+    for source_nodes, target_nodes, along, against, paired in spec.blocks:
+        sources, targets = groups_in[source_nodes], groups_in[target_nodes]
+        for ends in zip(sources, targets, strict=True) if paired else product(sources, targets):
+            if (known := edges.get(ends)) is None:
+                edges[ends] = ends[0], ends[1], paired, along, against
+            elif known[2] != paired and len(nodes[ends[0]][0]) > 1:
                 return group(spec, apart.union(*nodes[ends[0]]))  # only between single nodes are the two the same
-            edges[ends] = known._replace(
-                along=_union(known.along, edge.along), against=_union(known.against, edge.against)
-            )
+            else:
+                edges[ends] = *known[:3], _union(known[3], along), _union(known[4], against)
     samples = [pieces.populations[same[0]] for same in members.values()]
     return Groups(nodes, samples, tuple(edges.values()), apart)
 
 
+@lru_cache(maxsize=1024)
 def _union(one: tuple[str, ...], other: tuple[str, ...]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(one + other))
 

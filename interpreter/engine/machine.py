@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 from syntapse.grammar.expression import Expr, constant, leaf
@@ -15,7 +16,7 @@ from syntapse.grammar.program import Add, Assign, Let, Memory, Program, Rule, Se
 from syntapse.interpreter.engine.analysis import GUARD, at_rest, guarded, needs, signals_compared
 from syntapse.interpreter.engine.groups import Edge, Port, ports_of
 from syntapse.interpreter.engine.state import OUTPUT, Channel, Group, Inlet, Reader, Settings
-from syntapse.interpreter.engine.values import FALSE, ONE, TRUE, ZERO, Graph, Value, Version, far, known
+from syntapse.interpreter.engine.values import EMPTY, FALSE, ONE, TRUE, ZERO, Graph, Value, Version, known
 
 LIVE = leaf("local", "live", type="flag")
 """A column that is false for the lanes past the end of a short batch."""
@@ -73,7 +74,8 @@ class Machine:
         self.groups = list(map(Group, numbers, structure.programs, ports, structure.settings))
         for group in self.groups:
             for memory in group.facts.transient:
-                group.names[memory.value] = self.value(group, memory.initial)
+                if memory.value not in group.names:
+                    group.names[memory.value] = self.value(group, memory.initial)
         self.awake = set(numbers)
 
     def wake_all(self) -> None:
@@ -107,36 +109,40 @@ class Machine:
         self._sent = {}
 
     def _wake(self, readers: list[Reader]) -> None:
-        for group, reduction in readers:
-            self.awake.add(group.number)
+        for number, names, reduction in readers:
+            self.awake.add(number)
             if reduction:
-                group.names.pop(reduction, None)
+                names.pop(reduction, None)
         readers.clear()
 
     def _run(self, group: Group, body: Iterable[Statement], guard: Value) -> None:
+        names = group.names
         for statement in body:
-            if isinstance(statement, Rule):
-                holds = self._holds(group, statement.guard)
+            if type(statement) is Rule:
+                holds = names.get(statement.guard)
+                if holds is not TRUE and holds is not FALSE:
+                    holds = self._holds(group, statement.guard)
                 if holds is not FALSE:
                     self._run(group, statement.body, holds if guard is TRUE else self.graph.both(guard, holds))
-            elif isinstance(statement, Send):
+            elif type(statement) is Send:
                 self._send(group, statement, guard)
-            elif isinstance(statement, Let):
-                group.names[group.facts.locals[statement.name]] = self.value(group, statement.value)
-            elif isinstance(statement, Assign):
+            elif type(statement) is Let:
+                names[group.facts.locals[statement.name]] = self.value(group, statement.value)
+            elif type(statement) is Assign:
                 self._assign(group, statement, guard)
-            elif self.mode.training:
+            elif type(statement) is Add and self.mode.training:
                 self._add(group, statement, guard)
 
     def _holds(self, group: Group, condition: Expr) -> Value:
         """Reads no more than it must, so that fewer changes wake the group."""
-        if condition.op == "and":
+        op = condition.op
+        if op in REDUCTIONS:
+            return group.names.get(condition) or self._fold(group, condition)
+        if op == "not":
+            return self.graph.negation(self._holds(group, condition.args[0]))
+        if op == "and":
             first = self._holds(group, condition.args[0])
             return first if first is FALSE else self.graph.both(first, self._holds(group, condition.args[1]))
-        if condition.op == "not":
-            return self.graph.negation(self._holds(group, condition.args[0]))
-        if condition.op in REDUCTIONS:
-            return group.names.get(condition) or self._fold(group, condition)
         return self.value(group, condition)
 
     def _assign(self, group: Group, assign: Assign, guard: Value) -> None:
@@ -163,17 +169,26 @@ class Machine:
     def _send_sums(self, group: Group, send: Send, guard: Value) -> None:
         assert send.value
         key = send.signal, send.against
-        for port in group.receiving(send.value.links):
-            heard = send.signal in port.leaving and send.signal in self.groups[port.far].program.hears
-            if not heard or port.outgoing == send.against:
+        if links := send.value.links:
+            ports = [port for port in group.receiving(links) if send.signal in port.leaving]
+        else:
+            ports = self._leaving[group.number][send.signal]
+        for port in ports:
+            if port.outgoing == send.against or send.signal not in self.groups[port.far].program.hears:
                 continue
             term = self.graph.map(send.value, [self._read_from_afar(group, read, port) for read in send.value.reads])
             total, sending = self.graph.fold("sum", [(term, None if port.paired else group.number)]), guard
             if guard.axis is not None and not port.paired:
                 if group.number not in self.structure.single:
                     raise NodesDisagree(group.number)
-                sending = self.graph.fold("any", [(far(guard), group.number)])
+                sending = self.graph.fold("any", [(self.graph.far(guard), group.number)])
             self._put(group.outlets[(*key, port.number)], total, sending)
+
+    @cached_property
+    def _leaving(self) -> list[dict[str, list[Port]]]:
+        """Few programs need these, and they are what would arrive if every signal ran the other way."""
+        edges = tuple([(*edge[:3], edge[4], edge[3]) for edge in self.structure.edges])
+        return ports_of(len(self.groups), edges)
 
     def _put(self, channel: Channel, value: Value, guard: Value) -> None:
         if guard is TRUE:
@@ -246,25 +261,23 @@ class Machine:
         assert port
         if op == "memory":
             return self.graph.memory(read, group.number, port, group.version)
-        channel = self._inlets(group, read.signal)[port.number].channel
-        (channel.readers if op in ("signal", "present") else channel.past_readers).append((group, within))
+        channel, _ = self._inlets(group, read.signal)[port]
+        (channel.readers if op in ("signal", "present") else channel.past_readers).append((group.number, group.names, within))
         value = getattr(channel, op)
-        return value if port.paired else far(value)
+        return value if port.paired else self.graph.far(value)
 
     def _read_from_afar(self, group: Group, read: Expr, port: Port) -> Value:
         """The same, as the group at the other end of the port's links would see it."""
         value = group.names.get(read) or self._read(group, read, port)
-        return value if port.paired else value.operands[0] if value.kind == "far" else far(value)
+        return value if port.paired else value.operands[0] if value.kind == "far" else self.graph.far(value)
 
-    def _inlets(self, group: Group, signal: str) -> dict[int, Inlet]:
+    def _inlets(self, group: Group, signal: str) -> dict[Port, Inlet]:
         if (inlets := group.inlets.get(signal)) is None:
             inlets = group.inlets[signal] = {}
-            for port in group.ports:
-                if signal in port.arriving:
-                    sender, key = self.groups[port.far], (signal, port.outgoing)
-                    is_sum = key in sender.program.messages
-                    channel = sender.outlets[(*key, port.number ^ 1) if is_sum else key]
-                    inlets[port.number] = Inlet(port, channel, is_sum)
+            for port in group.ports[signal]:
+                sender, key = self.groups[port.far], (signal, port.outgoing)
+                is_sum = key in sender.program.messages
+                inlets[port] = sender.outlets[(*key, port.number ^ 1) if is_sum else key], is_sum
         return inlets
 
     def _outside(self, group: Group, read: Expr) -> Value:
@@ -284,20 +297,31 @@ class Machine:
         return self.graph.given("column", read, group.number)
 
     def _fold(self, group: Group, reduction: Expr) -> Value:
-        value = self.graph.fold(reduction.op, self._terms(group, reduction))
-        if reduction in group.facts.steady:
+        body = reduction.args[0]
+        plain = body.op in ("signal", "present")
+        value = self._gather(group, reduction) if plain else self.graph.fold(reduction.op, self._terms(group, reduction))
+        if plain or reduction in group.facts.steady:
             group.names[reduction] = value
         return value
 
+    def _gather(self, group: Group, reduction: Expr) -> Value:
+        """The commonest reduction: of a signal as it is, or of its presence."""
+        (body,), reader, empty = reduction.args, (group.number, group.names, reduction), EMPTY[reduction.op]
+        assert body.signal
+        terms: list[tuple[Value, int | None]] = []
+        for port, (channel, is_sum) in self._inlets(group, body.signal).items():
+            channel.readers.append(reader)
+            value = channel.signal if body.op == "signal" else channel.present
+            if value is empty:
+                continue
+            if value is TRUE or value is FALSE:
+                return value
+            # The sender has summed its values for each link, and knows for all its nodes if they are present.
+            terms.append((value, None) if port.paired or is_sum else (self.graph.far(value), port.far))
+        return self.graph.fold(reduction.op, terms) if terms else empty
+
     def _terms(self, group: Group, reduction: Expr) -> Iterator[tuple[Value, int | None]]:
         body = reduction.args[0]
-        if body.signal and body.op in ("signal", "present"):
-            for port, channel, is_sum in self._inlets(group, body.signal).values():
-                channel.readers.append((group, reduction))
-                value = channel.signal if body.op == "signal" else channel.present
-                # The sender has summed its values for each link, and knows for all its nodes if they are present.
-                yield (value, None) if port.paired or is_sum else (far(value), port.far)
-            return
         compared = signals_compared(body)
         for port in group.receiving(body.links):
             still = compared and tuple([each for each in compared if self._is_at_rest(group, each, port, reduction)])
@@ -305,6 +329,6 @@ class Machine:
             yield term, None if port.paired else port.far
 
     def _is_at_rest(self, group: Group, signal: str, port: Port, within: Expr) -> bool:
-        channel = self._inlets(group, signal)[port.number].channel
-        channel.readers.append((group, within))
+        channel, _ = self._inlets(group, signal)[port]
+        channel.readers.append((group.number, group.names, within))
         return channel.signal is channel.previous and channel.present is channel.was_present

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from syntapse.grammar.expression import Expr, constant
@@ -14,8 +15,8 @@ from syntapse.interpreter.engine.groups import Port
 from syntapse.interpreter.engine.values import FALSE, ZERO, Value, Version, known
 
 Settings = tuple[tuple[Expr, Scalar], ...]
-Reader = tuple["Group", Expr | None]
-"""A group that read a signal, and the reduction that it keeps of it, if any."""
+Reader = tuple[int, dict[Expr, Value], Expr | None]
+"""The number and the names of a group that read a signal, and the reduction that it keeps of it, if any."""
 
 _SILENCE = {"signal": ZERO, "present": FALSE, "previous": ZERO, "was_present": FALSE}
 OUTPUT = "output"
@@ -34,34 +35,36 @@ class Channel:
         self.past_readers: list[Reader] = []
 
 
-class Inlet(NamedTuple):
-    port: Port
-    channel: Channel
-    is_sum: bool
+Inlet = tuple[Channel, bool]
+"""Where a signal comes from, and whether the sender has summed its values for each link."""
 
 
 class Group:
-    def __init__(self, number: int, program: Program, ports: list[Port], settings: Settings) -> None:
+    def __init__(self, number: int, program: Program, ports: dict[str, list[Port]], settings: Settings) -> None:
         self.number, self.program, self.facts, self.ports = number, program, facts(program), ports
-        self.names = {read: known(constant(value)) for read, value in settings}
+        self.names = _first_names(program, settings).copy()
         """What the node's own leaves stand for, and its reductions as long as they hold."""
         self.version = Version()
         self.outlets: dict[Any, Channel] = defaultdict(Channel)
         """By signal and direction, and by port too where there is a value for each link."""
-        self.inlets: dict[str, dict[int, Inlet]] = {}
+        self.inlets: dict[str, dict[Port, Inlet]] = {}
         self.added: dict[tuple[Expr, Port | None], Value] = {}
         self.fired = FALSE
-        self._receiving: dict[frozenset[str], list[Port]] = {}
 
     def receiving(self, signals: frozenset[str]) -> list[Port]:
-        if (ports := self._receiving.get(signals)) is None:
-            ports = self._receiving[signals] = [port for port in self.ports if signals.issubset(port.arriving)]
-        return ports
+        first, *others = signals
+        return [port for port in self.ports[first] if signals.issubset(port.arriving)] if others else self.ports[first]
 
     def forget(self) -> None:
         """Drops what was worked out from signals or lasting memory."""
         for read in self.facts.derived:
             self.names.pop(read, None)
+
+
+@lru_cache(maxsize=4096)
+def _first_names(program: Program, settings: Settings) -> dict[Expr, Value]:
+    firsts = [(memory.value, memory.initial) for memory in facts(program).transient if memory.initial.op == "constant"]
+    return {read: known(value) for read, value in (*firsts, *((read, constant(value)) for read, value in settings))}
 
 
 class Cell(NamedTuple):

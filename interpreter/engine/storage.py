@@ -51,19 +51,16 @@ class Storage:
         if memory.signal is None:
             rows = 1
             self._runs += starts[group], widths[group], OWN, 1, 0, 0
-        for number, far, paired, arriving, _ in self.groups.ports[group] if memory.signal else ():
-            if memory.signal in arriving:
-                first_rows[number], count = rows, 1 if paired else widths[far]
-                self._runs += starts[group], widths[group], starts[far], count, paired, number & 1
-                rows += count
+        for port in self.groups.ports[group][memory.signal] if memory.signal else ():
+            first_rows[port.number], count = rows, 1 if port.paired else widths[port.far]
+            self._runs += starts[group], widths[group], starts[port.far], count, port.paired, port.outgoing
+            rows += count
         self.matrices[group, memory.name] = Matrix(self.size, rows, first_rows)
         self.size += rows * widths[group]
 
     def count(self, group: int, signal: str) -> int:
         widths = self.groups.widths
-        return sum(
-            [1 if port.paired else widths[port.far] for port in self.groups.ports[group] if signal in port.arriving]
-        )
+        return sum([1 if port.paired else widths[port.far] for port in self.groups.ports[group][signal]])
 
     def scalar(self, read: Expr, group: int) -> Scalar:
         """A group's parameter, or its count of links."""

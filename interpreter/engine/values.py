@@ -7,10 +7,11 @@ which makes guards three-valued: true, false, or a value.
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from math import inf
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 from syntapse.grammar import expression
@@ -40,7 +41,7 @@ class Value:
     | `fold` | a reduction of its operands, each over its links | the reduction, and each operand's far group |
     """
 
-    __slots__ = ("axis", "constant", "far", "kind", "looped", "operands", "per_link", "source", "time", "type")
+    __slots__ = ("axis", "constant", "kind", "looped", "operands", "per_link", "source", "time", "type")
 
     def __init__(
         self,
@@ -59,7 +60,6 @@ class Value:
         """Such a value is never stored: it is computed in the loop over links that uses it."""
         self.looped = looped
         self.constant: Expr | None = source if kind == "constant" else None
-        self.far: Value | None = None
         self.time = 0
 
 
@@ -80,20 +80,10 @@ def slot(position: int, type: Type = "number") -> Expr:
     return leaf("slot", position, type=type)
 
 
-def far(value: Value) -> Value:
-    if value.axis is None:
-        return value
-    if value.far is None:
-        # Link memory varies along both ends of the links, so it keeps the group at the other end as its axis.
-        axis = value.source[2].far if value.per_link else None
-        value.far = Value("far", value.type, None, axis, (value,), True, value.looped)
-    return value.far
-
-
 class _Special(NamedTuple):
     template: Expr
-    kept: tuple[int, ...]
-    """The positions of the operands that it still reads."""
+    kept: tuple[int, ...] | None
+    """The positions of the operands that it still reads, unless it is an operation on them all."""
     folded: tuple[Value, ...]
     """Numbers that folding made. They follow as operands, so that a new number doesn't need a new kernel."""
 
@@ -109,12 +99,15 @@ def _specialise(expr: Expr, *constants: Expr | None) -> _Special:
     written = {*walk([expr]), *_LASTING}
     made = [part for part in walk([simple]) if part.op == "constant" and part not in written]
     slots = {part: slot(position, part.type) for position, part in enumerate([*simple.reads, *made])}
-    return _Special(substitute(simple, slots, call), tuple(read.name for read in simple.reads), tuple(map(known, made)))
+    kept = tuple(read.name for read in simple.reads)
+    plain = simple.args and kept == tuple(range(len(constants))) and not made
+    return _Special(substitute(simple, slots, call), None if plain else kept, tuple(map(known, made)))
 
 
+_constant_of = attrgetter("constant")
 _FLAGS = slot(0, "flag"), slot(1, "flag")
 _BOTH, _EITHER, _NEGATION = call("and", *_FLAGS), call("or", *_FLAGS), call("not", _FLAGS[0])
-_EMPTY = {name: known(constant(reduction.empty)) for name, reduction in REDUCTIONS.items()}
+EMPTY = {name: known(constant(reduction.empty)) for name, reduction in REDUCTIONS.items()}
 _SUM = call("add", slot(0), slot(1))
 _TYPES: tuple[Type, ...] = ("number", "flag")
 _CHOICE = {type: call("select", _FLAGS[0], slot(1, type), slot(2, type)) for type in _TYPES}
@@ -123,8 +116,8 @@ _CHOICE = {type: call("select", _FLAGS[0], slot(1, type), slot(2, type)) for typ
 class Graph:
     def __init__(self) -> None:
         self.timeline: list[Any] = []
-        """The maps and folds in the order that they were first needed, and the planner's effects between them."""
-        self._values: dict[tuple[Any, ...], Value] = {}
+        """The nodes' own maps and folds in the order that they were first needed, with the effects between them."""
+        self._values: dict[Any, Value] = {}
 
     def record(self, entry: Any) -> None:
         entry.time = len(self.timeline)
@@ -138,32 +131,37 @@ class Graph:
         return self._values[key]
 
     def memory(self, read: Expr, group: int, port: Any, version: Version) -> Value:
-        key = (read, group, port and port.number, version)
+        key = (read, port, version)
         if (value := self._values.get(key)) is None:
             per_link = port is not None and not port.paired
             source = (read, group, port, version)
             value = self._values[key] = Value("memory", read.type, source, group, (), per_link, version.looped)
         return value
 
-    def map(self, expr: Expr, operands: list[Value]) -> Value:
-        """`expr` with `operands` in place of its reads."""
-        template, kept, folded = _specialise(expr, *[operand.constant for operand in operands])
-        if not kept:
-            return known(template)
-        if template.op == "slot" and operands[kept[0]].kind != "memory":  # memory is copied, as it may be written
-            return operands[kept[0]]
-        return self.copy(template, (*[operands[position] for position in kept], *folded))
+    def far(self, value: Value) -> Value:
+        if value.axis is None:
+            return value
+        if (seen := self._values.get(value)) is None:
+            # Link memory varies along both ends of the links, so it keeps the group at the other end as its axis.
+            axis = value.source[2].far if value.per_link else None
+            seen = self._values[value] = Value("far", value.type, None, axis, (value,), True, value.looped)
+        return seen
 
-    def copy(self, template: Expr, operands: tuple[Value, ...]) -> Value:
-        """A map, without simplifying."""
-        key = (template, operands)
-        if (value := self._values.get(key)) is None:
-            value = self._values[key] = self._derive("map", template.type, template, operands)
-        return value
+    def map(self, expr: Expr, operands: Sequence[Value]) -> Value:
+        """`expr` with `operands` in place of its reads."""
+        template, kept, folded = _specialise(expr, *map(_constant_of, operands))
+        if kept is not None:
+            if not kept:
+                return known(template)
+            if template.op == "slot" and operands[kept[0]].kind != "memory":  # memory is copied, as it may be written
+                return operands[kept[0]]
+            operands = [*map(operands.__getitem__, kept), *folded]
+        key = (template, tuple(operands))
+        return self._values.get(key) or self._derive("map", template.type, key)
 
     def fold(self, reduction: str, terms: Iterable[tuple[Value, int | None]]) -> Value:
         """Each term is a value on the links to a far group or, with None, on a single link of each node."""
-        empty = _EMPTY[reduction]
+        empty = EMPTY[reduction]
         operands, fars = [], []
         for value, group in terms:
             if value is empty:
@@ -177,19 +175,20 @@ class Graph:
         if fars == [None]:
             return operands[0]
         key = ((reduction, tuple(fars)), tuple(operands))
-        if (found := self._values.get(key)) is None:
-            found = self._values[key] = self._derive("fold", empty.type, *key)
-            found.per_link = False
-        return found
+        return self._values.get(key) or self._derive("fold", empty.type, key)
 
-    def _derive(self, kind: str, type: Type, source: Any, operands: tuple[Value, ...]) -> Value:
-        value = Value(kind, type, source, None, operands)
-        for operand in operands:
+    def _derive(self, kind: str, type: Type, key: tuple[Any, tuple[Value, ...]]) -> Value:
+        axis, per_link, looped = None, False, False
+        for operand in key[1]:
             if operand.axis is not None:
-                value.axis = operand.axis
-            value.per_link |= operand.per_link
-            value.looped |= operand.looped
-        self.record(value)
+                axis = operand.axis
+            if operand.per_link:
+                per_link = kind == "map"
+            if operand.looped:
+                looped = True
+        value = self._values[key] = Value(kind, type, key[0], axis, key[1], per_link, looped)
+        if not per_link:
+            self.record(value)
         return value
 
     def both(self, one: Value, other: Value) -> Value:
@@ -199,7 +198,7 @@ class Graph:
         return other if one is FALSE or one is other else self.map(_EITHER, [one, other])
 
     def negation(self, flag: Value) -> Value:
-        return TRUE if flag is FALSE else self.map(_NEGATION, [flag])
+        return TRUE if flag is FALSE else FALSE if flag is TRUE else self.map(_NEGATION, [flag])
 
     def add(self, one: Value, other: Value) -> Value:
         return self.map(_SUM, [one, other])
