@@ -10,10 +10,10 @@ from time import perf_counter
 
 import neat_peer
 import numpy as np
-from timing import FFS1, irregular, layered, seconds, show
+from timing import FFS1, derived, irregular, layered, seconds, show
 
 import syntapse
-from syntapse.interpreter.engine import schedule
+from syntapse.interpreter.engine import groups, schedule
 
 
 def building():
@@ -25,14 +25,13 @@ def building():
 
     def afresh(tree):
         schedule.plan.cache_clear()
+        groups.ports_of.cache_clear()
         return seconds(ready, tree)
 
     show("tree", "leaves", "ms, new structure", "ms, structure seen before")
-    for kind, leaves in product(("two layers", "irregular"), (50, 500)):
-        bodies = [
-            layered((0, leaves - k, k, 0)) if kind == "two layers" else irregular(leaves, k) for k in range(5, 25)
-        ]
-        trees = [FFS1.parse(f"i o f s t z_a {body}") for body in bodies]
+    kinds = {"two layers": lambda leaves, k: layered((0, leaves - k, k, 0)), "derived": derived, "irregular": irregular}
+    for (kind, make), leaves in product(kinds.items(), (50, 500)):
+        trees = [FFS1.parse(f"i o f s t z_a {make(leaves, k)}") for k in range(5, 25)]
         list(map(ready, trees))  # compiles
         new, seen = zip(*((afresh(tree), seconds(ready, tree)) for tree in trees), strict=True)
         show(kind, leaves, 1000 * median(new), 1000 * median(seen))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import chain, product
 from typing import NamedTuple
 
@@ -102,8 +103,16 @@ class Spec:
 
     def ports(self, port: str) -> list[int]:
         """The nodes bound to `input`, `target` or `output`, by column."""
-        bound = (each for each in self.populations if port in self.programs[each.kind].ports)
-        return [node for population in bound for node in population.nodes]
+        return self._ports[port].copy()
+
+    @cached_property
+    def _ports(self) -> dict[str, list[int]]:
+        bound: dict[str, list[int]] = {"input": [], "target": [], "output": []}
+        ports = {kind: program.ports for kind, program in self.programs.items()}
+        for population in self.populations:
+            for port in ports[population.kind]:
+                bound[port] += population.nodes
+        return bound
 
     def connections(self) -> dict[tuple[int, int], tuple[frozenset[str], frozenset[str]]]:
         """Every pair of joined nodes, with the signals along and against. It is slow for large networks."""

@@ -94,7 +94,7 @@ class Evaluation:
             start, stop = stop, stop + int(frame[slot + 1])
             starts.append(stop)
             if start < stop:
-                values, identity = tuple([frame[each] for each in parameters]), path * _FACTOR % _PRIME
+                values, identity = tuple(map(frame.__getitem__, parameters)), path * _FACTOR % _PRIME
                 population = kind, range(start, stop), values, identity ^ identity >> 32, position
                 self.populations.append(tuple.__new__(Population, population))  # skips a slow wrapper
         if stop > MAX_NODES:

@@ -113,7 +113,7 @@ def blocks(rope: Rope, numbering: Numbering) -> tuple[Block, ...]:
         if not (sources and targets):
             continue
         if wiring.function == "connect":
-            found[Block(sources, targets, wiring.along, wiring.against)] = None
+            found[tuple.__new__(Block, (sources, targets, wiring.along, wiring.against, False))] = None
         else:
             found |= dict.fromkeys(wiring.pairings(sources, targets))
         if len(found) > MAX_BLOCKS:

@@ -1,5 +1,6 @@
 """Gives every operand of a plan its place in one array."""
 
+from functools import cache
 from itertools import chain
 from typing import Any
 
@@ -23,17 +24,13 @@ class ArenaMap:
         self._storage, self._target, self._vector = storage, target, target.width
         self.lanes = target.lanes if batched else 1
         self.widths: dict[int | None, int] = {None: 1, **dict(enumerate(storage.groups.widths))}
-        self.tilings = tilings = {group: tiling(target, width) for group, width in self.widths.items()}
-        self._buffers = {
-            group: tiles.rows * self.lanes if batched else tiles.vector_pitch for group, tiles in tilings.items()
-        }
-        # An apply rule of a group's own runs with vectors over its nodes, even after a batch.
-        self._pitches = [
-            self._staggered(
-                tilings[group].summed_pitch if batched and not program.apply else tilings[group].vector_pitch
-            )
-            for group, program in enumerate(storage.programs)
+        rooms = [
+            _room(target, width, batched, bool(program.apply))
+            for width, program in zip(storage.groups.widths, storage.programs, strict=True)
         ]
+        self._buffers: dict[int | None, int] = {group: buffer for group, (buffer, _) in enumerate(rooms)}
+        self._buffers[None], _ = _room(target, 1, batched, False)
+        self._pitches = [pitch for _, pitch in rooms]
         self.size = 0
         self.matrices: list[int] = []
         """For each matrix of lasting memory: its offset in storage and here, its rows, its width and its pitch."""
@@ -45,13 +42,9 @@ class ArenaMap:
         self._held: dict[tuple[str, int, str], int] = {}
         self.added = self._place_added_memory(plan.adding)
         self.given = {read: self._take(self.lanes) for read in (leaf("progress"), leaf("patterns"), LIVE)}
-        self.places = [_PLACERS[operand[0]](self, *operand[1:]) for operand in plan.operands]
+        self.places = list(chain(*zip(storage.groups.widths, self._pitches, strict=True)))
+        self.places += [_PLACERS[each[0]](self, *each[1:]) for each in plan.operands[len(self.places) :]]
         self._take(self._vector * (max(self._pitches, default=0) + 4 * self.lanes))
-
-    def _staggered(self, pitch: int) -> int:
-        """Rows that lie a power of two apart compete for the same few sets of the cache."""
-        line = _CACHE_LINE // self._target.itemsize
-        return pitch + line if pitch % (8 * line) == 0 else pitch
 
     def _take(self, size: int) -> int:
         start = self.size
@@ -59,7 +52,9 @@ class ArenaMap:
         return start
 
     def _buffer(self, group: int | None) -> int:
-        return self._take(self._buffers[group])
+        start = self.size
+        self.size += self._buffers[group]
+        return start
 
     def _place_added_memory(self, groups: list[int]) -> int:
         """Packs the memory that only gets its sums added, then those sums, so that one step applies them all."""
@@ -110,10 +105,19 @@ class ArenaMap:
         return place
 
 
+@cache
+def _room(target: Target, width: int, batched: bool, applies: bool) -> tuple[int, int]:
+    """The size of a group's buffers, and the pitch of its matrices."""
+    tiles, line = tiling(target, width), _CACHE_LINE // target.itemsize
+    # An apply rule of a group's own runs with vectors over its nodes, even after a batch.
+    pitch = tiles.summed_pitch if batched and not applies else tiles.vector_pitch
+    # Rows that lie a power of two apart compete for the same few sets of the cache.
+    staggered = pitch + line if pitch % (8 * line) == 0 else pitch
+    return tiles.rows * target.lanes if batched else tiles.vector_pitch, staggered
+
+
 _PLACERS: dict[str, Any] = {
     "number": lambda _, number: number,
-    "width": lambda arena, group: arena.widths[group],
-    "pitch": lambda arena, group: arena._pitches[group],
     "buffer": ArenaMap._buffer,
     "constant": ArenaMap._scalar,
     "scalar": ArenaMap._scalar,

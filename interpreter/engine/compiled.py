@@ -110,7 +110,7 @@ class _Pace:
     """How many turns the driver may take before Python gets to see Ctrl-C. Results don't depend on it."""
 
     def __init__(self, layout: Layout) -> None:
-        nanoseconds = (len(layout.arena) // 4 + 10 * len(layout.steps)) * (1 + layout.plan.cycles)
+        nanoseconds = (len(layout.arena) // 4 + len(layout.plan.arguments)) * (1 + layout.plan.cycles)
         self._turns = 1 + int(_SECONDS_BETWEEN_PAUSES * 1e9 / nanoseconds)
         self._started: float | None = None
 

@@ -17,7 +17,7 @@ Words = NDArray[np.uint32]
 """Numbers of either type as 32-bit words, so that one compiled driver serves both."""
 
 KERNEL, ARGUMENTS, GUARD, GUARD_WORDS, LEARNS = range(5)
-"""The columns of the table of steps."""
+"""The columns of the table of calls."""
 
 _LOOKAHEAD = 6
 _FLUSH_TO_ZERO = 0x8000
@@ -31,7 +31,7 @@ class Header(NamedTuple):
     lanes: int
     once: int
     looped: int
-    """The steps that run once a presentation come first, then those of the loop twice, then those after a batch.
+    """The calls that run once a presentation come first, then those of the loop twice, then those after a batch.
 
     The second time, each variable has changed places with its next value, which saves copying it in each cycle.
     """
@@ -83,18 +83,18 @@ def _put(arena: Words, header: Header, place: int, value: float) -> None:
 
 
 @_inlined
-def _run(arena: Words, steps: Indexes, start: int, stop: int) -> bool:
+def _run(arena: Words, calls: Indexes, start: int, stop: int) -> bool:
     """Whether any step that ran learns."""
     learned, base = 0, np.int64(arena.ctypes.data)
-    for step in range(np.uint64(start), np.uint64(stop)):
-        if steps[step, GUARD_WORDS]:
+    for call in range(np.uint64(start), np.uint64(stop)):
+        if calls[call, GUARD_WORDS]:
             holds = 0
-            for word in range(steps[step, GUARD], steps[step, GUARD] + steps[step, GUARD_WORDS]):
+            for word in range(calls[call, GUARD], calls[call, GUARD] + calls[call, GUARD_WORDS]):
                 holds |= arena[np.uint64(word)]
             if not holds:
                 continue
-        _call(steps[step, KERNEL], base, steps[step, ARGUMENTS])
-        learned |= steps[step, LEARNS]
+        _call(calls[call, KERNEL], base, calls[call, ARGUMENTS])
+        learned |= calls[call, LEARNS]
     return learned != 0
 
 
@@ -111,11 +111,11 @@ def _changed(arena: Words, variables: Indexes) -> bool:
 
 
 @_inlined
-def _present(arena: Words, steps: Indexes, variables: Indexes, header: Header) -> None:
-    _run(arena, steps, 0, header.once)
+def _present(arena: Words, calls: Indexes, variables: Indexes, header: Header) -> None:
+    _run(arena, calls, 0, header.once)
     for cycle in range(header.cycles):
         start = header.once + cycle % 2 * header.looped
-        if not (_run(arena, steps, start, start + header.looped) or _changed(arena, variables)):
+        if not (_run(arena, calls, start, start + header.looped) or _changed(arena, variables)):
             return
     for variable in range(len(variables) if header.cycles % 2 else 0):
         for word in range(variables[variable, 1]):
@@ -125,7 +125,7 @@ def _present(arena: Words, steps: Indexes, variables: Indexes, header: Header) -
 @jit
 def train(
     arena: Words,
-    steps: Indexes,
+    calls: Indexes,
     variables: Indexes,
     header: Header,
     rows: Indexes,
@@ -165,12 +165,12 @@ def train(
             for lane in range(lanes):
                 number = before[1] + epoch * size + row + min(lane, count - 1)
                 _put(arena, header, place + lane, draw(mix(key, np.uint64(number)), normal != 0))
-        _present(arena, steps, variables, header)
+        _present(arena, calls, variables, header)
         row, turns = row + count, turns - 1
         if row == batch_stop:
             if lanes > 1:
                 _put(arena, header, header.patterns, float(batch_stop - batch_start))
-                _run(arena, steps, header.once + 2 * header.looped, len(steps))
+                _run(arena, calls, header.once + 2 * header.looped, len(calls))
             epoch, row = (epoch + 1, 0) if row == size else (epoch, row)
             batch_start = row
     _set_float_mode(mode, 0)
@@ -180,7 +180,7 @@ def train(
 @jit
 def predict(
     arena: Words,
-    steps: Indexes,
+    calls: Indexes,
     variables: Indexes,
     header: Header,
     rows: Indexes,
@@ -193,7 +193,7 @@ def predict(
         count = min(header.lanes, len(results) - first)
         for lane in range(header.lanes):
             rows[lane] = start + first + min(lane, count - 1)
-        _present(arena, steps, variables, header)
+        _present(arena, calls, variables, header)
         for lane in range(count):
             for word in range(len(places)):
                 results[first + lane, word] = arena[np.uint64(places[word] + lane * header.words)]

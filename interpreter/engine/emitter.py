@@ -42,33 +42,37 @@ class _Emitter(Function):
         self.turned = shape.summed and tile == target.width
         self.across = not batched and shape.across
         self.axis: Axis = "patterns" if batched and not self.turned else "nodes"
-        self.step = target.width
+        self.stride = target.width
         if self.turned:
             self.members = [Member(0, lane) for lane in range(tile)]
         elif self.across:
             self.members = [_FIRST]
         else:
             spacing = 1 if batched else target.width
-            self.members, self.step = [Member(spacing * each) for each in range(tile)], spacing * tile
+            self.members, self.stride = [Member(spacing * each) for each in range(tile)], spacing * tile
 
     def nest(self) -> str:
-        target, nodes = self.target, self.argument(self.arguments, 0)
-        operands = [self.operand(self.arguments, 1 + position) for position in range(self.shape.operands)]
+        self.chain(self._step)
+        return self.finish()
+
+    def _step(self, arguments: IR) -> None:
+        target, nodes = self.target, self.argument(arguments, 0)
+        operands = [self.operand(arguments, 1 + position) for position in range(self.shape.operands)]
+        sweeps = self.at(arguments, 1 + self.shape.operands, INDEX)
         step = Scope(self, self.axis, self.batched, None, None, [operands], [Level(self.pause())])
 
         def visit(node: IR, _: list[IR]) -> None:
+            tile = partial(self._tile, step, nodes, sweeps, node)
             if self.turned:
-                self.loop(0, target.lanes, target.width, lambda lane, _: self._tile(step, nodes, node, lane))
+                self.loop(0, target.lanes, target.width, lambda lane, _: tile(lane))
             else:
-                self._tile(step, nodes, node, None)
+                tile(None)
 
-        self.loop(0, nodes, self.step, visit)
-        return self.finish()
+        self.loop(0, nodes, self.stride, visit)
 
-    def _tile(self, step: Scope, nodes: IR, node: IR, lane: IR) -> None:
+    def _tile(self, step: Scope, nodes: IR, cursor: IR, node: IR, lane: IR) -> None:
         shape, before = self.shape, Level(self.pause())
         scope = replace(step, node=node, lane=lane, levels=[*step.levels, before], totals=[])
-        cursor = self.at(self.arguments, 1 + shape.operands, INDEX)
         for sweep in shape.sweeps:
             cursor = self._sweep(sweep, scope, cursor)
         scope = replace(scope, levels=[*step.levels, Level(self.builder, before.known)])

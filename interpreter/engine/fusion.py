@@ -75,7 +75,7 @@ class StepWriter:
         self.operands: list[Operand] = [(size, group) for group in range(groups) for size in ("width", "pitch")]
         self.arguments: list[int] = []
         self._stored: dict[Value | int, int] = {}
-        self._one = self._number(1)
+        self._zero, self._one = self._number(0), self._number(1)
         self._fusible: set[Value] = set()
         self._begin(0, None)
 
@@ -144,7 +144,7 @@ class StepWriter:
         self, writes: list[tuple[Read, Term]], summed: bool = False, guard: int | None = None, learns: bool = False
     ) -> Step:
         arguments, start = self.arguments, len(self.arguments)
-        arguments.append(self._one if self._group is None else 2 * self._group)
+        arguments += self._zero, self._one if self._group is None else 2 * self._group
         arguments += map(self.store, self._own)
         for _, blocks in self._sweeps:
             arguments.append(self._number(len(blocks)))

@@ -71,7 +71,7 @@ def group(spec: Spec, apart: frozenset[int] = frozenset()) -> Groups:
         members[likeness].append(piece)
     group_of = {piece: number for number, same in enumerate(members.values()) for piece in same}
     nodes = [[pieces.nodes[piece] for piece in same] for same in members.values()]
-    groups_in = {side: list(dict.fromkeys([group_of[piece] for piece in held])) for side, held in pieces.held.items()}
+    groups_in = {side: list(dict.fromkeys(map(group_of.__getitem__, held))) for side, held in pieces.held.items()}
     full = (block for block in spec.blocks if not block.paired)
     if apart and sum(len(groups_in[each.sources]) * len(groups_in[each.targets]) for each in full) > MAX_EDGES_APART:
         raise NetworkFailure(NetworkFailure.TOO_IRREGULAR)

@@ -1,6 +1,6 @@
 """Fits a plan to one network: an arena, and tables of steps and arguments in the form that the driver takes."""
 
-from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -20,6 +20,7 @@ from syntapse.interpreter.engine.values import slot
 _MEMORY, _PENDING = Read(0, "memory"), Read(1, "memory")
 _ADD_PENDING = Shape(2, (), ((_MEMORY, Formula(call("add", slot(0), slot(1)), (_MEMORY, _PENDING))), (_PENDING, ZERO)))
 _ALIGNMENT = 64
+_UNGUARDED = (0, 0)
 
 
 class Layout:
@@ -32,26 +33,29 @@ class Layout:
         self.arena = block[start : start - _ALIGNMENT].view(np.uint32)
         self.reset()
         self.rows = np.zeros(max(2, self.lanes), np.int64)
-        self.noise = np.array(where.noise, np.int64).reshape(-1, 4)
-        self.matrices = np.array(where.matrices, np.int64).reshape(-1, 5)
+        self.noise, self.matrices = _table(where.noise, 4), _table(where.matrices, 5)
 
-        copying = [number for table in where.tables.values() for number in (*table, 0, self.rows.ctypes.data)]
-        self._arguments = np.array([*copying, where.added, 0, where.added], np.int64)
-        self._planned: list[Indexes] = []
-        self.variables = np.array(
-            [
-                (*self._span(now, where.places, batched), where.places[following] * self.words)
-                for now, following in plan.variables
-            ],
-            np.int64,
-        ).reshape(-1, 3)
-        self.steps = np.array(list(self._steps(batched)), np.int64).reshape(-1, 5)
-        once = len(where.tables) + len(plan.once)
-        self.header = driver.Header(self.words, self.lanes, once, len(plan.looped), plan.cycles, *where.given.values())
+        places, swapped, variables = where.places, where.places.copy(), list[int]()
+        for now, following in plan.variables:
+            swapped[now], swapped[following] = places[following], places[now]
+            variables += *self._span(now, places, batched), places[following] * self.words
+        self.variables = _table(variables, 3)
+
+        self._arguments: list[Indexes] = []
+        """Kept alive for the kernels, which know only their addresses."""
+        self._calls: list[int] = []
+        once = self._copy_rows(batched) + self._run(plan.once, places, batched)
+        looped = self._run(plan.looped, places, batched)
+        self._run(plan.looped, swapped, batched)
+        self._run(plan.after_batch, places, False)
+        if where.added:
+            self._call(_kernel(_ADD_PENDING, where.added, False, target), [0, where.added, 0, where.added])
+        self.calls = _table(self._calls, 5)
+        self.header = driver.Header(self.words, self.lanes, once, looped, plan.cycles, *where.given.values())
 
     @property
     def program(self) -> tuple[driver.Words, Indexes, Indexes, driver.Header]:
-        return self.arena, self.steps, self.variables, self.header
+        return self.arena, self.calls, self.variables, self.header
 
     def reset(self) -> None:
         self.arena.fill(0)
@@ -59,46 +63,45 @@ class Layout:
             with np.errstate(over="ignore"):
                 self.arena.view(f"f{self.target.itemsize}")[list(scalars)] = list(scalars.values())
 
-    def _steps(self, batched: bool) -> Iterator[tuple[int, ...]]:
-        plan, target, places, extra = self.plan, self.target, self.map.places, self._arguments.ctypes.data
-        for columns, _ in self.map.tables.values():
-            yield address(None, batched, power_of_two(columns, target.width) if batched else 1, target), extra, 0, 0, 0
-            extra += 8 * 4
-        yield from self._placed(plan.once + plan.looped, places, batched)
-        if plan.looped:
-            swapped = places.copy()
-            for now, following in plan.variables:
-                swapped[now], swapped[following] = places[following], places[now]
-            yield from self._placed(plan.looped, swapped, batched)
-        if plan.after_batch:
-            yield from self._placed(plan.after_batch, places, False)
-        if self.map.added:
-            yield address(_ADD_PENDING, False, tiling(target, self.map.added).vectors, target), extra, 0, 0, 0
+    def _copy_rows(self, batched: bool) -> int:
+        for columns, place in self.map.tables.values():
+            tile = power_of_two(columns, self.target.width) if batched else 1
+            self._call(address(None, batched, tile, self.target), [columns, place, 0, self.rows.ctypes.data])
+        return len(self.map.tables)
 
-    def _placed(self, steps: list[Step], places: list[int], batched: bool) -> Iterator[tuple[int, ...]]:
-        self._planned.append(np.array(places, np.int64)[self.plan.arguments])
-        base = self._planned[-1].ctypes.data
-        for step in steps:
-            kernel = address(step.shape, batched, self._tile(step, batched), self.target)
-            yield kernel, base + 8 * step.start, *self._span(step.guard, places, batched), step.learns
+    def _call(self, kernel: int, arguments: list[int]) -> None:
+        self._arguments.append(np.array(arguments, np.int64))
+        self._calls += kernel, self._arguments[-1].ctypes.data, *_UNGUARDED, False
 
-    def _tile(self, step: Step, batched: bool) -> int:
-        shape, tiles = step.shape, self.map.tilings[step.group]
-        if batched:
-            return tiles.summed if shape.summed else tiles.nodes if shape.sweeps else 1
-        return tiles.across if shape.across else tiles.vectors
+    def _run(self, steps: list[Step], places: list[int], batched: bool) -> int:
+        """Neighbouring steps with the same kernel share a call. Returns the number of calls."""
+        if not steps:
+            return 0
+        widths, target, calls, before = self.map.widths, self.target, self._calls, len(self._calls)
+        arguments = np.array(places, np.int64)[self.plan.arguments]
+        self._arguments.append(arguments)
+        if batched:  # nothing in a presentation reads the sums over patterns, so they can wait for their like
+            steps = sorted(steps, key=lambda step: step.shape.summed and widths[step.group])
+        base, open_kernel, previous = arguments.ctypes.data, None, 0
+        for shape, group, start, guard, learns in steps:
+            kernel = _kernel(shape, widths[group], batched, target)
+            if guard is None and kernel == open_kernel:
+                arguments[previous] = start - previous
+            else:
+                span = _UNGUARDED if guard is None else self._span(guard, places, batched)
+                calls += kernel, base + arguments.itemsize * start, *span, learns
+            open_kernel, previous = kernel if guard is None else None, start
+        return (len(calls) - before) // 5
 
-    def _span(self, buffer: int | None, places: list[int], batched: bool) -> tuple[int, int]:
-        """Its first word, and how many of them belong to real nodes."""
-        if buffer is None:
-            return 0, 0
+    def _span(self, buffer: int, places: list[int], batched: bool) -> tuple[int, int]:
+        """Its first word, and how many of its words belong to real nodes."""
         size = self.map.widths[self.plan.operands[buffer][1]] * (self.lanes if batched else 1)
         return places[buffer] * self.words, size * self.words
 
     def bind(self, **tables: Any) -> None:
         """Tells the kernels that copy rows where the tables `input` and `target` are."""
-        for position, name in enumerate(self.map.tables):
-            self._arguments[4 * position + 2] = tables[name].ctypes.data
+        for name, arguments in zip(self.map.tables, self._arguments, strict=False):
+            arguments[2] = tables[name].ctypes.data
 
     def results(self) -> tuple[Indexes, int]:
         """The words of the outputs and then of the flags that say if they arrived, and how many outputs there are."""
@@ -112,3 +115,15 @@ class Layout:
         flags = [place for group, _, arrived in outputs if arrived for place in places(group, arrived)]
         words = [place * self.words + word for place in values + flags for word in range(self.words)]
         return np.array(words, np.int64), len(values)
+
+
+def _table(numbers: list[int], columns: int) -> Indexes:
+    return np.array(numbers, np.int64).reshape(-1, columns)
+
+
+@lru_cache(maxsize=1 << 14)
+def _kernel(shape: Shape, width: int, batched: bool, target: Target) -> int:
+    tiles = tiling(target, width)
+    if batched:
+        return address(shape, True, tiles.summed if shape.summed else tiles.nodes if shape.reads_far_nodes else 1, target)
+    return address(shape, False, tiles.across if shape.across else tiles.vectors, target)

@@ -262,7 +262,9 @@ class Machine:
         if op == "memory":
             return self.graph.memory(read, group.number, port, group.version)
         channel, _ = self._inlets(group, read.signal)[port]
-        (channel.readers if op in ("signal", "present") else channel.past_readers).append((group.number, group.names, within))
+        (channel.readers if op in ("signal", "present") else channel.past_readers).append(
+            (group.number, group.names, within)
+        )
         value = getattr(channel, op)
         return value if port.paired else self.graph.far(value)
 
@@ -299,7 +301,9 @@ class Machine:
     def _fold(self, group: Group, reduction: Expr) -> Value:
         body = reduction.args[0]
         plain = body.op in ("signal", "present")
-        value = self._gather(group, reduction) if plain else self.graph.fold(reduction.op, self._terms(group, reduction))
+        value = (
+            self._gather(group, reduction) if plain else self.graph.fold(reduction.op, self._terms(group, reduction))
+        )
         if plain or reduction in group.facts.steady:
             group.names[reduction] = value
         return value

@@ -5,8 +5,9 @@
             for each block of links, for each far node:  reduce a term, or write link memory
         write the nodes' own values, which may use the sweeps' reductions
 
-A step's arguments are whole numbers: the number of nodes and an offset for each of the shape's operands; then for
-each sweep the number of blocks and, for each block, its far nodes, its row pitch and an offset for each operand.
+A step's arguments are whole numbers: the distance to those of a step that follows in the same call, or 0; the number
+of nodes and an offset for each of the shape's operands; then for each sweep the number of blocks and, for each block,
+its far nodes, its row pitch and an offset for each operand.
 The parts of a shape compare by identity, which is quick, so whoever makes them must make each only once.
 """
 
@@ -81,6 +82,12 @@ class Shape:
     @cached_property
     def across(self) -> bool:
         return any(sweep.across for sweep in self.sweeps)
+
+    @cached_property
+    def reads_far_nodes(self) -> bool:
+        """If not, a tile has no loads to share."""
+        parts = (part for sweep in self.sweeps if sweep.term for part in within(sweep.term))
+        return any(isinstance(part, Read) and part.place in BY_FAR_NODE for part in parts)
 
 
 class Kernel(NamedTuple):

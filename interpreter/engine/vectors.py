@@ -176,6 +176,20 @@ class Function:
             phi.add_incoming(then, last)
         return merged
 
+    def chain(self, body: Callable[[IR], None]) -> None:
+        """Runs `body` on each of a chain of argument lists. Before each stands the distance to the next, or 0."""
+        builder = self.builder
+        before, inside, after = builder.block, builder.append_basic_block(), builder.append_basic_block()
+        builder.branch(inside)
+        builder.position_at_end(inside)
+        link = builder.phi(POINTER)
+        link.add_incoming(self.arguments, before)
+        body(self.at(link, 1, INDEX))
+        onward = self.argument(link, 0)
+        link.add_incoming(self.at(link, onward, INDEX), builder.block)
+        builder.cbranch(builder.icmp_signed("!=", onward, index(0)), inside, after)
+        builder.position_at_end(after)
+
     def finish(self) -> str:
         self.builder.ret_void()
         return str(self.module)

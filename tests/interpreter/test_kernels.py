@@ -128,3 +128,12 @@ def test_the_cache_survives_a_race_damage_and_having_nowhere_to_write(tmp_path, 
 def test_training_leaves_the_processors_treatment_of_tiny_numbers_as_it_was():
     trained((2, 3, 1), 1)
     assert np.float32(2e-38) / np.float32(4) > 0
+
+
+def test_numba_compiles_where_neither_the_package_nor_the_home_can_be_written(tmp_path):
+    blocked, script = tmp_path / "__pycache__", tmp_path / "script.py"
+    blocked.touch()
+    script.write_text("from syntapse.interpreter.jit import jit\n@jit\ndef twice(x): return 2 * x\nprint(twice(21))\n")
+    environment = os.environ | {"HOME": str(blocked), "XDG_CACHE_HOME": str(blocked), "NUMBA_CACHE_DIR": ""}
+    assert subprocess.check_output([sys.executable, script], env=environment, text=True) == "42\n"
+    assert set(tmp_path.iterdir()) == {blocked, script}
