@@ -9,6 +9,9 @@ from random_specs import random_spec
 from textbook import CONTROLS, random_body
 
 from syntapse import Network, load_grammar
+from syntapse.grammar.expression import call, constant, leaf
+from syntapse.grammar.program import Assign, Memory, Program, Rule, Send
+from syntapse.grammar.spec import Population, Spec
 from syntapse.interpreter.engine import fusion, schedule
 from syntapse.interpreter.engine.machine import Mode
 
@@ -72,6 +75,18 @@ def test_the_random_programs_reach_every_kind_of_plan():
     assert any(plan.once and not plan.looped for plan in plans)
     assert any(step.guard for plan in plans for step in plan.after_batch)
     assert any(engine.structure.single for engine in engines)
+
+
+@pytest.mark.parametrize("budget", [6, 7])
+def test_a_loop_that_uses_up_its_budget_gives_its_last_value(budget):
+    """Each cycle doubles a number, until it reaches 100."""
+    number = Memory("number", "transient", leaf("input"))
+    doubling = Rule(call("less", number.value, constant(100)), (Assign("number", call("add", *[number.value] * 2)),))
+    program = Program(
+        "unit", (), (number,), (doubling, Send("out", call("add", number.value, leaf("input")))), (), "out"
+    )
+    network = Network(Spec({"unit": program}, (Population("unit", range(1), (), 0, 0),), (), budget))
+    assert network.predict([[0.5], [30]]).tolist() == [[0.5 * 2**budget + 0.5], [150]]
 
 
 def test_a_planted_bug_is_caught(monkeypatch):
