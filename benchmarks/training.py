@@ -81,10 +81,10 @@ def random_trees():
         show(make.__name__, leaves, median(updates), median(by_weights), min(by_weights), median(by_nodes))
 
 
-def _against_jax(name, prefix, shape, peer):
+def _against_jax(name, prefix, shape, peer, batches=BATCHES):
     grammar = load_grammar(name)
     show("batch", "shape", "Syntapse", "JAX", "times")
-    for batch, widths in product(BATCHES, [(8, 4, 2), (30, 32, 16, 2), (64, 64, 10), (100, 128, 77, 10)]):
+    for batch, widths in product(batches, [(8, 4, 2), (30, 32, 16, 2), (64, 64, 10), (100, 128, 77, 10)]):
         X, Y = table(widths)
         net = network(grammar, prefix + DEEP + layers_of(widths, shape), widths)
         ours, theirs = rates(trainer(net, X, Y, batch), peer(widths, X, Y, batch))
@@ -92,7 +92,7 @@ def _against_jax(name, prefix, shape, peer):
 
 
 def deep():
-    _against_jax("deep", "", "relu", peers.jax_relu)
+    _against_jax("deep", "", "relu", peers.jax_relu, (1, 8, 32))
 
 
 def settling():

@@ -1,5 +1,6 @@
 """The compiled engine, as a `Network` sees it."""
 
+import math
 import threading
 from collections.abc import Iterator
 from time import perf_counter
@@ -21,6 +22,8 @@ from syntapse.interpreter.engine.target import host
 
 PREDICTING = Mode(training=False, supervised=False, batched=True)
 _SECONDS_BETWEEN_PAUSES = 0.05
+_NARROW = 2
+"""Up to this width a step costs more than its arithmetic, so a group's steps are fused as far as they can be."""
 
 
 class Compiled:
@@ -42,20 +45,23 @@ class Compiled:
         )
         single = frozenset(number for number, nodes in enumerate(groups.nodes) if nodes[0].start in groups.apart)
         self.structure = Structure(programs, settings, groups.edges, self.spec.budget, single)
-        self._layouts: dict[Mode, Layout] = {}
+        self._layouts: dict[tuple[Mode, int], Layout] = {}
 
     def plan(self, mode: Mode) -> Plan:
         while True:
             try:
-                return plan(self.structure, mode)
+                tiled = (number for number, width in enumerate(self.groups.widths) if width > _NARROW)
+                return plan(self.structure, mode, frozenset(tiled if mode.batched else ()))
             except NodesDisagree as conflict:
                 self._set_apart(conflict.group)
 
-    def layout(self, mode: Mode) -> Layout:
-        if mode not in self._layouts:
+    def layout(self, mode: Mode, batch: float = math.inf) -> Layout:
+        target = self.target
+        lanes = 1 if not mode.batched else target.width if batch <= target.width else target.lanes
+        if (mode, lanes) not in self._layouts:
             found = self.plan(mode)
-            self._layouts[mode] = Layout(found, self.storage, self.target, mode.batched)
-        return self._layouts[mode]
+            self._layouts[mode, lanes] = Layout(found, self.storage, target, lanes)
+        return self._layouts[mode, lanes]
 
     def _set_apart(self, group: int) -> None:
         before = {(cells.program, cells.memory): self.memory[cells.order] for cells in self.cells}
@@ -73,7 +79,8 @@ class Compiled:
         driver.transfer(self.memory.view(np.uint32), layout.arena, layout.matrices, layout.words, inwards)
 
     def train(self, lesson: Lesson) -> Iterator[None]:
-        layout = self.layout(Mode(True, lesson.targets is not None, lesson.batch > 1))
+        batch = min(lesson.batch, len(lesson.inputs))
+        layout = self.layout(Mode(True, lesson.targets is not None, lesson.batch > 1), batch)
         layout.reset()  # an interrupted batch leaves pending sums
         layout.bind(input=lesson.inputs, target=lesson.targets)
         self._transfer(layout, inwards=True)
@@ -81,7 +88,7 @@ class Compiled:
         while position[0] < lesson.epochs:
             position = driver.train(
                 *(*layout.program, layout.rows, layout.noise, self.keys, order),
-                *(lesson.seed, lesson.shuffle, min(lesson.batch, len(order))),
+                *(lesson.seed, lesson.shuffle, batch),
                 (float(lesson.progress[0]), lesson.progress_step),
                 (lesson.epochs_before, lesson.patterns_before),
                 *(position, lesson.epochs, pace.turns()),

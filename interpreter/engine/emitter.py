@@ -4,28 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
+from functools import partial, reduce
 
-from syntapse.grammar.expression import walk
 from syntapse.grammar.operators import REDUCTIONS
 from syntapse.interpreter.engine.arithmetic import operate
-from syntapse.interpreter.engine.shapes import Formula, Kernel, Shape, Sweep, Term, Writes, within
+from syntapse.interpreter.engine.shapes import Kernel, Shape, Sweep, Term, Writes
 from syntapse.interpreter.engine.target import Target
 from syntapse.interpreter.engine.terms import Axis, Level, Member, Scope
 from syntapse.interpreter.engine.vectors import FLAG, INDEX, IR, Function, gather_totals, index, shuffle
-
-_LONG = ("exp", "log", "sin", "cos", "power")
-_FIRST = Member(0)
 
 
 def emit(name: str, kernel: Kernel, target: Target) -> str:
     assert kernel.shape
     return _Emitter(name, target, kernel.shape, kernel.batched, kernel.tile).nest()
-
-
-def _is_long(writes: Writes) -> bool:
-    formulas = (part for _, term in writes for part in within(term) if isinstance(part, Formula))
-    return any(expr.op in _LONG for expr in walk(formula.template for formula in formulas))
 
 
 class _Emitter(Function):
@@ -46,7 +37,7 @@ class _Emitter(Function):
         if self.turned:
             self.members = [Member(0, lane) for lane in range(tile)]
         elif self.across:
-            self.members = [_FIRST]
+            self.members = [Member(0)]
         else:
             spacing = 1 if batched else target.width
             self.members, self.stride = [Member(spacing * each) for each in range(tile)], spacing * tile
@@ -62,7 +53,7 @@ class _Emitter(Function):
         step = Scope(self, self.axis, self.batched, None, None, [operands], [Level(self.pause())])
 
         def visit(node: IR, _: list[IR]) -> None:
-            tile = partial(self._tile, step, nodes, sweeps, node)
+            tile = partial(self._tile, step, sweeps, node)
             if self.turned:
                 self.loop(0, target.lanes, target.width, lambda lane, _: tile(lane))
             else:
@@ -70,16 +61,12 @@ class _Emitter(Function):
 
         self.loop(0, nodes, self.stride, visit)
 
-    def _tile(self, step: Scope, nodes: IR, cursor: IR, node: IR, lane: IR) -> None:
+    def _tile(self, step: Scope, cursor: IR, node: IR, lane: IR) -> None:
         shape, before = self.shape, Level(self.pause())
         scope = replace(step, node=node, lane=lane, levels=[*step.levels, before], totals=[])
         for sweep in shape.sweeps:
             cursor = self._sweep(sweep, scope, cursor)
-        scope = replace(scope, levels=[*step.levels, Level(self.builder, before.known)])
-        if self.batched and not shape.summed and self.tile > 2 and _is_long(shape.writes):
-            self._write_in_turn(scope, nodes)
-        else:
-            self._write(shape.writes, scope, self.members)
+        self._write(shape.writes, replace(scope, levels=[*step.levels, Level(self.builder, before.known)]))
 
     def _sweep(self, sweep: Sweep, scope: Scope, cursor: IR) -> IR:
         across = self.across and sweep.across
@@ -110,7 +97,7 @@ class _Emitter(Function):
             totals = list(totals)
             for chain in range(unrolled):
                 here = replace(scope, far=builder.add(far, index(chain)), levels=[*levels, Level(builder)])
-                self._write(sweep.writes, here, self.members)
+                self._write(sweep.writes, here)
                 for place, member in enumerate(members if sweep.term else (), chain * len(members)):
                     assert sweep.term and sweep.reduction
                     term = here.term(sweep.term, member, totals[place].type.element == FLAG)
@@ -127,33 +114,20 @@ class _Emitter(Function):
         totals = self.loop(done, far_nodes, step, visit, totals, may_be_empty=chains > 1)
         return [self.at(cursor, 2 + sweep.operands, INDEX), *totals]
 
-    def _write(self, writes: Writes, scope: Scope, members: list[Member]) -> None:
+    def _write(self, writes: Writes, scope: Scope) -> None:
         if self.shape.summed:
             self._add(writes, scope)
             return
-        results = [[scope.term(term, member) for member in members] for _, term in writes]
+        results = [[scope.term(term, member) for member in self.members] for _, term in writes]
         for (target, _), values in zip(writes, results, strict=True):
-            for member, value in zip(members, values, strict=True):
+            for member, value in zip(self.members, values, strict=True):
                 if value.type.element == FLAG:
                     value = self.builder.select(value, scope.constant(1.0), scope.constant(0.0))
                 self.store(value, scope.address(target, member, self.builder))
 
-    def _write_in_turn(self, tile: Scope, nodes: IR) -> None:
-        """Loops over the tile's nodes. Long code runs as fast that way as with a copy for each, and compiles faster."""
-        builder, most = self.builder, index(self.tile)
-        stacks = [(self.stack(list(totals.values())), totals[_FIRST].type) for totals in tile.totals]
-
-        def visit(member: IR, _: list[IR]) -> None:
-            totals = [{_FIRST: builder.load(self.at(stack, member, type), typ=type)} for stack, type in stacks]
-            scope = replace(tile, node=builder.add(tile.node, member), levels=[tile.levels[0], Level(builder)])
-            self._write(self.shape.writes, replace(scope, totals=totals), [_FIRST])
-
-        left = builder.sub(nodes, tile.node)
-        self.loop(0, builder.select(builder.icmp_signed("<", left, most), left, most), 1, visit)
-
     def _add(self, writes: Writes, scope: Scope) -> None:
         for target, term in writes:
-            total, address = self._summed(term, scope), scope.address(target, _FIRST, self.builder)
+            total, address = self._summed(term, scope), scope.address(target, Member(0), self.builder)
             self.store(self._combiner("sum")(self.load(address, self.tile), total), address)
 
     def _summed(self, term: Term, scope: Scope) -> IR:
@@ -161,11 +135,12 @@ class _Emitter(Function):
         if self.turned:
             return scope.total(term, self.members)
         builder, width, add = self.builder, self.target.width, self._combiner("sum")
-        halves = [
-            add(*(shuffle(builder, value, value, range(start, start + width)) for start in (0, width)))
+        starts = range(0, self.target.lanes, width)
+        vectors = [
+            reduce(add, [shuffle(builder, value, value, range(start, start + width)) for start in starts])
             for value in (scope.term(term, member) for member in self.members)
         ]
-        sums = gather_totals(builder, halves, add)
+        sums = gather_totals(builder, vectors, add)
         return shuffle(builder, sums, sums, range(self.tile))
 
     def _combiner(self, reduction: str) -> Callable[[IR, IR], IR]:

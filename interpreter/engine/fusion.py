@@ -70,14 +70,15 @@ class _BlockOperands(_Operands):
 
 
 class StepWriter:
-    def __init__(self, groups: int) -> None:
+    def __init__(self, groups: int, tiled: frozenset[int]) -> None:
+        self._tiled = tiled
         # Sizes come first, where their positions need no looking up.
         self.operands: list[Operand] = [(size, group) for group in range(groups) for size in ("width", "pitch")]
         self.arguments: list[int] = []
         self._stored: dict[Value | int, int] = {}
         self._zero, self._one = self._number(0), self._number(1)
         self._fusible: set[Value] = set()
-        self._begin(0, None)
+        self._begin(0, None, True)
 
     def store(self, value: Value) -> int:
         """The operand that holds a value. Whatever has one gets a step of its own."""
@@ -108,19 +109,21 @@ class StepWriter:
         ]
         return backwards[::-1]
 
-    def _begin(self, time: int, group: int | None, may_fold: bool = True) -> None:
+    def _begin(self, time: int, group: int | None, may_fold: bool) -> None:
         self._time, self._group, self._may_fold = time, group, may_fold
         self._own = _Operands()
         self._sweeps: list[tuple[Sweep, list[list[int]]]] = []
 
     def _value(self, value: Value) -> Step:
-        self._begin(value.time, value.axis)
+        # A kernel that sums over a tile is compiled for each size of tile, so it had better do nothing else.
+        self._begin(value.time, value.axis, may_fold=value.kind == "fold" or value.axis not in self._tiled)
         term = self._expand(value, 0)
         return self._finish([(self._own[value], term)])
 
     def _effect(self, effect: Effect) -> Step:
         learns = effect.writes[0][0].kind == "memory"
-        self._begin(effect.time, effect.group, may_fold=not learns)  # a reduction would see the new link memory
+        may_fold = not learns and effect.group not in self._tiled  # a reduction would see the new link memory
+        self._begin(effect.time, effect.group, may_fold)
         own: list[tuple[Read, Term]] = []
         by_port: dict[Any, list[tuple[Value, Value]]] = {}
         for target, value in effect.writes:

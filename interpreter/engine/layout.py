@@ -24,9 +24,10 @@ _UNGUARDED = (0, 0)
 
 
 class Layout:
-    def __init__(self, plan: Plan, storage: Storage, target: Target, batched: bool) -> None:
-        self.plan, self.target, self.words = plan, target, target.itemsize // 4
-        self.map = where = ArenaMap(plan, storage, target, batched)
+    def __init__(self, plan: Plan, storage: Storage, target: Target, lanes: int) -> None:
+        self.plan, self.target, self.words, batched = plan, target, target.itemsize // 4, lanes > 1
+        self._for_batches = target.for_small_batches if lanes == target.width else target
+        self.map = where = ArenaMap(plan, storage, self._for_batches, batched)
         self.lanes = where.lanes
         block = np.empty(where.size * target.itemsize + _ALIGNMENT, np.uint8)
         start = -block.ctypes.data % _ALIGNMENT
@@ -66,7 +67,7 @@ class Layout:
     def _copy_rows(self, batched: bool) -> int:
         for columns, place in self.map.tables.values():
             tile = power_of_two(columns, self.target.width) if batched else 1
-            self._call(address(None, batched, tile, self.target), [columns, place, 0, self.rows.ctypes.data])
+            self._call(address(None, batched, tile, self._for_batches), [columns, place, 0, self.rows.ctypes.data])
         return len(self.map.tables)
 
     def _call(self, kernel: int, arguments: list[int]) -> None:
@@ -77,7 +78,8 @@ class Layout:
         """Neighbouring steps with the same kernel share a call. Returns the number of calls."""
         if not steps:
             return 0
-        widths, target, calls, before = self.map.widths, self.target, self._calls, len(self._calls)
+        widths, calls, before = self.map.widths, self._calls, len(self._calls)
+        target = self._for_batches if batched else self.target
         arguments = np.array(places, np.int64)[self.plan.arguments]
         self._arguments.append(arguments)
         if batched:  # nothing in a presentation reads the sums over patterns, so they can wait for their like
@@ -125,5 +127,7 @@ def _table(numbers: list[int], columns: int) -> Indexes:
 def _kernel(shape: Shape, width: int, batched: bool, target: Target) -> int:
     tiles = tiling(target, width)
     if batched:
-        return address(shape, True, tiles.summed if shape.summed else tiles.nodes if shape.reads_far_nodes else 1, target)
+        return address(
+            shape, True, tiles.summed if shape.summed else tiles.nodes if shape.reads_far_nodes else 1, target
+        )
     return address(shape, False, tiles.across if shape.across else tiles.vectors, target)

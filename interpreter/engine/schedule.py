@@ -60,19 +60,19 @@ def _collecting_later() -> Iterator[None]:
 
 
 @lru_cache(maxsize=1024)
-def plan(structure: Structure, mode: Mode) -> Plan:
+def plan(structure: Structure, mode: Mode, tiled: frozenset[int]) -> Plan:
+    """`tiled` are the groups whose reductions get steps of their own."""
     with _collecting_later():
-        return _schedule(trace(structure, mode), len(structure.programs))
+        return _schedule(trace(structure, mode), StepWriter(len(structure.programs), tiled))
 
 
-def _schedule(found: Trace, groups: int) -> Plan:
+def _schedule(found: Trace, writer: StepWriter) -> Plan:
     once, looped = found.once, found.looped
     results = [
         (group, _buffered(value, once), None if arrived.constant else _buffered(arrived, once))
         for group, value, arrived in found.outputs
     ]
     uses = count_uses(found, [value for _, *values in results for value in values if value])
-    writer = StepWriter(groups)
     outputs = [
         Output(group, writer.store(value), writer.store(flag) if flag else None) for group, value, flag in results
     ]

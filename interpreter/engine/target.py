@@ -1,6 +1,6 @@
 """The processor that kernels are compiled for, and how many nodes fit in its registers at once."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from typing import NamedTuple
 
@@ -13,6 +13,8 @@ class Target:
     cpu: str
     features: str
     itemsize: int
+    batch_vectors: int = 2
+    """The vectors of patterns that run together. Two use each weight twice for one load."""
 
     @cached_property
     def width(self) -> int:
@@ -21,8 +23,11 @@ class Target:
 
     @cached_property
     def lanes(self) -> int:
-        """The patterns that run together. Two vectors use each weight twice for one load."""
-        return 2 * self.width
+        return self.batch_vectors * self.width
+
+    @cached_property
+    def for_small_batches(self) -> "Target":
+        return replace(self, batch_vectors=1)
 
     @cached_property
     def fuses(self) -> bool:
@@ -72,8 +77,10 @@ def _even_tile(size: int, most: int) -> int:
 @cache
 def tiling(target: Target, width: int) -> Tiling:
     most = target.registers // 4
-    # The tile with the least padding. One under half of the most waits on its additions, and costs as much as that.
-    nodes = min(range(most, 0, -1), key=lambda tile: -(-width // tile) * (max(tile, min(width, most // 2)) + 0.1))
+    if target.batch_vectors == 1:  # a smaller tile would only wait on its additions
+        nodes = width if width <= 2 else most
+    else:  # the least padding, with the same wait below half of the most
+        nodes = min(range(most, 0, -1), key=lambda tile: -(-width // tile) * (max(tile, min(width, most // 2)) + 0.1))
     # Gathering the sums of a tile takes about three shuffles and additions a node, and five more at the end.
     # A tile as wide as a vector needs none: it is turned on its side once, and then only multiplies and adds.
     costs = {tile: 5 + 5 / tile for tile in (8, 4, 2, 1) if tile <= most and tile < target.width} | {target.width: 3.3}

@@ -121,16 +121,6 @@ class Function:
     def store(self, value: IR, pointer: IR) -> None:
         self.builder.store(value, pointer, align=self.target.itemsize)
 
-    def stack(self, vectors: list[IR]) -> IR:
-        """An array that holds them."""
-        entry = ir.IRBuilder()
-        entry.position_at_start(self.builder.function.entry_basic_block)
-        array = entry.alloca(vectors[0].type, len(vectors))
-        array.type = POINTER
-        for position, vector in enumerate(vectors):
-            self.builder.store(vector, self.at(array, position, vector.type))
-        return array
-
     def lanes_below(self, count: IR) -> IR:
         builder, width = self.builder, self.target.width
         lanes = ir.Constant(ir.VectorType(LANE, width), list(range(width)))

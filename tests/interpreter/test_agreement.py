@@ -53,12 +53,18 @@ def test_random_programs_on_random_connections(seed, batch):
     assert_engines_agree(random_spec(seed), batch, rows=4, epochs=1 + seed % 2, seed=seed, tolerance=1e-8)
 
 
+@pytest.mark.parametrize("seed", range(30, 36))
+def test_random_programs_in_batches_of_two_vectors(seed):
+    assert_engines_agree(random_spec(seed), 10, rows=11, seed=seed, tolerance=1e-8)
+
+
 @pytest.mark.parametrize(
     ("seed", "wide", "batch", "dtype"),
     [
         (102, (70,), 1, "float64"),
         (104, (9, 17), 1, "float32"),
         (101, (19,), 34, "float32"),
+        (101, (19,), 13, "float32"),
         (103, (37, 5), 34, "float64"),
     ],
 )

@@ -30,7 +30,7 @@ class FencedLayout(compiled.Layout):
         self.arena = fenced(self.arena)
 
 
-@pytest.mark.parametrize("batch", [1, 35])
+@pytest.mark.parametrize("batch", [1, 5, 35])
 @pytest.mark.parametrize(("seed", "wide"), [(102, (70, 1, 130)), (104, (9, 17, 33))])
 def test_no_kernel_reaches_past_its_arena_or_table(seed, wide, batch, monkeypatch):
     spec, rng = random_spec(seed, wide), np.random.default_rng(seed)

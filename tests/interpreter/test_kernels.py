@@ -91,8 +91,8 @@ def test_kernels_compile_for_aarch64(monkeypatch):
     arm = Target("aarch64-unknown-linux-gnu", "generic", "+neon", 4)
     monkeypatch.setattr(compiled, "host", lambda _: arm)
     engine = Network(FFS1.specify(FFS1.parse(f"i o f s t z_a {layered_body(16, 3)}"), inputs=9, outputs=2)).engine
-    for batched in (False, True):
-        engine.layout(compiled.Mode(True, True, batched))
+    for batch in (1, 4, 32):
+        engine.layout(compiled.Mode(True, True, batch > 1), batch)
     assert len(kernels) > 10
     for *kernel, target in kernels:
         code = compiler.object_code("kernel", compiler.Kernel(*kernel), target)
