@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 from syntapse.grammar.program import Memory, Program
+from syntapse.grammar.spec import MAX_NODES
 from syntapse.interpreter.chance import Indexes
 
 Array = NDArray[np.floating[Any]]
@@ -32,20 +34,39 @@ class NetworkFailure(ArithmeticError):
         self.reason = reason
 
 
+@dataclass(frozen=True)
+class Holders:
+    """Whose each cell of a memory is. Memories that lie alike may share this."""
+
+    owners: Indexes
+    links: Indexes
+    """`OWN`, or twice the node at the far end, plus 1 if the connection is outgoing."""
+
+    @cached_property
+    def order(self) -> Indexes:
+        return np.argsort(self.owners * (2 * MAX_NODES + 1) + self.links)
+
+
 class Cells(NamedTuple):
     """Where one lasting memory of one kind of node lies in an engine's `memory`."""
 
     program: Program
     memory: Memory
     span: slice
-    owners: Indexes
-    links: Indexes
-    """`OWN`, or twice the node at the far end, plus 1 if the connection is outgoing."""
+    holders: Holders
+
+    @property
+    def owners(self) -> Indexes:
+        return self.holders.owners
+
+    @property
+    def links(self) -> Indexes:
+        return self.holders.links
 
     @property
     def order(self) -> Indexes:
         """The places in `memory` by owner and then by link, which is the same order in every engine."""
-        places: Indexes = self.span.start + np.lexsort((self.links, self.owners))
+        places: Indexes = self.span.start + self.holders.order
         return places
 
     @property

@@ -11,7 +11,7 @@ from syntapse.grammar.expression import Expr
 from syntapse.grammar.program import Send
 from syntapse.grammar.spec import Spec
 from syntapse.interpreter.chance import Indexes, Keys, draws, shuffle
-from syntapse.interpreter.contract import OWN, Array, Cells, Lesson, NetworkFailure
+from syntapse.interpreter.contract import OWN, Array, Cells, Holders, Lesson, NetworkFailure
 from syntapse.interpreter.kernel import NeuralKernel
 from syntapse.interpreter.node import PULSE, Act, Link, Node
 
@@ -74,7 +74,7 @@ class Reference(NeuralKernel[Node, Pattern]):
                     node.cells[memory.name, link] = cell
                 owners = np.array([node.number for node, _ in holders], np.int64)
                 ends = np.array([2 * link.far + link.outgoing if link else OWN for _, link in holders], np.int64)
-                yield Cells(program, memory, slice(start, start + len(holders)), owners, ends)
+                yield Cells(program, memory, slice(start, start + len(holders)), Holders(owners, ends))
                 start += len(holders)
 
     def count(self, signal: str) -> Indexes:

@@ -11,7 +11,7 @@ from syntapse.interpreter.engine.storage import Matrix, Storage
 from syntapse.interpreter.engine.target import Target, round_up, tiling
 
 _CACHE_LINE = 64
-_ONE_ROW = Matrix(0, 1, {})
+_ONE_ROW: Matrix = (0, 1, {})
 
 
 class ArenaMap:
@@ -63,7 +63,7 @@ class ArenaMap:
             for memory in self._storage.programs[group].lasting:
                 if memory.role == "learned":
                     packed[group, memory.name] = size
-                    size += self._storage.matrices[group, memory.name].rows * self._pitches[group]
+                    size += self._storage.matrices[group, memory.name][1] * self._pitches[group]
         size = size and tiling(self._target, size).vector_pitch
         self._take(2 * size)
         for (group, name), place in packed.items():
@@ -79,10 +79,10 @@ class ArenaMap:
         return place
 
     def _memory(self, read: Expr, group: int, port: int | None) -> int:
-        matrix, pitch = self._storage.matrices.get((group, read.name), _ONE_ROW), self._pitches[group]
+        (_, rows, first_rows), pitch = self._storage.matrices.get((group, read.name), _ONE_ROW), self._pitches[group]
         if (place := self._held.get((read.op, group, read.name))) is None:
-            place = self._hold(read.op, group, read.name, self._take(matrix.rows * pitch))
-        return place if port is None else place + matrix.first_rows[port] * pitch
+            place = self._hold(read.op, group, read.name, self._take(rows * pitch))
+        return place if port is None else place + first_rows[port] * pitch
 
     def _scalar(self, read: Expr, group: int | None = None) -> int:
         if read in self.given:

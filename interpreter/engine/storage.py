@@ -1,25 +1,20 @@
 """Lasting memory between calls: for each group and memory, a dense matrix with a column for each node."""
 
 from itertools import accumulate, chain
-from typing import NamedTuple
 
 import numpy as np
 
 from syntapse.grammar.expression import Expr
 from syntapse.grammar.operators import Scalar
-from syntapse.grammar.program import Memory, Program
+from syntapse.grammar.program import Program
 from syntapse.grammar.spec import Spec
 from syntapse.interpreter.chance import Indexes
-from syntapse.interpreter.contract import OWN, Cells
+from syntapse.interpreter.contract import OWN, Cells, Holders
 from syntapse.interpreter.engine.groups import Groups
 from syntapse.interpreter.jit import jit
 
-
-class Matrix(NamedTuple):
-    offset: int
-    rows: int
-    first_rows: dict[int, int]
-    """For link memory, where the rows of each port begin."""
+Matrix = tuple[int, int, dict[int, int]]
+"""Its offset, its rows and, for link memory, the row at which each port's begin."""
 
 
 class Storage:
@@ -30,33 +25,39 @@ class Storage:
         self.size = 0
         self.members = np.fromiter(chain.from_iterable(chain(*groups.nodes)), np.int64)
         self._starts = list(accumulate(groups.widths, initial=0))
-        self._runs: list[int] = []
         by_program: dict[Program, list[int]] = {}
         for group, program in enumerate(self.programs):
             by_program.setdefault(program, []).append(group)
-        spans = []
+        self.cells: list[Cells] = []
         for program, alike in by_program.items():
+            grids = {signal: self._grid(alike, signal) for signal in {memory.signal for memory in program.lasting}}
             for memory in program.lasting:
-                start = self.size
-                for group in alike:
-                    self._allot(group, memory)
-                spans.append((program, memory, slice(start, self.size)))
-        owners, links = np.empty(self.size, np.int64), np.empty(self.size, np.int64)
-        _name_cells(np.array(self._runs, np.int64).reshape(-1, 6), self.members, owners, links)
-        self.cells = [Cells(program, memory, span, owners[span], links[span]) for program, memory, span in spans]
+                (matrices, holders), start = grids[memory.signal], self.size
+                for group, (offset, rows, first_rows) in zip(alike, matrices, strict=True):
+                    self.matrices[group, memory.name] = start + offset, rows, first_rows
+                self.size += len(holders.owners)
+                self.cells.append(Cells(program, memory, slice(start, self.size), holders))
 
-    def _allot(self, group: int, memory: Memory) -> None:
+    def _grid(self, groups: list[int], signal: str | None) -> tuple[list[Matrix], Holders]:
+        """How any memory lies that has a value for each node of the groups, or for each link of a signal."""
         widths, starts = self.groups.widths, self._starts
-        rows, first_rows = 0, {}
-        if memory.signal is None:
-            rows = 1
-            self._runs += starts[group], widths[group], OWN, 1, 0, 0
-        for port in self.groups.ports[group][memory.signal] if memory.signal else ():
-            first_rows[port.number], count = rows, 1 if port.paired else widths[port.far]
-            self._runs += starts[group], widths[group], starts[port.far], count, port.paired, port.outgoing
-            rows += count
-        self.matrices[group, memory.name] = Matrix(self.size, rows, first_rows)
-        self.size += rows * widths[group]
+        matrices: list[Matrix] = []
+        runs: list[int] = []
+        size = 0
+        for group in groups:
+            rows, first_rows = 0, {}
+            if signal is None:
+                rows = 1
+                runs += starts[group], widths[group], OWN, 1, 0, 0
+            for port in self.groups.ports[group][signal] if signal else ():
+                first_rows[port.number], count = rows, 1 if port.paired else widths[port.far]
+                runs += starts[group], widths[group], starts[port.far], count, port.paired, port.outgoing
+                rows += count
+            matrices.append((size, rows, first_rows))
+            size += rows * widths[group]
+        holders = Holders(np.empty(size, np.int64), np.empty(size, np.int64))
+        _name_cells(np.array(runs, np.int64).reshape(-1, 6), self.members, holders.owners, holders.links)
+        return matrices, holders
 
     def count(self, group: int, signal: str) -> int:
         widths = self.groups.widths
