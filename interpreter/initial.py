@@ -6,19 +6,21 @@ from typing import Any
 import numpy as np
 
 from syntapse.grammar.expression import Expr, evaluate
+from syntapse.grammar.program import Program
 from syntapse.grammar.spec import Spec
 from syntapse.interpreter.chance import Keys, draws
 from syntapse.interpreter.contract import Cells, Engine
 
 
 def initialise(engine: Engine, spec: Spec, keys: Keys) -> None:
-    count = cache(engine.count)
+    count, parameter = cache(engine.count), cache(partial(_parameter, spec))
 
     def read(cells: Cells, expr: Expr) -> Any:
         if expr.op == "count":
             return count(expr.name)[cells.owners].astype(float)
         if expr.op == "parameter":
-            return _parameter(spec, cells, expr.name)
+            values = parameter(cells.program, expr.name)
+            return values[cells.owners] if isinstance(values, np.ndarray) else values
         if cells.memory.signal:
             details = keys[cells.links >> 1] + (cells.links & 1).view(np.uint64)
         else:
@@ -30,10 +32,12 @@ def initialise(engine: Engine, spec: Spec, keys: Keys) -> None:
             engine.memory[cells.span] = evaluate(cells.memory.initial, partial(read, cells))
 
 
-def _parameter(spec: Spec, cells: Cells, name: str) -> Any:
-    position = cells.program.parameters.index(name)
-    populations = [each for each in spec.populations if spec.programs[each.kind] is cells.program]
-    values = [population.parameters[position] for population in populations]
-    if len(set(values)) == 1:
-        return values[0]
-    return np.array(values)[np.searchsorted([each.nodes.stop for each in populations], cells.owners, "right")]
+def _parameter(spec: Spec, program: Program, name: str) -> Any:
+    """Its value if all the program's nodes agree, and otherwise an array with a place for every node."""
+    position = program.parameters.index(name)
+    kinds = [kind for kind, each in spec.programs.items() if each is program]
+    first, *others = {each.parameters[position] for each in spec.populations if each.kind in kinds}
+    if not others:
+        return first
+    values = [each.parameters[position] if each.kind in kinds else first for each in spec.populations]
+    return np.repeat(values, [len(each.nodes) for each in spec.populations])

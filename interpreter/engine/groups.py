@@ -5,7 +5,8 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from itertools import accumulate, chain, pairwise, product
+from itertools import accumulate, chain, groupby, pairwise, product
+from operator import attrgetter
 
 from syntapse.grammar.spec import Block, Population, Ranges, Spec
 from syntapse.interpreter.contract import NetworkFailure
@@ -30,7 +31,7 @@ class Port:
     leaving: tuple[str, ...]
 
 
-@lru_cache(maxsize=64)
+@lru_cache(maxsize=4)  # storage and plans ask one after the other
 def ports_of(groups: int, edges: tuple[Edge, ...]) -> list[dict[str, list[Port]]]:
     """For each group and signal, the ports on which it arrives."""
     ports: list[dict[str, list[Port]]] = [defaultdict(list) for _ in range(groups)]
@@ -95,20 +96,25 @@ def _union(one: tuple[str, ...], other: tuple[str, ...]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(one + other))
 
 
+_kind_and_parameters = attrgetter("kind", "parameters")
+
+
 class _Pieces:
-    """The runs of nodes that no population, block or pairing divides."""
+    """The runs of nodes that no change of kind or parameters, and no block or pairing, divides."""
 
     def __init__(self, spec: Spec, apart: frozenset[int]) -> None:
         self.spec, self.apart = spec, apart
         sides = dict.fromkeys([side for block in spec.blocks for side in block[:2]])
-        runs = [*chain(*sides), *(population.nodes for population in spec.populations)]
-        cuts = {*(run.start for run in runs), *(run.stop for run in runs), *apart, *(node + 1 for node in apart)}
+        firsts = {first.nodes.start: first for _, (first, *_) in groupby(spec.populations, _kind_and_parameters)}
+        cuts = {*firsts, spec.size, *apart, *(node + 1 for node in apart)}
+        for run in chain(*sides):
+            cuts.update((run.start, run.stop))
         _cut_pairs_alike(cuts, [block for block in spec.blocks if block.paired])
         index = {cut: piece for piece, cut in enumerate(sorted(cuts))}
         self.nodes = [range(*ends) for ends in pairwise(index)]
-        self.populations = [
-            each for each in spec.populations for _ in range(index[each.nodes.start], index[each.nodes.stop])
-        ]
+        self.populations: list[Population] = []
+        for nodes in self.nodes:
+            self.populations.append(firsts.get(nodes.start) or self.populations[-1])
         self.held = {
             side: [piece for run in side for piece in range(index[run.start], index[run.stop])] for side in sides
         }
