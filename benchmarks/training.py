@@ -15,6 +15,8 @@ from syntapse.interpreter.engine.target import host
 from syntapse.interpreter.engine.vectors import Function, filled
 
 SHAPES = [(8, 4, 2), (13, 7, 3), (30, 16, 2), (21, 45, 5), (30, 32, 16, 2), (57, 33, 19, 7), (64, 64, 10)]
+SMALLER, LARGER = (4, 3, 1), (300, 128, 10)
+"""Outside the range of the target, to show where the lead ends."""
 BATCHES = (1, 32)
 DEEP = "i o f adam(0.001) train(32, constant, 0.0001) phased(s t z_a) "
 
@@ -53,15 +55,18 @@ def layers():
     most, ratios = peak(), []
     print(f"The core's peak: {most:.0f} billion multiply-adds a second")
     show("batch", "shape", "Syntapse", "FANN", "JAX", "times the faster", "JAX, vmap over 64", "% of peak")
-    for batch, widths in product(BATCHES, SHAPES):
+    for batch, widths in product(BATCHES, [SMALLER, *SHAPES, LARGER]):
         X, Y = table(widths)
         net = ffs1(layered(widths), widths)
         others = peers.fann(widths, X, Y, batch), peers.jax_logistic(widths, X, Y, batch)
         ours, *theirs, mapped = rates(trainer(net, X, Y, batch), *others, peers.jax_logistic(widths, X, Y, batch, 64))
-        ratios.append(ours / max(theirs))
+        ratio = ours / max(theirs)
+        ratios += [ratio] if widths in SHAPES else []
         multiply_adds = 3 * (net.weights - sum(widths[1:])) - widths[0] * widths[1]
-        show(batch, named(widths), ours, *theirs, ratios[-1], 64 * mapped, round(ours * multiply_adds / most / 10))
-    print(f"Least {min(ratios):.2f} times, geometric mean {geometric_mean(ratios):.2f} times")
+        show(batch, named(widths), ours, *theirs, ratio, 64 * mapped, round(ours * multiply_adds / most / 10))
+    print(
+        f"From {named(SHAPES[0])} to {named(SHAPES[-1])}: least {min(ratios):.2f} times, geometric mean {geometric_mean(ratios):.2f} times"
+    )
 
 
 def random_trees():

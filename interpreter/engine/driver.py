@@ -83,6 +83,21 @@ def _put(arena: Words, header: Header, place: int, value: float) -> None:
 
 
 @_inlined
+def _draw_noise(arena: Words, header: Header, noise: Indexes, keys: Keys, first: int, count: int) -> None:
+    """For `count` patterns, of which `first` have come before."""
+    for source in range(len(noise)):
+        place, node, site, normal = noise[source, 0], noise[source, 1], noise[source, 2], noise[source, 3]
+        key = mix(keys[node], np.uint64(site))
+        if normal or header.words != 1:
+            for lane in range(header.lanes):
+                _put(arena, header, place + lane, draw(mix(key, np.uint64(first + min(lane, count - 1))), normal != 0))
+            continue
+        for lane in range(header.lanes):  # with no branch in it, this loop runs in vectors
+            number = np.float32(draw(mix(key, np.uint64(first + min(lane, count - 1))), False))
+            arena[np.uint64(place + lane)] = number.view(np.uint32)
+
+
+@_inlined
 def _run(arena: Words, calls: Indexes, start: int, stop: int) -> bool:
     """Whether any step that ran learns."""
     learned, base = 0, np.int64(arena.ctypes.data)
@@ -159,12 +174,7 @@ def train(
             for lane in range(lanes if count != live else 0):
                 _put(arena, header, header.live + lane, 1.0 if lane < count else 0.0)
             live = count
-        for source in range(len(noise)):
-            place, node, site, normal = noise[source, 0], noise[source, 1], noise[source, 2], noise[source, 3]
-            key = mix(keys[node], np.uint64(site))
-            for lane in range(lanes):
-                number = before[1] + epoch * size + row + min(lane, count - 1)
-                _put(arena, header, place + lane, draw(mix(key, np.uint64(number)), normal != 0))
+        _draw_noise(arena, header, noise, keys, before[1] + epoch * size + row, count)
         _present(arena, calls, variables, header)
         row, turns = row + count, turns - 1
         if row == batch_stop:

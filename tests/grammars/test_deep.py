@@ -2,6 +2,7 @@ from random import Random
 
 import numpy as np
 import pytest
+from agreement import assert_engines_agree
 from oracles import Model, network, patterns
 
 from syntapse import load_grammar
@@ -112,3 +113,9 @@ def test_inputs_are_noisy_in_training_only():
     plain, noisy, (X, Y) = sparse(0.01, "plain"), sparse(0.01, "noisy(0.5)"), patterns(5, outputs=2)
     assert np.array_equal(noisy.predict(X), plain.predict(X))
     assert not np.allclose(noisy.train(X, Y).predict(X), plain.train(X, Y).predict(X))
+
+
+def test_noisy_inputs_draw_the_same_numbers_in_both_engines_in_float32():
+    tree = "i o f sgd(0.1, 0.5) train(32, constant, 0.001, 0.001, noisy(0.5)) phased(s t z_a) n(2, tanh)"
+    spec = load_grammar("deep").specify(tree, inputs=2, outputs=1)
+    assert "predictions" in assert_engines_agree(spec, 20, rows=23, epochs=2, dtype="float32", tolerance=1e-5)
