@@ -64,9 +64,8 @@ def layers():
         ratios += [ratio] if widths in SHAPES else []
         multiply_adds = 3 * (net.weights - sum(widths[1:])) - widths[0] * widths[1]
         show(batch, named(widths), ours, *theirs, ratio, 64 * mapped, round(ours * multiply_adds / most / 10))
-    print(
-        f"From {named(SHAPES[0])} to {named(SHAPES[-1])}: least {min(ratios):.2f} times, geometric mean {geometric_mean(ratios):.2f} times"
-    )
+    within = f"From {named(SHAPES[0])} to {named(SHAPES[-1])}"
+    print(f"{within}: least {min(ratios):.2f} times, geometric mean {geometric_mean(ratios):.2f} times")
 
 
 def random_trees():
