@@ -110,7 +110,7 @@ def _room(target: Target, width: int, batched: bool, applies: bool) -> tuple[int
     """The size of a group's buffers, and the pitch of its matrices."""
     tiles, line = tiling(target, width), _CACHE_LINE // target.itemsize
     # An apply rule of a group's own runs with vectors over its nodes, even after a batch.
-    pitch = tiles.summed_pitch if batched and not applies else tiles.vector_pitch
+    pitch = tiles.summed_pitch if batched and not applies else round_up(width, target.width)
     # Rows that lie a power of two apart compete for the same few sets of the cache.
     staggered = pitch + line if pitch % (8 * line) == 0 else pitch
     return tiles.rows * target.lanes if batched else tiles.vector_pitch, staggered

@@ -130,4 +130,6 @@ def _kernel(shape: Shape, width: int, batched: bool, target: Target) -> int:
         return address(
             shape, True, tiles.summed if shape.summed else tiles.nodes if shape.reads_far_nodes else 1, target
         )
-    return address(shape, False, tiles.across if shape.across else tiles.vectors, target)
+    return address(
+        shape, False, tiles.across if shape.across else tiles.vectors if shape.reduces else tiles.exact, target
+    )

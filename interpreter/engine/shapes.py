@@ -84,6 +84,10 @@ class Shape:
         return any(sweep.across for sweep in self.sweeps)
 
     @cached_property
+    def reduces(self) -> bool:
+        return any(sweep.reduction for sweep in self.sweeps)
+
+    @cached_property
     def reads_far_nodes(self) -> bool:
         """If not, a tile has no loads to share."""
         parts = (part for sweep in self.sweeps if sweep.term for part in within(sweep.term))

@@ -53,6 +53,8 @@ class Tiling(NamedTuple):
     """Nodes in a tile whose sums over the patterns are gathered into one vector."""
     vectors: int
     """Vectors in a tile, when they run over the nodes."""
+    exact: int
+    """The same where nothing is reduced, so that padding would gain nothing. Only such kernels write a matrix."""
     across: int
     """Nodes in a tile, when vectors run over the far nodes."""
     rows: int
@@ -85,7 +87,8 @@ def tiling(target: Target, width: int) -> Tiling:
     # A tile as wide as a vector needs none: it is turned on its side once, and then only multiplies and adds.
     costs = {tile: 5 + 5 / tile for tile in (8, 4, 2, 1) if tile <= most and tile < target.width} | {target.width: 3.3}
     summed = min(costs, key=lambda tile: round_up(width, tile) * costs[tile])
-    vectors = _even_tile(-(-width // target.width), 4)
+    needed = -(-width // target.width)
+    vectors, exact = _even_tile(needed, 4), max(tile for tile in (1, 2, 3, 4) if needed % tile == 0)
     summed_pitch, vector_pitch = round_up(width, summed), round_up(width, vectors * target.width)
     rows = max(round_up(width, nodes), summed_pitch)
-    return Tiling(nodes, summed, vectors, power_of_two(width, target.width), rows, summed_pitch, vector_pitch)
+    return Tiling(nodes, summed, vectors, exact, power_of_two(width, target.width), rows, summed_pitch, vector_pitch)
