@@ -5,16 +5,18 @@ import io
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_validator
 
 from syntapse.experiments.tasks.builtin import BUILT_IN
 from syntapse.experiments.tasks.functions import anchored
 from syntapse.experiments.tasks.metrics import METRICS
-from syntapse.experiments.tasks.text import fold
+from syntapse.experiments.tasks.text import as_numbers, fold
 from syntapse.grammar.errors import suggestion
 
 Part = Annotated[float | str, Field(union_mode="left_to_right")]
 """A share of the table's rows, or a file."""
+Texts = Annotated[tuple[str, ...], BeforeValidator(lambda given: [given] if isinstance(given, str | int) else given)]
+"""A list, or its one item."""
 
 _COLUMN_KEYS = ("target", "kind", "drop", "numbers", "categories", "group", "time")
 
@@ -31,7 +33,7 @@ class Format(BaseModel):
     sheet: str | None = None
     encoding: str | None = None
     date_format: str | None = None
-    missing: tuple[str, ...] = ()
+    missing: Texts = ()
 
     @field_validator("separator")
     @classmethod
@@ -61,9 +63,9 @@ class TaskConfig(Format):
     target: str | None = None
     kind: Literal["classification", "regression"] | None = None
     metric: str | None = None
-    drop: tuple[str, ...] = ()
-    numbers: tuple[str, ...] = ()
-    categories: tuple[str, ...] = ()
+    drop: Texts = ()
+    numbers: Texts = ()
+    categories: Texts = ()
 
     validation: Part = 0.2
     test: Part = 0.2
@@ -78,6 +80,12 @@ class TaskConfig(Format):
             raise ValueError(f"there is no built-in task '{name}'.{suggestion(name, BUILT_IN)}")
         return name
 
+    @field_validator("validation", "test")
+    @classmethod
+    def _percentage_as_share(cls, part: float | str) -> float | str:
+        percentage = isinstance(part, str) and part.endswith("%") and as_numbers([part[:-1]])
+        return percentage[0] / 100 if percentage else part
+
     @field_validator("metric")
     @classmethod
     def _known_metric(cls, metric: str | None) -> str | None:
@@ -91,7 +99,7 @@ class TaskConfig(Format):
             raise ValueError("give only one of 'name', 'table' and 'function'.")
         shares = [part for part in (self.validation, self.test) if not isinstance(part, str)]
         if not (all(share >= 0 for share in shares) and sum(shares) < 1):
-            raise ValueError("'validation' and 'test' are files, or shares of the rows that sum to under 1.")
+            raise ValueError("'validation' and 'test' are files, or shares of the rows like 0.2 that sum to under 1.")
         if self.name is not None and (len(shares) < 2 or any(getattr(self, key) for key in _COLUMN_KEYS)):
             raise ValueError("a built-in task takes only 'bits', 'metric', and 'validation' and 'test' as shares.")
         if self.shuffle and self.time is not None:

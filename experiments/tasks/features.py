@@ -5,8 +5,6 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 
 import numpy as np
-from sklearn.impute import SimpleImputer
-from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from syntapse.experiments.tasks.cells import finite, strays
 from syntapse.experiments.tasks.config import TaskConfig
@@ -14,11 +12,13 @@ from syntapse.experiments.tasks.dates import read_dates
 from syntapse.experiments.tasks.encoding import CategoryColumn, Column, NumberColumn
 from syntapse.experiments.tasks.metrics import Array
 from syntapse.experiments.tasks.table import Parsed, Table
-from syntapse.experiments.tasks.text import MISSING, Text, counted, fold, listed
+from syntapse.experiments.tasks.text import CURRENCY, MISSING, Text, counted, fold, listed
 
 MOST_CATEGORIES = 256
 _SAMPLED_ROWS = 20_000
-_UNIT = re.compile(r"[^\w]{0,2}\d[\d.,\s]*?(\s*[^\d\s.,][^\d]{0,9}[23]?)")
+_UNIT = re.compile(rf"[^\w]{{0,2}}\d[\d.,\s]*?(\s*[^\d\s.,][^\d]{{0,9}}[23]?)|[-−(]?({CURRENCY})[-−\s]*\d.*")
+_ROW_NAMES = re.compile(r"Unnamed: 0(\.\d+)?|\.\.\.1|[Rr]ow[ ._]?names?|level_0|__index_level_0__")
+"""What pandas and R call a table's row names once they are a column."""
 _IDENTIFIER_WORDS = {"id", "identifier", "uid", "uuid", "rowid", "index", "idx", "key", "number", "no", "nr"}
 
 
@@ -63,7 +63,7 @@ def _mostly_read(values: Array, unread: Counter[str]) -> bool:
 
 
 def _common_unit(unread: Counter[str]) -> str:
-    units = Counter(found[1].strip() for cell in unread if (found := _UNIT.fullmatch(cell.strip())))
+    units = Counter((found[1] or found[2]).strip() for cell in unread if (found := _UNIT.fullmatch(cell.strip())))
     return next((unit for unit, count in units.most_common(1) if 2 * count > len(unread)), "")
 
 
@@ -98,7 +98,7 @@ class Features:
             self._add_categories(name, forced=bool(declared))
             if not declared:
                 self._warn_of_numbers(name)
-        elif declared or alone or not _is_identifier(name, numeric.values[self.training], self.table.rows):
+        elif declared or alone or not _is_identifier(self.table, name, numeric, self.training):
             self._add_numbers(name, numeric)
         else:
             self.remarks["Left out as identifiers (the option 'numbers' keeps one)"].append(name)
@@ -109,13 +109,15 @@ class Features:
         if gaps.all() or (not gaps.any() and known.min() == known.max()):
             self.remarks["Left out as constant or empty"].append(name)
             return
-        imputer = SimpleImputer(strategy="median")
-        scaler = StandardScaler().fit(imputer.fit_transform(known[:, None]))
+        median = float(np.median(known[~gaps]))
+        filled = np.where(gaps, median, known)
+        centre, deviation = float(filled.mean()), float(filled.std())
+        only_rounding = deviation <= len(filled) * np.finfo(float).eps * abs(centre)
         column = NumberColumn(
             name,
-            fill=float(imputer.statistics_[0]),
-            centre=float(scaler.mean_[0]),
-            scale=float(scaler.scale_[0]),
+            fill=median,
+            centre=centre,
+            scale=1.0 if only_rounding else deviation,
             flagged=bool(gaps.any()),
             kind="number" if numeric.date_format is None else "date",
             unit=numeric.unit,
@@ -159,26 +161,27 @@ class Features:
         elif not forced and 2 * present.count(1) > sum(present):
             self.remarks["Left out as identifiers or free text (the option 'categories' keeps one)"].append(name)
         else:
-            encoder = OneHotEncoder(min_frequency=1 if forced else 2, max_categories=MOST_CATEGORIES + 1)
-            encoder.fit(text.codes[self.training, None])
-            rare = encoder.infrequent_categories_[0]
-            categories = tuple(
-                text.values[code] for code in np.setdiff1d(encoder.categories_[0], [] if rare is None else rare)
-            )
+            frequent = sorted((count, value) for value, count in counts.items() if forced or count > 1)
+            categories = tuple(sorted(value for _, value in frequent[-MOST_CATEGORIES:]))
             spellings = written[text.positions(categories) >= 0].counts()
             self.remarks["Read as categories"].append(name)
             self.cells[name] = text
             self.columns.append(CategoryColumn(name, categories, tuple(sorted(spellings))))
 
 
-def _is_identifier(name: str, values: Array, rows: int) -> bool:
-    """Whole numbers that count the rows, or that are named like an identifier and vary like one."""
+def _is_identifier(table: Table, name: str, numeric: Numeric, rows: Array) -> bool:
+    """Whole numbers that name or count the rows, or that are named like an identifier and vary like one."""
+    values = numeric.values[rows]
     values = values[~np.isnan(values)]
     if len(values) < 2 or (values != values.round()).any():
         return False
+    # Rows keep their numbers when others are filtered out, and those of a sorted table give the target away.
+    nameless = table.headed and name == table.names[0] == "column1" and table.match("column2") is None
+    if numeric.date_format is None and (nameless or _ROW_NAMES.fullmatch(name)):
+        return True
     distinct = len(np.unique(values))
     words = name_words(name) or [""]
     if "id" in (words[0], words[-1]) and distinct > 20:
         return True
-    counts_rows = len(values) >= 10 and values.min() >= 0 and np.ptp(values) < 1.1 * rows
+    counts_rows = len(values) >= 10 and values.min() >= 0 and np.ptp(values) < 1.1 * table.rows
     return distinct >= 0.98 * len(values) and (counts_rows or words[-1] in _IDENTIFIER_WORDS)

@@ -19,6 +19,8 @@ TOP_ROWS = 50
 MOST_UNIT_ROWS = 3
 SAMPLED_CELLS = 20_000
 """How many cells are looked at for the decimal mark."""
+FEWEST_ROW_NAMES = 10
+"""Fewer cells may all differ by chance."""
 TOTALS = ("total", "totals", "grand total", "sum", "average", "mean", "median", "count")
 
 _NUMBER = re.compile(r"[-+]?[\d.,]*\d")
@@ -54,10 +56,11 @@ def as_table(grid: Grid, written: Format, expected: Expected) -> Table:
     start, headed = _start(rows[:TOP_ROWS], grid, written.header, expected)
     if written.separator is None:
         _check_separator(rows[start:TOP_ROWS], grid)
-    names = _names(rows[start], source, expected) if headed else numbered(_used_width(rows[start:], expected))
+    corner, notes = _corner(rows[start], rows[start + 1 :], source) if headed else ([], [])
+    names = _names(corner + rows[start], source, expected) if headed else numbered(_used_width(rows[start:], expected))
 
     above = sum(map(any, rows[:start]))
-    notes = [f"Skipped {counted(above, 'row')} above the table in {source}."] if above else []
+    notes += [f"Skipped {counted(above, 'row')} above the table in {source}."] if above else []
     database.execute("DELETE FROM cells WHERE rowid < ?", [start])
     notes += _drop_remarks(grid, len(names))
     if headed:
@@ -71,12 +74,28 @@ def as_table(grid: Grid, written: Format, expected: Expected) -> Table:
     notes += _check_lengths(grid, len(names))
     [(count,)] = database.sql("SELECT count(*) FROM cells").fetchall()
     table = SqlTable(source=source, names=names, rows=count, headed=headed, notes=notes, database=database)
-    data = rows[start + headed :]
-    table.decimal = written.decimal or _decimal(data, grid, expected.decimal)
+    table.decimal = written.decimal
     if written.decimal is None:
-        columns = enumerate(zip_longest(*data, fillvalue=""))
-        table.own_decimals = {f"c{number}": decimal_evidence(cells)[0] for number, cells in columns}
+        table.decimal, table.own_decimals = _decimals(rows[start + headed :], grid, expected.decimal)
     return table
+
+
+def _corner(header: Row, rows: list[Row], source: str) -> tuple[Row, list[str]]:
+    """The cell to put before the header, and a note. R's write.table gives its column of row names no name."""
+    rows = [row for row in rows if any(row)]
+    named = max((number for number, cell in enumerate(header, 1) if cell), default=0)
+    if not any(any(row[named:]) for row in rows) or not _are_row_names([row[0] for row in rows]):
+        return [], []
+    if all(len(row) == len(header) + 1 for row in rows):
+        return [""], [f"The header of {source} is one cell short, so the first column is taken for row names."]
+    doubt = f"The last column of {source} has no name. If the first holds row names, move the header one to the right."
+    return [], [doubt]
+
+
+def _are_row_names(cells: list[str]) -> bool:
+    if len(cells) < FEWEST_ROW_NAMES:
+        return len(cells) > 1 and cells == [str(number + 1) for number in range(len(cells))]
+    return len(set(cells)) == len(cells) and all(cell.isdecimal() or not _NUMBER.fullmatch(cell) for cell in cells)
 
 
 def _used_width(rows: list[Row], expected: Expected) -> int:
@@ -154,7 +173,7 @@ def _check_separator(rows: list[Row], grid: Grid) -> None:
 
 def _joined(grid: Grid, first: int = 0) -> str:
     """SQL for the text of a row's cells from `first` on."""
-    return f"trim(concat({', '.join(f'c{number}' for number in range(first, grid.width + 1))}))"
+    return f"trim(concat(''{''.join(f', c{number}' for number in range(first, grid.width + 1))}))"
 
 
 def _drop_remarks(grid: Grid, width: int) -> list[str]:
@@ -215,18 +234,26 @@ def _check_lengths(grid: Grid, width: int) -> list[str]:
         [(number,)] = grid.database.execute("SELECT count(*) FROM cells WHERE rowid <= ?", [long]).fetchall()
         raise InputError(
             f"{grid.source}, data row {number:,}: there are more cells than the {width} of the first row. "
-            f"Put quotes around any cell that holds {grid.separator!r}, or set the option 'skip' or 'separator'."
+            "Name every column, put quotes around any cell that holds the separator, "
+            "or set the option 'skip' or 'separator'."
         )
     return [f"{grid.source} has {counted(short, 'short row')}, whose last cells count as empty."] if short else []
 
 
-def _decimal(rows: list[Row], grid: Grid, assumed: str | None) -> str | None:
-    mark, doubtful = decimal_evidence(cell for row in rows for cell in row)
+def _decimals(rows: list[Row], grid: Grid, assumed: str | None) -> tuple[str | None, dict[str, str | None]]:
+    """The table's decimal mark, and each column's own."""
+    columns = [decimal_evidence(cells) for cells in zip_longest(*rows, fillvalue="")]
+    mark = _commonest(sum((votes for votes, _ in columns), Counter()))
     # Points between thousands go with semicolons between cells. Elsewhere 1.234 is what it seems.
-    doubtful = [cell for cell in doubtful if "," in cell or grid.separator == ";"]
+    doubtful = [cell for _, cells in columns for cell in cells if "," in cell or grid.separator == ";"]
     if mark is None and assumed is None and doubtful:
         raise InputError(
             f"In {grid.source}, the mark in '{doubtful[0]}' may set off decimals or thousands. "
             "Set the option 'decimal' to the decimal mark, '.' or ','."
         )
-    return mark or (assumed if doubtful else None)
+    own = {f"c{number}": _commonest(votes) for number, (votes, _) in enumerate(columns)}
+    return mark or (assumed if doubtful else None), own
+
+
+def _commonest(votes: Counter[str]) -> str | None:
+    return max(votes, key=votes.__getitem__, default=None)

@@ -5,7 +5,7 @@ import glob
 import gzip
 import re
 import shutil
-from collections.abc import Iterable
+from collections.abc import Iterable, Sized
 from datetime import timedelta
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -22,6 +22,10 @@ from syntapse.experiments.tasks.text import fold, fold_name
 from syntapse.grammar.errors import InputError, suggestion
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+_UNREAD = (
+    *(".zip", ".bz2", ".xz", ".zst", ".7z", ".json", ".jsonl", ".feather", ".arrow", ".npy", ".npz", ".pkl", ".h5"),
+    *(".mat", ".rds", ".rda", ".rdata", ".dta", ".sav", ".sas7bdat", ".numbers", ".sqlite"),
+)
 
 # Every row is kept, however short, and only a cell that a row lacks is NULL. Left to itself, the sniffer may
 # take '#' for a comment, an apostrophe for a quote, or all the rows above a long one for a title.
@@ -33,6 +37,9 @@ _UNDIVIDED = "its rows don't divide into columns. Look for a quote that is never
 
 
 def read_file(path: Path, written: Format, expected: Expected) -> Table:
+    if path.is_dir() or path.suffix.lower() in _UNREAD:
+        kind = "folder" if path.is_dir() else f"{path.suffix} file"
+        raise InputError(f"{path} is a {kind}. Give one table as CSV or TSV (plain or .gz), Parquet or a workbook.")
     if not path.is_file():
         nearby = (each.name for each in path.parent.glob("*") if each.is_file())
         raise InputError(f"There is no file {path}.{suggestion(path.name, nearby)}")
@@ -65,16 +72,23 @@ def _read_text(path: Path, written: Format, expected: Expected, scratch: Path) -
         shutil.copyfileobj(text, copy)
     if written.skip and written.skip >= len(scratch.read_bytes().splitlines()):
         raise InputError(f"{path.name} has no lines left after the {written.skip:,} that the option 'skip' leaves out.")
-    if written.separator != " ":
+    spaced = written.separator == " " if written.separator else _starts_with_spaced_names(scratch)
+    if not spaced:
         grid = _read_delimited(scratch, path.name, written.separator, written.skip)
         if grid.width > 1 or written.separator or (expected.predicting and len(expected.names) == 1):
             return grid
     # The sniffer tries every common separator but spaces.
-    lines = [line.strip() for line in scratch.read_text("utf-8-sig").split("\n")[written.skip :]]
-    if written.separator is None and not set("".join(lines[:2])).isdisjoint(",;|\t"):
+    lines = [line.strip().replace('\\"', '""') for line in scratch.read_text("utf-8-sig").split("\n")[written.skip :]]
+    if not spaced and not set("".join(lines[:2])).isdisjoint(",;|\t"):
         raise InputError(f"Can't read {path}: {_UNDIVIDED}")
     _write_rows(csv.reader(lines, delimiter=" ", skipinitialspace=True), scratch)
     return _read_delimited(scratch, path.name, ",", 0)
+
+
+def _starts_with_spaced_names(path: Path) -> bool:
+    """As R's write.table does by default. Its quotes within text have a backslash before them."""
+    with path.open(encoding="utf-8-sig") as file:
+        return bool(re.fullmatch(r'"[^"]*"( +"[^"]*")+\s*', file.readline()))
 
 
 def _read_delimited(path: Path, source: str, separator: str | None, skip: int) -> Grid:
@@ -152,7 +166,13 @@ def _from_relation(
 
 
 def read_memory(values: Any, source: str) -> Table:
-    """A data frame, a dict of columns, or anything that NumPy takes for rows. A flat array is one column."""
+    """A data frame, a dict of columns, records, or anything that NumPy takes for rows. A flat array is one column."""
+    if isinstance(values, dict) and all(
+        isinstance(each, str) or not isinstance(each, Sized) for each in values.values()
+    ):
+        values = [values]
+    if isinstance(values, list) and values and all(isinstance(each, dict) for each in values):
+        return _read_frame(values, list(dict.fromkeys(key for record in values for key in record)), source)
     if isinstance(values, dict):
         return _read_frame(values, list(values), source)
     if hasattr(values, "columns"):

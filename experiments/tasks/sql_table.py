@@ -14,7 +14,7 @@ import numpy as np
 
 from syntapse.experiments.tasks.metrics import Array
 from syntapse.experiments.tasks.table import Parsed, Table
-from syntapse.experiments.tasks.text import Text
+from syntapse.experiments.tasks.text import CURRENCY, Text
 
 _CURRENCY = "$€£¥₹"
 _GAPS = " \u00a0\u202f'’"
@@ -24,7 +24,10 @@ _DIGITS = {
 }
 """For each decimal mark, a number's digits, with or without marks between the thousands."""
 _AROUND = f"[ \t\u00a0\u202f{_CURRENCY}]*"
-_DIGITS_IN_CELL = re.compile(rf"[-−+( {_CURRENCY}]*([\d.,{_GAPS}]*\d)(?:[eE][-+]?\d+)?[^\d.,]{{0,9}}")
+_DIGITS_IN_CELL = re.compile(rf"[-−+(\s]*(?:(?:{CURRENCY})[-−+(\s]*)?([\d.,{_GAPS}]*\d)(?:[eE][-+]?\d+)?[^\d.,]{{0,9}}")
+_MARKS = {mark: re.compile(digits) for mark, digits in _DIGITS.items()}
+_COLUMNS_AT_ONCE = 500
+"""DuckDB's time to plan a query grows with the square of its columns."""
 
 _PLAIN = {
     ".": "CASE WHEN NOT contains({0}, '_') THEN try_cast({0} AS DOUBLE) END",
@@ -44,18 +47,18 @@ def connect() -> duckdb.DuckDBPyConnection:
     return database
 
 
-def decimal_evidence(cells: Iterable[str]) -> tuple[str | None, list[str]]:
-    """The decimal mark that most cells call for, and the cells, like 1,234, whose value depends on it."""
+def decimal_evidence(cells: Iterable[str]) -> tuple[Counter[str], list[str]]:
+    """How many cells call for each decimal mark, and the cells, like 1,234, whose value depends on it."""
     votes: Counter[str] = Counter()
     doubtful = []
     for cell in cells:
         if ("." in cell or "," in cell) and (found := _DIGITS_IN_CELL.fullmatch(cell.strip())):
-            marks = [mark for mark, digits in _DIGITS.items() if re.fullmatch(digits, found[1])]
+            marks = [mark for mark, digits in _MARKS.items() if digits.fullmatch(found[1])]
             if len(marks) == 2:
                 doubtful.append(cell)
-            else:
-                votes.update(marks)
-    return max(votes, key=votes.__getitem__, default=None), doubtful
+            elif marks:
+                votes[marks[0]] += 1
+    return votes, doubtful
 
 
 @dataclass(eq=False, kw_only=True)
@@ -64,6 +67,8 @@ class SqlTable(Table):
     """Holds the table `cells`."""
     own_decimals: dict[str, str | None] = field(default_factory=dict)
     """For each column, the decimal mark that its own cells show. It overrules the table's."""
+    _parsed: dict[tuple[str, ...], Parsed] = field(default_factory=dict, init=False)
+    """Columns that were read once, unless they are free text, which would fill the memory."""
 
     def numbers(self, name: str, unit: str = "") -> Parsed:
         if not np.ma.is_masked(plain := self._plain_numbers[self._column(name)]):
@@ -79,12 +84,18 @@ class SqlTable(Table):
 
     def parse(self, name: str, expression: str, **parameters: str) -> Parsed:
         """`expression` is SQL for the value of `cell`, or NULL."""
+        if (key := (self._column(name), expression, *parameters.values())) in self._parsed:
+            return self._parsed[key]
         self.database.execute(
             f"""CREATE OR REPLACE TABLE parsed AS SELECT {expression} AS value, if(value IS NULL, cell, '') AS unread
             FROM (SELECT {self._column(name)}::VARCHAR AS cell FROM cells)""",
             parameters,
         )
-        return Parsed(self._fetch("SELECT coalesce(value, 'nan') FROM parsed"), self._text("unread", "parsed"))
+        unread = self._text("unread", "parsed")
+        parsed = Parsed(self._fetch("SELECT coalesce(value, 'nan') FROM parsed"), unread)
+        if 10 * len(unread.values) < self.rows:
+            self._parsed[key] = parsed
+        return parsed
 
     def sample(self, name: str) -> list[str]:
         """Some of a column's distinct values, always the same. They stay in the table `sampled`, as `cell`."""
@@ -114,7 +125,7 @@ class SqlTable(Table):
 
     @cached_property
     def _plain_numbers(self) -> dict[str, Array]:
-        """Every column in one pass, masked where a cell is neither a plain number nor plainly missing."""
+        """Every column, masked where a cell is neither a plain number nor plainly missing."""
         cells = self.database.table("cells")
         selected = []
         for column, kind in zip(cells.columns, cells.types, strict=True):
@@ -123,4 +134,8 @@ class SqlTable(Table):
                 plain = _PLAIN[self._decimal(column)].format(f"{column}::VARCHAR")
                 number = f"{plain}, if(coalesce({column}::VARCHAR, '') = '', 'nan'::DOUBLE, NULL)"
             selected.append(f"coalesce({number}) AS {column}")
-        return dict(self.database.sql(f"SELECT {', '.join(selected)} FROM cells").fetchnumpy())
+        numbers: dict[str, Array] = {}
+        for start in range(0, len(selected), _COLUMNS_AT_ONCE):
+            some = ", ".join(selected[start : start + _COLUMNS_AT_ONCE])
+            numbers |= self.database.execute(f"SELECT {some} FROM cells").fetchnumpy()
+        return numbers

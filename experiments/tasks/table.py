@@ -65,7 +65,9 @@ class Table(ABC):
         if (index := position(name, len(self.names))) is not None:
             return self.names[index]
         hint = suggestion(name, self.names) or f" It has {listed(self.names, 30)}."
-        if not self.headed:
+        if all(map(self.match, name.split(","))):
+            hint = " Name one column at a time: repeat the flag, or write a list in a config."
+        elif not self.headed:
             hint = f" It has no header, so say 'first', 'last' or 'column1' to 'column{len(self.names)}'."
         raise InputError(f"{self.source} has no column '{name}', which the option '{option}' names.{hint}")
 

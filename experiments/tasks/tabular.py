@@ -58,8 +58,11 @@ def tabular_task(name: str, main: Labelled, given: Mapping[int, Labelled], confi
     encoded_target, target_notes = target.fit(cells, training)
     unnamed = () if table.headed else tuple(table.names)
     encoding = Encoding(tuple(features.columns), encoded_target, config.missing, table.decimal, unnamed)
-    inputs, truth = encoding.encode(features.cells), target.truth(cells, encoded_target)
-    parts = [Rows(inputs[division.split == part], truth[division.split == part]) for part in range(len(PARTS))]
+    truth = target.truth(cells, encoded_target)
+    parts = [
+        Rows(encoding.encode({name: column[rows] for name, column in features.cells.items()}), truth[rows])
+        for rows in (np.flatnonzero(division.split == part) for part in range(len(PARTS)))
+    ]
     notes = [kind_note, *table.notes, *_skipped(main, labelled), *target_notes, *division.notes, *features.notes]
     for part, own in given.items():
         parts[part], own_notes = _own_rows(own, encoding, config)

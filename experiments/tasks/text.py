@@ -16,11 +16,20 @@ MISSING = frozenset({"", "?", "na", "n/a", "nan", "null", "<na>", "\\n", "#n/a",
 NO_NUMBER = MISSING | {"-", "--", "–", "—", ".", "..", "none", "nat", "missing", "unknown", "#num!", "#name?"}
 """Also missing among numbers and dates. As categories or labels, these may mean something."""
 
+_CURRENCY_CODES = (
+    "AED|ARS|AUD|BDT|BGN|BRL|CAD|CHF|CLP|CNY|COP|CZK|DKK|EGP|EUR|GBP|HKD|HUF|IDR|ILS|INR|ISK|JPY|KES|KRW|MXN|MYR|"
+    "NGN|NOK|NZD|PEN|PHP|PKR|PLN|RMB|RON|RUB|SAR|SEK|SGD|THB|TRY|TWD|UAH|USD|VND|ZAR"
+)
+CURRENCY = rf"[A-Z]{{0,3}}[$£¥฿\u20a0-\u20c0]|{_CURRENCY_CODES}|(?:[Kk]r|Rs|Rp|Fr)\.?"
+"""A pattern for what may stand before an amount. Other letters there make a code, such as C85 or 'Room 12'."""
+
 _WHOLE_NUMBER = re.compile(r"([+-]?\d+)[.,]0{1,2}")
 
 
 def fold(text: str) -> str:
     """One spelling for texts that differ only in letter case, spaces, Unicode form, or as 1 and 1.0 do."""
+    if text.isascii() and text.isalnum():
+        return text.lower()
     folded = " ".join(normalize("NFKC", text).replace("\0", "").casefold().split())
     return whole[1] if (whole := _WHOLE_NUMBER.fullmatch(folded)) else folded
 

@@ -60,6 +60,14 @@ def test_a_data_frame_a_single_row_and_slices(model, expected, tmp_path, monkeyp
     assert model.predict(save(tmp_path, NEW[:1])).shape == (0,)
 
 
+def test_records_and_one_record(model, expected, tmp_path):
+    records = pd.read_csv(save(tmp_path, NEW)).to_dict("records")
+    assert np.array_equal(model.probabilities(records), expected)
+    assert np.allclose(model.probabilities(records[3]), expected[3:4], atol=1e-6)
+    gap = model.probabilities(save(tmp_path, changed(NEW, "weight", lambda _: "")))
+    assert np.allclose(model.probabilities(records[3] | {"weight": None}), gap[3:4], atol=1e-6)
+
+
 def test_every_row_gets_a_prediction_however_little_it_holds(model, tmp_path):
     rows = [NEW[0], [""] * 7, ["1", "ND", "?", "mauve", "NA", "", ""], ["", "1e99", "", "", "", "", ""], [""] * 7]
     probabilities = model.probabilities(save(tmp_path, rows))

@@ -23,7 +23,19 @@ def dated(form):
     return changed(ROWS, "born", lambda cell: date.fromisoformat(cell).strftime(form))
 
 
+def by_r(separator, names=range(1, 61), rows=ROWS):
+    """As write.table does: row names, none for their column, and text in quotes."""
+    lines = [rows[0], *([f'"{name}"', *row] for name, row in zip(names, rows[1:], strict=True))]
+    cells = [['"' + c.replace('"', '\\"') + '"' if c[0].isalpha() else c for c in line] for line in lines]
+    return "".join(separator.join(line) + "\n" for line in cells)
+
+
 SAME = {
+    "write.table": by_r(" "),
+    "write.table, with commas and quotes in text": by_r(" ", rows=changed(ROWS, "id", lambda id: f'Rex, "no. {id}"')),
+    "write.table, with tabs and no quotes": by_r("\t", range(3, 183, 3)).replace('"', ""),
+    "write.table, with a trailing separator": by_r(",").replace("\n", ",\n"),
+    "write.table, with commas and named rows": by_r(",", [f"pet {number}" for number in range(60)]),
     "semicolons": as_csv(ROWS, ";"),
     "tabs": as_csv(ROWS, "\t"),
     "bars": as_csv(ROWS, "|"),
@@ -61,6 +73,10 @@ SAME = {
     "thousands commas": changed(ROWS, "weight", lambda cell: f"{int(cell):,}"),
     "thousands points": as_csv(changed(COMMAS, "weight", lambda cell: f"{int(cell):,}".replace(",", ".")), ";"),
     "currency": changed(ROWS, "weight", lambda cell: f"${int(cell):,}.00"),
+    "a currency's code": changed(ROWS, "length", lambda cell: f"EUR {cell}"),
+    "a currency's code and decimal commas": as_csv(changed(COMMAS, "length", lambda cell: f"kr. {cell}"), ";"),
+    "a country's dollars": changed(ROWS, "weight", lambda cell: f"US${int(cell):,}"),
+    "a minus before a currency": changed(ROWS, "length", lambda cell: f"₩{cell}".replace("₩-", "-₩")),
     "units": changed(ROWS, "length", lambda cell: f"{cell} m"),
     "minus signs": changed(ROWS, "length", lambda cell: cell.replace("-", "−")),
     "brackets": changed(ROWS, "length", lambda cell: f"({cell[1:]})" if "-" in cell else cell),
@@ -160,6 +176,8 @@ BROKEN = {
     "column 'weight', data row 7: the value is infinite": changed(ROWS, "weight", lambda _: "-Inf", only=[7]),
     "data row 60: there are more cells": CLEAN.rstrip() + ",9\n",
     "data row 2,900: there are more cells": as_csv([*LONG[:2900], [*LONG[2900], "9"], *LONG[2901:]]),
+    "data row 1: there are more cells than the 7": by_r(",", [1, 2] * 30),
+    "data row 1: there are more cells than the 5": as_csv([ROWS[0][2:], *(row[1:] for row in ROWS[1:12])]),
     "too many for classes": [ROWS[0], *([*row[:6], f"pet{row[0]}"] for row in ROWS[1:])],
     "no column to learn from": [[row[6], "same"] for row in ROWS],
     "a quote that is never closed": CLEAN.replace(",red,", ',"red,', 1),
@@ -189,7 +207,18 @@ def test_a_value_is_not_taken_for_the_header(tmp_path):
         task_of(tmp_path, ROWS, "horse")
 
 
-@pytest.mark.parametrize("name", ["a.xlsx", "a.parquet", "absent.csv"])
+def test_row_names_under_a_header_that_a_spreadsheet_padded_are_pointed_out(tmp_path):
+    assert "move the header" in " ".join(task_of(tmp_path, by_r(",").replace("\n", ",\n", 1), "tame").notes)
+
+
+def test_a_wide_table_keeps_every_column_with_its_name(tmp_path):
+    header = [f"g{column}" for column in range(1100)]
+    rows = [[*header, "label"], *([*(column + row / 2 for column in range(1100)), "ab"[row % 2]] for row in range(3))]
+    columns = columns_of(task_of(tmp_path, rows, test=0))
+    assert [columns[name].centre for name in header] == [column + 0.5 for column in range(1100)]
+
+
+@pytest.mark.parametrize("name", ["a.xlsx", "a.parquet", "a.zip", "absent.csv"])
 def test_a_file_that_is_not_what_it_says(name, tmp_path):
     save(tmp_path, CLEAN, name.replace("absent", "present"))
     with pytest.raises(InputError, match=name):

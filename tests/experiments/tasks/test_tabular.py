@@ -37,6 +37,39 @@ def test_the_encoding_is_a_scikit_learn_pipelines(tmp_path):
     assert np.flatnonzero(task.test.inputs[:, 4]).tolist() == [3]
 
 
+def test_the_commonest_categories_are_those_of_scikit_learn():
+    values = np.char.add("v", np.random.default_rng(0).integers(400, size=(1500, 1)).astype(str))
+    task = load_task(TaskConfig(validation=0, test=0), 0, Data(values, np.arange(1500) % 2))
+    oracle = OneHotEncoder(min_frequency=2, max_categories=257, sparse_output=False).fit_transform(values)
+    assert np.array_equal(task.problem.train.inputs, oracle[:, :256])
+
+
+@pytest.mark.parametrize("name", ["", "Unnamed: 0", "rownames", "...1", "__index_level_0__"])
+def test_the_row_numbers_of_a_filtered_table_dont_give_its_order_away(name, tmp_path):
+    by_label = sorted(ROWS[1:], key=lambda row: row[-1])
+    rows = [[name, *ROWS[0]], *([str(7 * number), *row] for number, row in enumerate(by_label))]
+    assert set(columns_of(task_of(tmp_path, rows))) == {"born", "colour", "length", "tame", "weight"}
+    assert (name or "column1") in columns_of(task_of(tmp_path, rows, numbers="first"))
+
+
+def test_a_first_column_with_no_name_may_hold_values(tmp_path):
+    for first in (1, 5):
+        rows = [[row[first], row[2], row[6]] for row in [["", "", "weight", "", "", "", "label"], *ROWS[1:]]]
+        assert "column1" in columns_of(task_of(tmp_path, rows))
+
+
+def test_letters_before_a_number_make_a_code_unless_they_are_a_currency(tmp_path):
+    task = task_of(tmp_path, changed(ROWS, "weight", lambda cell: f"ICD {int(cell) % 12}"))
+    assert columns_of(task)["weight"].kind == "category"
+
+
+def test_options_as_people_write_them(tmp_path):
+    task = task_of(tmp_path, ROWS, drop="born", test="25%", validation="25 %")
+    assert task.digest == task_of(tmp_path, ROWS, drop=["born"], test=0.25, validation=0.25).digest
+    with pytest.raises(InputError, match="one column at a time"):
+        task_of(tmp_path, ROWS, drop="born, tame")
+
+
 def test_held_out_rows_touch_nothing(tmp_path):
     held_out = range(37, 61)
     spoilt = changed(changed(ROWS, "length", lambda _: "1e9", held_out), "colour", lambda _: "blue", held_out)
