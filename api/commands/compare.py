@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from syntapse.commands.attending import Show, attend, claimed
-from syntapse.commands.run import AsJson, Out, Overrides
+from syntapse.commands.run import AsJson, Out, Overrides, Workers, changes
 
 if TYPE_CHECKING:
     from syntapse.experiments.comparison.results import Comparison
@@ -16,23 +16,24 @@ if TYPE_CHECKING:
 
 def compare(
     config: Annotated[str, typer.Argument(help="A TOML file with arms, or a shipped config such as controls.")],
+    workers: Workers = None,
     out: Out = None,
     overrides: Overrides = None,
     as_json: AsJson = False,
 ) -> None:
     """Compare arms on tasks over repeats, with statistics."""
     from syntapse.experiments.comparison import runner
-    from syntapse.experiments.config import load_config, parse_overrides
+    from syntapse.experiments.config import load_config
 
-    loaded = load_config(config, parse_overrides(overrides or []))
+    loaded = load_config(config, changes(overrides, workers=workers))
     with claimed(Path(config).stem, out) as folder:
         _attend(lambda progress: runner.compare(loaded, folder, progress=progress), folder, as_json)
 
 
-def resume_and_report(folder: Path, changes: Mapping[str, Any], as_json: bool) -> None:
+def resume_and_report(folder: Path, changed: Mapping[str, Any], as_json: bool) -> None:
     from syntapse.experiments.comparison import runner
 
-    _attend(lambda progress: runner.resume_comparison(folder, changes, progress=progress), folder, as_json)
+    _attend(lambda progress: runner.resume_comparison(folder, changed, progress=progress), folder, as_json)
 
 
 def _attend(work: "Callable[[Progress], Comparison]", folder: Path, as_json: bool) -> None:

@@ -16,7 +16,7 @@ def export(
     as_json: Annotated[bool, Option("--json", help="Print the model as one JSON object.")] = False,
     individual: Individual = None,
 ) -> None:
-    """Export the winner of a run, or another individual, as ONNX or JSON."""
+    """Export the model of a run, or one individual, as ONNX or JSON."""
     from syntapse.experiments.model import load_model
     from syntapse.grammar.errors import InputError
 

@@ -16,7 +16,7 @@ from syntapse.commands.predict import (
     TextEncoding,
     given,
 )
-from syntapse.commands.run import AsJson, Out, Overrides, run_and_report
+from syntapse.commands.run import AsJson, Generations, Out, Overrides, Workers, run_and_report
 
 
 def fit(
@@ -26,12 +26,12 @@ def fit(
         str | None, Option(metavar="COLUMN", help="The column to predict: a name, 'first', 'last' or a number.")
     ] = None,
     seconds: Annotated[float | None, Option(help="How long to search. The default is 10.")] = None,
-    generations: Annotated[int | None, Option(help="Search for so many generations, which repeats exactly.")] = None,
+    generations: Generations = None,
     seed: Annotated[int, Option(help="Decides the split and the search.")] = 0,
     pick: Annotated[str | None, Option(help="The winner: 'best' or 'compact'.")] = None,
     max_weights: Annotated[int | None, Option(help="The most weights that a network may have.")] = None,
     grammar: Annotated[str | None, Option(help="A shipped grammar or a file. The default is deep.")] = None,
-    workers: Annotated[int | None, Option(help="How many cores to use. The default is all.")] = None,
+    workers: Workers = None,
     out: Out = None,
     overrides: Overrides = None,
     as_json: AsJson = False,

@@ -12,7 +12,7 @@ from syntapse.commands.run import AsJson
 
 Saved = Annotated[Path, Argument(metavar="DIR", help="A run's folder, or a model exported as JSON.")]
 TableFile = Annotated[Path, Argument(metavar="TABLE", help="A CSV, TSV, Parquet or xlsx file.")]
-Individual = Annotated[int | None, Option(metavar="ID", help="Use this individual, not the winner.")]
+Individual = Annotated[int | None, Option(metavar="ID", help="Use this individual of the run.")]
 
 Separator = Annotated[str | None, Option(help="What separates cells: a character, 'tab' or 'space'.")]
 Decimal = Annotated[str | None, Option(help="The decimal mark, '.' or ','.")]
@@ -51,7 +51,10 @@ def predict(
     from syntapse.experiments.export_csv import write_predictions
     from syntapse.experiments.model import load_model
     from syntapse.experiments.tasks.config import Format
+    from syntapse.grammar.errors import InputError
 
+    if saved.is_file() and saved.suffix != ".json" and (table.is_dir() or table.suffix == ".json"):
+        raise InputError(f"The model comes first, and then the table: syntapse predict {table} {saved}")
     written = load_config({"task": given(context, Format.model_fields)}).task
     model = load_model(saved, individual)
     estimates = model.estimate(table, written, remark=lambda note: print(note, file=sys.stderr))

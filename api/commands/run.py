@@ -19,20 +19,34 @@ Overrides = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="KEY=VALUE", help="Override a config key, as in search.workers=1."),
 ]
+Generations = Annotated[int | None, typer.Option(help="Search for so many generations, which repeats exactly.")]
+Workers = Annotated[int | None, typer.Option(help="How many cores to use. The default is all.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print the summary as one JSON object.")]
+
+
+def changes(overrides: list[str] | None, seed: int | None = None, **search: float | None) -> dict[str, Any]:
+    """The config's keys that `--set` gives, and the flags that are short for it."""
+    from syntapse.experiments.config import parse_overrides
+
+    flags = {"seed": seed} | {f"search.{key}": value for key, value in search.items()}
+    return parse_overrides(overrides or []) | {key: value for key, value in flags.items() if value is not None}
 
 
 def run(
     config: Annotated[str, typer.Argument(help="A TOML file, or a shipped config such as breast_cancer.")],
+    seconds: Annotated[float | None, typer.Option(help="How long to search.")] = None,
+    generations: Generations = None,
+    seed: Annotated[int | None, typer.Option(help="Decides the split and the search.")] = None,
+    workers: Workers = None,
     out: Out = None,
     overrides: Overrides = None,
     as_json: AsJson = False,
 ) -> None:
     """Run one experiment."""
-    from syntapse.experiments.config import load_config, parse_overrides
+    from syntapse.experiments.config import load_config
     from syntapse.grammar.errors import InputError
 
-    loaded = load_config(config, parse_overrides(overrides or []))
+    loaded = load_config(config, changes(overrides, seed, seconds=seconds, generations=generations, workers=workers))
     if loaded.tasks and not (loaded.task.name or loaded.task.table or loaded.task.function):
         raise InputError(f"{config} has [tasks] to compare on, and no [task]. Use `syntapse compare {config}`.")
     run_and_report(loaded, out, as_json, Path(config).stem)
@@ -42,23 +56,22 @@ def resume(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="The folder of a run or a comparison.")],
     generations: Annotated[int | None, typer.Option(help="A new budget: this many in all.")] = None,
     seconds: Annotated[float | None, typer.Option(help="A new budget: this many in all.")] = None,
+    workers: Workers = None,
     overrides: Overrides = None,
     as_json: AsJson = False,
 ) -> None:
     """Go on with a stopped run or comparison, or extend a finished one."""
     from syntapse.commands.compare import resume_and_report
     from syntapse.experiments.comparison.results import holds_comparison
-    from syntapse.experiments.config import parse_overrides
 
-    budgets = {"search.generations": generations, "search.seconds": seconds}
-    changes = parse_overrides(overrides or []) | {key: n for key, n in budgets.items() if n is not None}
+    changed = changes(overrides, seconds=seconds, generations=generations, workers=workers)
     if holds_comparison(folder):
-        return resume_and_report(folder, changes, as_json)
+        return resume_and_report(folder, changed, as_json)
 
     def go_on(progress: "Progress") -> "Run":
         from syntapse.experiments import runner
 
-        return runner.resume(folder, changes, progress=progress)
+        return runner.resume(folder, changed, progress=progress)
 
     _attend(go_on, folder, as_json)
 

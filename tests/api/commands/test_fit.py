@@ -95,6 +95,7 @@ def test_bad_input_exits_with_2_and_leaves_nothing(syntapse, tmp_path):
     assert "'id', 'length'" in syntapse("fit", "zoo.csv", status=2)
     assert "holds no run" in syntapse("predict", "nowhere", "new.csv", status=2)
     assert "not a model" in syntapse("predict", "zoo.csv", "new.csv", status=2)
+    assert "syntapse predict . new.csv" in syntapse("predict", "new.csv", ".", status=2)
     assert "--onnx FILE" in syntapse("export", "run", status=2)
     assert "left alone" in syntapse("export", "run", "--onnx", "zoo.csv", status=2)
     assert sorted(path.name for path in tmp_path.iterdir()) == ["new.csv", "zoo.csv"]

@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 import time
+from importlib.metadata import version
 
 import pytest
 from launching import launcher
@@ -47,6 +48,13 @@ def test_run_prints_json_and_resume_extends_it(syntapse):
     extended = json.loads(syntapse("resume", "runs/small-1", "--generations", "4", "--json")[1])
     assert extended["history"] == run(small()).summary()["history"]
     assert "Saved   runs/small-2" in syntapse("run", "small.toml")[1]
+
+
+def test_flags_are_short_for_keys(syntapse):
+    flagged = json.loads(syntapse("run", "small.toml", "--json", "--generations", "2", "--seed", "7")[1])
+    assert flagged["history"] == run(small(search__generations=2, seed=7)).summary()["history"]
+    assert "--workers" in syntapse("run", "-h")[1]
+    assert syntapse("--version")[:2] == (0, f"syntapse {version('syntapse')}\n")
 
 
 @pytest.mark.parametrize(
