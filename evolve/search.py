@@ -1,7 +1,7 @@
 """One generation: breed, evaluate, and give the next state."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import islice
 from random import Random
 from typing import NamedTuple
@@ -105,7 +105,7 @@ class Search:
         operators: dict[str, tuple[Callable[..., Genome | None], int]] = {
             "crossover": (variation.crossover, 2),
             "mutation": (variation.mutation, 1),
-            "gene": (variation.gene_mutation, 1),
+            "gene": (partial(variation.gene_mutation, most=settings.genes), 1),
         }
         has_genes = any(step.genes for each in parents for step in space.fold(each.individual.tree))
         odds = [settings.crossover, settings.mutation, settings.gene_mutation * has_genes]

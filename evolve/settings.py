@@ -18,6 +18,7 @@ class Settings(BaseModel):
     crossover: float = Field(default=1.0, ge=0)
     mutation: float = Field(default=1.0, ge=0)
     gene_mutation: float = Field(default=2.0, ge=0)
+    genes: int = Field(default=1, ge=1, le=1000)
 
     max_size: int = Field(default=60, ge=1, le=10_000)
     fix: dict[str, str] = {}

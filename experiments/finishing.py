@@ -51,9 +51,8 @@ def load_engine(run: Run) -> None:
 
 def make_model(run: Run, executor: Executor) -> None:
     """If no member can be trained in time, the model is made of those whose weights the search kept."""
-    began, picked = time.perf_counter(), run.picked
-    search = run.config.search
-    members = {} if search.inherit and not search.refit else _trained(run, picked, executor)
+    began, picked, search = time.perf_counter(), run.picked, run.config.search
+    members = _trained(run, picked, executor) if search.refit or not search.inherit else {}
     refitted = search.refit and bool(members)
     members = members or {id: run.network(id) for id in (picked if search.inherit else picked[:1])}
     bounded = next(iter(members.values())).spec.bounded

@@ -7,7 +7,7 @@ from syntapse.experiments.config import BUDGETS, Config, load_config, overridden
 
 GRAMMAR = "deep"
 SECONDS = 10.0
-SEARCH = {"inherit": 0.8, "population": 24, "tournament": 2, "members": 10, "refit": True}
+SEARCH = {"inherit": 0.8, "population": 24, "tournament": 2, "genes": 6, "members": 10, "refit": True}
 DEEP_SIZE = 24
 DEEP_START = tuple(
     f"i o f adam({rate}) train(32, cosine, {penalties}) phased(s t z_a) {body}"
