@@ -128,7 +128,8 @@ def test_a_workbook_parquet_and_gzip(clean, tmp_path):
     for number, length, weight, colour, tame, born, label in ROWS[1:]:
         sheet.append([int(number), float(length), int(weight), colour, tame == "true", date.fromisoformat(born), label])
     book.save(folder / "a.XLSX")
-    duckdb.connect().read_csv(save(tmp_path, CLEAN)).write_parquet(str(folder / "a.parquet"))
+    with duckdb.connect() as database:
+        database.read_csv(save(tmp_path, CLEAN)).write_parquet(str(folder / "a.parquet"))
     save(folder, gzip.compress(CLEAN.encode()), "a.csv.gz")
     for file in folder.iterdir():
         assert load_task(TaskConfig(table=str(file), target="label"), 0).digest == clean.digest
