@@ -1,5 +1,6 @@
 """A run's charts, as SVG. What they show is worked out first, and drawn apart from that."""
 
+import textwrap
 from collections.abc import Mapping, Sequence
 from itertools import cycle
 from typing import NamedTuple
@@ -17,7 +18,6 @@ from syntapse.experiments.records import Generation
 from syntapse.experiments.runs import Run
 from syntapse.experiments.tasks.metrics import METRICS
 from syntapse.grammar import Grammar
-from syntapse.grammar.drawing import shortened
 
 Numbers = NDArray[np.float64]
 
@@ -173,7 +173,7 @@ def _scale_errors(axes: Axes, errors: Numbers) -> None:
 
 
 def _stack(symbol: str, numbers: list[int], shares: Mapping[str, Numbers]) -> Chart:
-    names = [shortened(name, 24) for name in shares]
+    names = [textwrap.fill(name, 24, max_lines=2, placeholder="…") for name in shares]
     axes = _axes(right=0.9 - 0.012 * max(map(len, names)))
     x = numbers if len(numbers) > 1 else [numbers[0] - 0.5, numbers[0] + 0.5]
     colours = [shade for shade, _ in zip(cycle(SHADES), shares)]
