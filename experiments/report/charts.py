@@ -174,7 +174,7 @@ def _scale_errors(axes: Axes, errors: Numbers) -> None:
 
 def _stack(symbol: str, numbers: list[int], shares: Mapping[str, Numbers]) -> Chart:
     names = [textwrap.fill(name, 24, max_lines=2, placeholder="…") for name in shares]
-    axes = _axes(right=0.9 - 0.012 * max(map(len, names)))
+    axes = _axes(right=0.9 - 0.012 * max(len(line) for name in names for line in name.split("\n")))
     x = numbers if len(numbers) > 1 else [numbers[0] - 0.5, numbers[0] + 0.5]
     colours = [shade for shade, _ in zip(cycle(SHADES), shares)]
     areas = axes.stackplot(x, [np.resize(100 * each, len(x)) for each in shares.values()], colors=colours, alpha=0.85)
