@@ -1,8 +1,7 @@
 """What a search is made of. All of it is plain data, so that it can be stored and picked up again."""
 
 import sys
-from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from hashlib import blake2b
 from typing import NamedTuple
@@ -11,8 +10,6 @@ from syntapse.grammar.tree import Tree
 
 WORST = -sys.float_info.max
 """The fitness of a failed network. It is finite because NaN and infinity corrupt DEAP's archives."""
-OF_A_LINE = 2
-"""How many of one line may live on, or be joined. Or a line would take over, and its networks err alike."""
 
 
 class Job(NamedTuple):
@@ -50,13 +47,13 @@ class Evaluation(NamedTuple):
         return self.failure is None, self.fitness, -self.weights
 
 
-def best_of_lines(evaluations: Mapping[int, Evaluation], lines: Mapping[int, int]) -> Iterator[int]:
-    """The ids of networks that work, from the best down, but only the best few of each line."""
-    taken: Counter[int] = Counter()
+def best_of_lines(evaluations: Mapping[int, Evaluation], lines: Mapping[int, int]) -> list[int]:
+    """The id of each line's best network, from the best down. Those of one line err too much alike to have more."""
+    heads: dict[int, int] = {}
     for id in sorted(evaluations, key=lambda id: evaluations[id].rank, reverse=True):
-        taken[lines[id]] += 1
-        if evaluations[id].failure is None and taken[lines[id]] <= OF_A_LINE:
-            yield id
+        if evaluations[id].failure is None:
+            heads.setdefault(lines[id], id)
+    return list(heads.values())
 
 
 class Origin(NamedTuple):

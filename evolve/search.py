@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import lru_cache, partial
-from itertools import islice
 from random import Random
 from typing import NamedTuple
 
@@ -66,7 +65,7 @@ class Search:
             elite = parents = [Contestant(*each) for each in survivors(state, half)]
         elif settings.inherit:
             evaluations = {each.id: each.evaluation for each in state.population}
-            elite = parents = [everyone[id] for id in islice(best_of_lines(evaluations, state.lines), half)]
+            elite = parents = [everyone[id] for id in best_of_lines(evaluations, state.lines)[:half]]
         else:
             parents = list(everyone.values())
             elite = selection.selBest(parents, settings.elite)

@@ -61,8 +61,13 @@ class Variation:
         genes = [(position, gene) for position, each in enumerate(tree) for gene in range(len(each.genes))]
         if not genes:
             return None
-        steps = range(self._rng.randint(1, most) if most > 1 else 1)
-        return self._first_change(tree, lambda child: [self._nudge(child, *self._rng.choice(genes)) for _ in steps])
+        steps = self._rng.randint(1, most) if most > 1 else 1
+
+        def walk(child: Genome) -> None:
+            for _ in range(steps):
+                self._nudge(child, *self._rng.choice(genes))
+
+        return self._first_change(tree, walk)
 
     def _first_change(self, tree: Iterable[Production], change: Callable[[Genome], object]) -> Genome | None:
         tree = list(tree)

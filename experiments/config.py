@@ -50,7 +50,7 @@ class SearchConfig(Settings):
     tolerance: float = Field(default=0.01, ge=0)
     members: int = Field(default=1, ge=1, le=100)
     refit: bool = False
-    reserve: float | None = Field(default=None, ge=0, le=0.9)
+    reserve: float | None = Field(default=None, ge=0)
 
     workers: int | None = Field(default=None, ge=1, le=1024)
     scheduler: str | None = None
@@ -67,11 +67,6 @@ class SearchConfig(Settings):
     def makes_model(self) -> bool:
         """Whether the result is other than the fittest network, as the search trained it."""
         return self.refit or self.members > 1 or self.pick == "compact"
-
-    @property
-    def searching_seconds(self) -> float | None:
-        """The budget, less what is kept for making the model."""
-        return self.seconds and self.seconds * (1 - (self.reserve or 0))
 
 
 class Config(BaseModel):

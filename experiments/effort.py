@@ -7,20 +7,20 @@ from syntapse.experiments.config import Config
 from syntapse.experiments.resampling import most_folds
 from syntapse.experiments.tasks import Problem
 
-PATTERNS_A_SECOND = 25_000
-"""What a candidate is shown in all its folds, for each second of the budget. A core then tries a few hundred."""
-PATTERNS = (50_000, 5_000_000)
+PATTERNS_A_SECOND = 12_000
+"""What a candidate is shown in all its folds, for each second of the budget. A core then tries some hundreds."""
+PATTERNS = (25_000, 5_000_000)
 """The fewest, which is also the number without a budget in seconds, and the most."""
 WIDE = 128
 """With more inputs than this, there are fewer patterns in proportion."""
 EPOCHS = (5, 300)
 FOLD_EPOCHS = 20
 """No fold is added that would leave each with fewer epochs."""
-ENOUGH_TO_VALIDATE = 2000
+ENOUGH_TO_VALIDATE = 1000
 REFIT_GROWTH = 8
 """Refitting uses at most so many times `training.rows`."""
-RESERVE, RESERVE_A_TRAINING = 0.02, 0.004
-"""Shares of the budget: for joining and storing, and for each last training of a candidate's size."""
+MARGIN = 1.5
+"""On the time for the last trainings, as the fittest networks tend to be among the slowest."""
 
 
 def settled(config: Config, problem: Problem) -> dict[str, Any]:
@@ -31,9 +31,10 @@ def settled(config: Config, problem: Problem) -> dict[str, Any]:
     keys = {"epochs": training.epochs_on(len(problem.train)), "rows": training.rows, "folds": training.folds}
     overrides: dict[str, Any] = {f"training.{key}": value for key, value in keys.items()} | {"training.adapt": None}
     if search.reserve is None and search.makes_model:
-        growth = min(max(len(problem.train) / (training.rows or math.inf), 1), REFIT_GROWTH) if search.refit else 1
+        searched = min(len(problem.train), training.rows or math.inf)
+        growth = min((len(problem.train) + len(problem.validation)) / searched, REFIT_GROWTH) if search.refit else 1
         trainings = growth * (search.members if search.pick == "best" else 1)
-        overrides["search.reserve"] = round(min(RESERVE + RESERVE_A_TRAINING * trainings, 0.4), 3)
+        overrides["search.reserve"] = round(MARGIN * trainings / (training.folds or 1), 1)
     return overrides
 
 

@@ -7,7 +7,7 @@ from contextlib import closing
 
 from syntapse.evolve.population import Evaluation, Job, State
 from syntapse.evolve.search import Search
-from syntapse.experiments.budget import ending, spent
+from syntapse.experiments.budget import ending, searching_seconds, spent
 from syntapse.experiments.config import SearchConfig
 from syntapse.experiments.executors import Executor, cores
 from syntapse.experiments.records import Generation
@@ -43,7 +43,7 @@ class Experiment:
             before, state = state, search.step(state, self._evaluate)
             generation = self._commit(before, state)
             if progress is not None:
-                progress(generation, min(1.0, max(spent(self._settings, generation).values())))
+                progress(generation, min(1.0, max(spent(self._settings, generation, self._store).values())))
 
     def _commit(self, before: State, state: State) -> Generation:
         generation = Generation.of(state, self._evaluated + len(self._fresh), self._seconds())
@@ -76,22 +76,22 @@ class Experiment:
             workers = self._settings.workers or cores()
             self._score(new[:workers], math.inf)  # these start the workers and the clock, and there is always a result
             del new[:workers]
-        limit = self._settings.searching_seconds
-        self._score(new, math.inf if limit is None else limit - self._seconds())
+        limit = searching_seconds(self._settings, self._store, self._latest.number if self._latest else 0)
+        self._score(new, limit or math.inf)
         return known | self._fresh
 
-    def _score(self, jobs: list[Job], left: float) -> None:
+    def _score(self, jobs: list[Job], until: float) -> None:
         """Local workers give up by themselves. Leaving them early would end their processes."""
         record = -math.inf if self._latest is None or self._latest.best is None else self._latest.best
-        deadline = deadline_in(left, self._settings)
-        limit = self._settings.searching_seconds if self._settings.scheduler else self._settings.seconds
+        deadline = deadline_in(until - self._seconds(), self._settings) if until < math.inf else until
+        limit = min(self._settings.seconds or math.inf, until if self._settings.scheduler else math.inf)
         legacies = {id: self._run.legacies(id) for id in {job.parent for job in jobs} if id is not None}
         orders = [Order(job, legacies[job.parent] if job.parent else (), record, deadline) for job in jobs]
         with closing(self._executor.map(self._scorer, orders)) as results:
             for index, scored in results:
                 if scored is not None:
                     self._keep(jobs[index].seed, scored)
-                if self._seconds() >= (limit or math.inf):
+                if self._seconds() >= limit:
                     break
 
     def _keep(self, seed: int, scored: Scored) -> None:

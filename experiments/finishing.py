@@ -50,11 +50,12 @@ def load_engine(run: Run) -> None:
 
 
 def make_model(run: Run, executor: Executor) -> None:
-    """If no member can be trained in time, the model is made of those whose weights the search kept."""
+    """A member that can't be trained in time is as the search left it, if that kept its weights."""
     began, picked, search = time.perf_counter(), run.picked, run.config.search
     members = _trained(run, picked, executor) if search.refit or not search.inherit else {}
     refitted = search.refit and bool(members)
-    members = members or {id: run.network(id) for id in (picked if search.inherit else picked[:1])}
+    if search.inherit or not members:
+        members = {id: members.get(id) or run.network(id) for id in (picked if search.inherit else picked[:1])}
     bounded = next(iter(members.values())).spec.bounded
     members = {id: network for id, network in members.items() if network.spec.bounded == bounded}
     if (network := _joined(run, list(members.values()))) is None:
@@ -75,7 +76,7 @@ def _trained(run: Run, ids: list[int], executor: Executor) -> dict[int, Network]
     orders = []
     for each in individuals:
         job = Job(run.grammar.canonical(each.tree), each.seed)
-        legacy = Legacy(job.tree, run.weights(each.id)) if search.inherit else None
+        legacy = Legacy(job.tree, run.weights(each.id), share=1) if search.inherit else None
         orders.append((job, legacy, each.evaluation.loss, deadline))
     states = {}
     with closing(executor.map(Trainer(run.builder, problem), orders)) as results:

@@ -1,7 +1,6 @@
 """Which of a run's networks make its result. Only what the search measured counts, so no test row does."""
 
 from collections.abc import Mapping
-from itertools import islice
 
 from syntapse.evolve.population import Evaluation, best_of_lines
 from syntapse.experiments.config import SearchConfig
@@ -29,7 +28,7 @@ def picked(
         slack = search.tolerance * (abs(best) if metric in IN_TARGET_UNITS else 1)
         return [next(id for id, each in steps.items() if each.fitness >= best - slack)]
     members, weights = [], 0
-    for id in islice(best_of_lines(evaluations, lines), search.members):
+    for id in best_of_lines(evaluations, lines)[: search.members]:
         weights += evaluations[id].weights
         if weights <= (search.max_weights or weights):
             members.append(id)

@@ -56,6 +56,8 @@ class Legacy(NamedTuple):
 
     tree: Tree
     weights: Weights
+    share: float = 0.7
+    """Of each starting weight. The rest is the heir's own draw, which keeps a long line from overfitting."""
 
 
 class OutOfTime(Exception):
@@ -97,9 +99,9 @@ class Candidate:
         """The same object as `network`, without training it."""
         network = self._builder.network(self.spec, self.seed, self._weights)
         if self._legacy is not None:
-            tree, weights = self._legacy
+            tree, weights, share = self._legacy
             spec = self._builder.spec(tree, self.problem.inputs, self.problem.outputs, self.problem.classification)
-            inherit(network, self._builder.network(spec, self.seed, weights), common_positions(self.tree, tree))
+            inherit(network, self._builder.network(spec, self.seed, weights), common_positions(self.tree, tree), share)
         return network
 
     @property

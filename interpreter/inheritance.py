@@ -23,10 +23,10 @@ def common_positions(tree: Tree, other: Tree) -> dict[int, int]:
     return {k: k for k in range(head)} | {len(tree) + ~k: len(other) + ~k for k in range(tail)}
 
 
-def inherit(child: Network, parent: Network, positions: Mapping[int, int]) -> None:
-    """Copies the learned memory of the nodes and links that both have.
+def inherit(child: Network, parent: Network, positions: Mapping[int, int], share: float = 1.0) -> None:
+    """Moves the learned memory of the nodes and links that both have so far towards the parent's.
 
-    A node that keeps some links starts its others at 0, so that a network that only grew computes what it did.
+    A node that keeps some links starts its others at 0, so that growing alone changes no output.
     """
     nodes = _counterparts(child.spec, parent.spec, positions)
     theirs = {
@@ -36,8 +36,9 @@ def inherit(child: Network, parent: Network, positions: Mapping[int, int]) -> No
         if (source := theirs.get(cells.name)) is not None:
             places, found = _find(cells, source, nodes, parent.spec.size)
             memory = child.engine.memory[cells.span]
+            blend = share * parent.engine.memory[source.span][places[found]] + (1 - share) * memory[found]
             memory[np.bincount(cells.owners[found], minlength=len(nodes))[cells.owners] > 0] = 0
-            memory[found] = parent.engine.memory[source.span][places[found]]
+            memory[found] = blend
 
 
 def _counterparts(spec: Spec, other: Spec, positions: Mapping[int, int]) -> Indexes:

@@ -1,10 +1,9 @@
 import math
-from collections import Counter
 
 import pytest
 from searching import grammar_with_genes
 
-from syntapse.evolve.population import OF_A_LINE, WORST, Evaluation, State, seed_of
+from syntapse.evolve.population import WORST, Evaluation, State, seed_of
 from syntapse.evolve.search import Search
 from syntapse.evolve.settings import Settings
 from syntapse.grammar import load_grammar
@@ -63,7 +62,7 @@ def test_an_heir_carries_on_its_parents_line_and_no_line_takes_over():
         assert lines[each.id] == (lines[each.origin.parents[0]] if each in heirs else each.seed)
     for state in found[1:]:
         survivors = [each.id for each in state.population if each.generation < state.generation]
-        assert len(survivors) == 8 and max(Counter(map(lines.get, survivors)).values()) <= OF_A_LINE
+        assert len(survivors) == len({lines[id] for id in survivors}) == 8
         assert {parent for each in state.population[8:] for parent in each.origin.parents} <= set(survivors)
 
 

@@ -138,6 +138,12 @@ def test_with_no_time_left_the_model_is_the_winner_as_searched():
     assert all(np.array_equal(values, result.weights(1)[name]) for name, values in result.weights().items())
 
 
+def test_a_member_whose_refit_fails_stays_as_it_was_searched(monkeypatch):
+    monkeypatch.setattr(finishing.Trainer, "__call__", lambda *_: None)
+    result, searched = run(fitting()), run(fitting(refit=False))
+    assert course(result) == course(searched) and not result.making.refitted and len(result.making.members) == 3
+
+
 def test_a_training_that_would_outlast_the_budget_is_abandoned():
     def fitness(candidate):
         if len(candidate.tree) > 5:

@@ -33,8 +33,8 @@ def test_who_is_picked(keys, ids):
     assert picked(FOUND, {id: id for id in FOUND}, SearchConfig(**keys), "accuracy") == ids
 
 
-def test_at_most_two_of_a_line_are_joined():
-    assert picked(FOUND, {1: 7, 2: 8, 3: 8, 4: 9, 5: 8}, SearchConfig(members=3), "accuracy") == [3, 2, 1]
+def test_only_the_best_of_a_line_is_joined():
+    assert picked(FOUND, {1: 7, 2: 8, 3: 8, 4: 9, 5: 8}, SearchConfig(members=3), "accuracy") == [3, 1]
 
 
 @pytest.mark.parametrize("unit", [1e-6, 1e6])

@@ -36,7 +36,7 @@ def test_training_adds_up_along_a_line():
     inheriting, plain = (
         run(small(search__generations=15, search__inherit=each, training__epochs=1)) for each in (1, 0)
     )
-    assert inheriting.winner.evaluation.loss < 0.6 * plain.winner.evaluation.loss
+    assert inheriting.winner.evaluation.loss < 0.8 * plain.winner.evaluation.loss
 
 
 def test_no_fold_inherits_from_one_that_was_trained_on_its_validation_rows():

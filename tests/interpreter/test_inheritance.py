@@ -9,7 +9,7 @@ DEEP = "i o f adam(0.05) train(8, cosine, 0.001, 0.001, {}) phased(s t z_a) {}"
 X, Y = patterns(8)
 
 
-def family(grammar, parent_text, child_text, engine="compiled"):
+def family(grammar, parent_text, child_text, engine="compiled", share=1):
     """A trained parent, its heir, and what the heir would have been."""
     grammar = load_grammar(grammar)
     trees = [grammar.parse(text) for text in (parent_text, child_text, child_text)]
@@ -17,7 +17,7 @@ def family(grammar, parent_text, child_text, engine="compiled"):
         Network(grammar.specify(tree, inputs=3, outputs=2), seed, engine)
         for tree, seed in zip(trees, (1, 2, 2), strict=True)
     )
-    inherit(child, parent.train(X, Y, epochs=3), common_positions(trees[1], trees[0]))
+    inherit(child, parent.train(X, Y, epochs=3), common_positions(trees[1], trees[0]), share)
     return parent, child, stranger
 
 
@@ -46,9 +46,10 @@ def test_a_layer_keeps_its_first_nodes_and_new_nodes_keep_their_own_start():
     assert np.array_equal(child[2], np.vstack([parent[2][:2], np.zeros((2, 2)), parent[2][2:]]))
 
 
-def test_only_learned_memory_is_inherited():
-    parent, child, stranger = (each.state() for each in family("deep", *[DEEP.format("plain", "n(4, tanh)")] * 2))
-    assert np.array_equal(child["n.weight"], parent["n.weight"])
+def test_only_learned_memory_is_inherited_and_only_its_share():
+    text = DEEP.format("plain", "n(4, tanh)")
+    parent, child, stranger = (each.state() for each in family("deep", text, text, share=0.75))
+    assert child["n.weight"] == pytest.approx(0.75 * parent["n.weight"] + 0.25 * stranger["n.weight"])
     assert np.array_equal(child["n.trend"], stranger["n.trend"]) and parent["n.trend"].all()
 
 
