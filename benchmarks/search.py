@@ -163,7 +163,7 @@ def spirals():
 def budget():
     """The whole of `fit`, from arrays in memory."""
     EvolvedClassifier(seconds=0.5).fit(*make_classification(random_state=0))
-    for rows, columns, seconds in [(500, 20, 1), (500, 20, 5), (20_000, 500, 5), (1_000_000, 20, 10)]:
+    for rows, columns, seconds in [(500, 20, 1), (500, 20, 5), (600, 3000, 5), (20_000, 500, 5), (1_000_000, 20, 10)]:
         X, y = make_classification(rows, columns, n_informative=8, random_state=0)
         began = time.perf_counter()
         summary = EvolvedClassifier(seconds=seconds, random_state=0).fit(X, y).summary_

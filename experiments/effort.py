@@ -1,4 +1,4 @@
-"""How much each candidate is trained, and how much time is kept for the end. It never depends on the clock."""
+"""How much each candidate is trained, and how much is kept for the end. It never depends on the clock."""
 
 import math
 from typing import Any
@@ -21,6 +21,8 @@ REFIT_GROWTH = 8
 """Refitting uses at most so many times `training.rows`."""
 MARGIN = 1.5
 """On the time for the last trainings, as the fittest networks tend to be among the slowest."""
+JOINING = 0.7
+"""What it takes to join and store a member, in trainings. It is that much only on very wide tables."""
 
 
 def settled(config: Config, problem: Problem) -> dict[str, Any]:
@@ -33,8 +35,8 @@ def settled(config: Config, problem: Problem) -> dict[str, Any]:
     if search.reserve is None and search.makes_model:
         searched = min(len(problem.train), training.rows or math.inf)
         growth = min((len(problem.train) + len(problem.validation)) / searched, REFIT_GROWTH) if search.refit else 1
-        trainings = growth * (search.members if search.pick == "best" else 1)
-        overrides["search.reserve"] = round(MARGIN * trainings / (training.folds or 1), 1)
+        members = search.members if search.pick == "best" else 1
+        overrides["search.reserve"] = round(members * (MARGIN * growth + JOINING) / (training.folds or 1), 1)
     return overrides
 
 

@@ -76,7 +76,7 @@ class Subject:
         return self.untrained().load_state(state) if state else None
 
     def network(self) -> tuple[Network, str]:
-        """Trained if it can be, again from its seed if need be, with words that say which."""
+        """Trained if it can be, again if need be, with words that say which."""
         if self.run is None or self.individual is None:
             return self.untrained(), f"initial weights from seed {self.seed}"
         try:
