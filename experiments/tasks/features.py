@@ -2,9 +2,11 @@
 
 import re
 from collections import Counter, defaultdict
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
+from sklearn.impute import SimpleImputer
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from syntapse.experiments.tasks.cells import finite, strays
 from syntapse.experiments.tasks.config import TaskConfig
@@ -15,6 +17,7 @@ from syntapse.experiments.tasks.table import Parsed, Table
 from syntapse.experiments.tasks.text import CURRENCY, MISSING, Text, counted, fold, listed
 
 MOST_CATEGORIES = 256
+_CELLS_AT_ONCE = 2**20
 _SAMPLED_ROWS = 20_000
 _UNIT = re.compile(rf"[^\w]{{0,2}}\d[\d.,\s]*?(\s*[^\d\s.,][^\d]{{0,9}}[23]?)|[-−(]?({CURRENCY})[-−\s]*\d.*")
 _ROW_NAMES = re.compile(r"Unnamed: 0(\.\d+)?|\.\.\.1|[Rr]ow[ ._]?names?|level_0|__index_level_0__")
@@ -103,21 +106,29 @@ class Features:
         else:
             self.remarks["Left out as identifiers (the option 'numbers' keeps one)"].append(name)
 
+    def fit_numbers(self) -> None:
+        """Ends the adding. It takes many columns at once, since a call of scikit-learn costs more than a short one."""
+        numbers = [(place, each) for place, each in enumerate(self.columns) if isinstance(each, NumberColumn)]
+        step = max(1, _CELLS_AT_ONCE // len(self.training))
+        for some in (numbers[start : start + step] for start in range(0, len(numbers), step)):
+            known = np.array([self.cells[column.name][self.training] for _, column in some]).T
+            imputer = SimpleImputer(strategy="median")
+            scaler = StandardScaler().fit(imputer.fit_transform(known))
+            fitted = np.transpose([imputer.statistics_, scaler.mean_, scaler.scale_]).tolist()
+            for (place, column), (fill, centre, scale) in zip(some, fitted, strict=True):
+                self.columns[place] = replace(column, fill=fill, centre=centre, scale=scale)
+
     def _add_numbers(self, name: str, numeric: Numeric) -> None:
         known = numeric.values[self.training]
         gaps = np.isnan(known)
         if gaps.all() or (not gaps.any() and known.min() == known.max()):
             self.remarks["Left out as constant or empty"].append(name)
             return
-        median = float(np.median(known[~gaps]))
-        filled = np.where(gaps, median, known)
-        centre, deviation = float(filled.mean()), float(filled.std())
-        only_rounding = deviation <= len(filled) * np.finfo(float).eps * abs(centre)
         column = NumberColumn(
             name,
-            fill=median,
-            centre=centre,
-            scale=1.0 if only_rounding else deviation,
+            fill=0.0,
+            centre=0.0,
+            scale=1.0,
             flagged=bool(gaps.any()),
             kind="number" if numeric.date_format is None else "date",
             unit=numeric.unit,
@@ -161,8 +172,12 @@ class Features:
         elif not forced and 2 * present.count(1) > sum(present):
             self.remarks["Left out as identifiers or free text (the option 'categories' keeps one)"].append(name)
         else:
-            frequent = sorted((count, value) for value, count in counts.items() if forced or count > 1)
-            categories = tuple(sorted(value for _, value in frequent[-MOST_CATEGORIES:]))
+            encoder = OneHotEncoder(min_frequency=1 if forced else 2, max_categories=MOST_CATEGORIES + 1)
+            encoder.fit(text.codes[self.training, None])
+            rare = encoder.infrequent_categories_[0]
+            categories = tuple(
+                text.values[code] for code in np.setdiff1d(encoder.categories_[0], [] if rare is None else rare)
+            )
             spellings = written[text.positions(categories) >= 0].counts()
             self.remarks["Read as categories"].append(name)
             self.cells[name] = text

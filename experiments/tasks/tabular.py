@@ -147,6 +147,7 @@ def _features(table: Table, names: list[str], config: TaskConfig, training: Arra
         features.add(name, alone=len(names) == 1)
     if not features.columns:
         raise InputError(" ".join([f"{table.source} has no column to learn from.", *features.notes]))
+    features.fit_numbers()
     return features
 
 
