@@ -153,10 +153,15 @@ def _find(source: str | os.PathLike[str]) -> Path:
     if (name := os.fspath(source)) in shipped_configs():
         return SHIPPED / f"{name}.toml"
     known = [*shipped_configs(), *map(str, path.parent.glob("*.toml"))]
-    raise InputError(f"'{name}' is neither a file nor a shipped config.{suggestion(name, known)}")
+    hint = suggestion(name, known) or f" Those are: {', '.join(shipped_configs())}."
+    raise InputError(f"'{name}' is neither a file nor a shipped config.{hint}")
 
 
 def _read(path: Path) -> Config:
+    if path.suffix.lower() in (".csv", ".tsv", ".parquet", ".xlsx"):
+        raise InputError(f"{path} is a table, not a config. Try `syntapse fit {path} --target COLUMN`.")
+    if path.suffix.lower() == ".ag":
+        raise InputError(f"{path} is a grammar, not a config. Name it in a config, or add `--set grammar={path}`.")
     if path.stat().st_size > MAX_BYTES:
         raise InputError(f"{path} is over {MAX_BYTES:,} bytes, too large for a config. Is it the table?")
     try:

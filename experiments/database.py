@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
-from syntapse.grammar.errors import InputError
+from syntapse.grammar.errors import InputError, suggestion
 
 FORMAT = 1
 APPLICATION_ID = int.from_bytes(b"Synt")
@@ -63,7 +63,10 @@ def refuse_to_overwrite(folder: Path) -> None:
 
 def open_existing(folder: Path) -> sqlite3.Connection:
     if not holds_run(folder):
-        raise InputError(f"{folder} holds no run. Start one with `syntapse run CONFIG --out {folder}`.")
+        inside = sorted(str(each.parent) for each in folder.glob(f"*/{DATABASE}"))
+        beside = (each.parent.name for each in folder.parent.glob(f"*/{DATABASE}"))
+        hint = f" Name a folder in it, such as {inside[-1]}." if inside else suggestion(folder.name, beside)
+        raise InputError(f"{folder} holds no run.{hint or f' Start one with `syntapse run CONFIG --out {folder}`.'}")
     with worded(folder):
         connection = connect(folder / DATABASE)
         owner, version = connection.execute("SELECT * FROM pragma_application_id, pragma_user_version").fetchone()

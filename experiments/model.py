@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self
@@ -41,6 +42,13 @@ class Model:
     def network(self) -> Network:
         return Network(self.spec, self.seed, dtype=self.dtype).load_state(self.state)
 
+    @cached_property
+    def _predictor(self) -> Network:
+        return self.network()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Model, (self.encoding, self.spec, self.state, self.seed)
+
     def predict(self, rows: Any, **written: Any) -> Array:
         """A label or value for each row of a file, data frame or array. `written` says how a file is written."""
         return self.decide(self.estimate(rows, Format(**written)))
@@ -64,7 +72,7 @@ class Model:
             table = read_file(Path(rows), written, Expected(names, self.encoding.decimal, predicting=True))
         else:
             table = read_memory(rows, "the data")
-        columns, network = read_columns(table, self.encoding, written), self.network()
+        columns, network = read_columns(table, self.encoding, written), self._predictor
         for note in table.notes:
             remark(note)
         step = max(1, INPUTS_AT_ONCE // self.encoding.width)
@@ -100,7 +108,8 @@ class Model:
         except InputError:
             raise
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
-            raise InputError(f"This is not a model that `syntapse export --json` wrote: {error!r}.") from error
+            cause = f"it has no {error}" if isinstance(error, KeyError) else error
+            raise InputError(f"This is not a model that `syntapse export --json` wrote: {cause}.") from error
         if (len(spec.ports("input")), len(spec.ports("output"))) != (encoding.width, encoding.target.width):
             raise InputError("The model is damaged: its encoding doesn't fit its network.")
         return model

@@ -19,6 +19,7 @@ from syntapse.experiments.resampling import folds, thinned
 from syntapse.experiments.scoring import Builder, Candidate, Legacy, Verdict, Weights
 from syntapse.experiments.store import Store
 from syntapse.experiments.tasks import Encoding, Problem, Task, load_task
+from syntapse.experiments.tasks.text import counted
 from syntapse.grammar import Grammar, Spec, Tree
 from syntapse.grammar.errors import InputError
 from syntapse.interpreter import Network
@@ -131,7 +132,8 @@ class Run:
         if (latest := self.store.latest()) is None:
             raise InputError("The run has not finished a generation yet.")
         if latest.best_id is None:
-            reasons = "; ".join(f"{reason} ({n:,})" for reason, n in list(self.store.failures().items())[:3])
+            failures = list(self.store.failures().items())[:3]
+            reasons = "; ".join(f"{reason} ({counted(n, 'network')})" for reason, n in failures)
             raise NoWinner(f"There is no winner, as every network failed: {reasons}.")
         if not self.config.search.makes_model:
             return [latest.best_id]

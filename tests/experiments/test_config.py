@@ -88,3 +88,10 @@ def test_the_manual_names_every_key():
         key for section, model in SECTIONS.items() if section not in ("task", "compare") for key in model.model_fields
     }
     assert keys <= set(re.findall(r"`\[?(\w+)\]?`", MANUAL))
+
+
+def test_what_is_not_a_config_leads_to_the_right_command(tmp_path):
+    cases = [(write(tmp_path / "t.CSV", "a,b"), "syntapse fit"), (write(tmp_path / "g.ag", ""), "--set grammar=")]
+    for source, hint in [*cases, ("qqq", "breast_cancer, ")]:
+        with pytest.raises(InputError, match=hint):
+            load_config(source)

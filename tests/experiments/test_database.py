@@ -65,3 +65,10 @@ def test_a_torn_write_leaves_the_generation_before(tmp_path):
         (torn / "run.sqlite-wal").write_bytes(log[:cut] + rng.randbytes(len(log) - cut) * (trial % 2))
         assert len(open_run(torn).history) == 2
         assert course(resume(torn)) == expected
+
+
+def test_a_folder_near_a_run_leads_to_it(tmp_path):
+    run(small(), tmp_path / "penguins")
+    for folder, hint in [(tmp_path / "pengins", "Did you mean 'penguins'"), (tmp_path, "such as .*penguins")]:
+        with pytest.raises(InputError, match=hint):
+            open_run(folder)

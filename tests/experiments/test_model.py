@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+import pickle
 
 import numpy as np
 import pandas as pd
@@ -151,3 +152,10 @@ def test_labels_stay_text_in_csv():
     assert header == ["prediction", *(f"probability_{label}" for label in written)]
     assert [row[0] for row in rows] == list(written.values())
     assert np.array_equal(np.array([row[1:] for row in rows], float), np.eye(len(written)))
+
+
+def test_a_model_that_has_predicted_pickles_as_small_as_before(tmp_path):
+    model = model_of(task_of(tmp_path, ROWS))
+    size, expected = len(pickle.dumps(model)), model.probabilities(save(tmp_path, NEW, "new.csv"))
+    assert len(pickle.dumps(model)) < 1.1 * size
+    assert np.array_equal(pickle.loads(pickle.dumps(model)).probabilities(tmp_path / "new.csv"), expected)
