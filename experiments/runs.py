@@ -139,7 +139,7 @@ class Run:
             return [latest.best_id]
         if latest.number not in self._picked:
             search, evaluations = self.config.search, self.evaluations()
-            ids = picked(evaluations, self.store.lines(search.inherit > 0), search, self.task_facts.metric)
+            ids = picked(evaluations, self.store.lines(), search, self.task_facts.metric)
             self._picked = {latest.number: ids}
         return self._picked[latest.number]
 
@@ -190,7 +190,7 @@ class Run:
         """Where the search stands."""
         if (latest := self.store.latest()) is None:
             return State()
-        lines = self.store.lines(self.config.search.inherit > 0)
+        lines = self.store.lines()
         living = {id: lines[id] for id in latest.population}
         return State(latest.number, tuple(self.population(latest.number)), self.store.born(), living)
 
@@ -230,8 +230,7 @@ class Run:
 
     def _parent(self, heir: Individual) -> Individual | None:
         """The one whose weights it started from."""
-        inherited = self.config.search.inherit and self.store.is_heir(heir.id)
-        return self.individual(heir.origin.parents[0]) if inherited else None
+        return self.individual(heir.origin.parents[0]) if self.store.is_heir(heir.id) else None
 
     def _legacy(self, heir: Individual, fold: int) -> Legacy | None:
         parent = self._parent(heir)

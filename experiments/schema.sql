@@ -55,7 +55,7 @@ CREATE TABLE model (
     data BLOB NOT NULL
 );
 
--- The individuals that started from their parent's weights. Only runs that inherit read or write it.
+-- The individuals that started from their parent's weights.
 CREATE TABLE heirs (
     id INTEGER PRIMARY KEY REFERENCES individuals,
     line INTEGER NOT NULL REFERENCES evaluations  -- the ancestor that started from its seed

@@ -112,10 +112,9 @@ class Store:
         found = {row[0]: _individual(row, parse) for row in self._rows(query, json.dumps(ids))}
         return [found[id] for id in ids if id in found]
 
-    def lines(self, inheriting: bool) -> dict[int, int]:
+    def lines(self) -> dict[int, int]:
         """As `State.lines`, for all individuals."""
-        heirs = self._rows("SELECT id, line FROM heirs") if inheriting else []
-        return dict(self._rows("SELECT id, seed FROM individuals") + heirs)
+        return dict(self._rows("SELECT id, coalesce(line, seed) FROM individuals LEFT JOIN heirs USING (id)"))
 
     def is_heir(self, id: int) -> bool:
         return bool(self._rows("SELECT 1 FROM heirs WHERE id = ?", id))

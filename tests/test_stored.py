@@ -26,8 +26,9 @@ def test_a_run_of_format_1_opens_whole(folder):
         summary = run.summary()
         for key in ("tree", "metric", "test_score", "weights", "evaluations", "history", "members"):
             assert summary[key] == SUMMARY[key]
-        assert [each.id for each in run.individuals()] == list(range(1, 20))
+        assert [each.id for each in run.individuals()] == list(range(1, 25))
         assert run.lineage()[-1].generation == 1
+        assert len(set(run.state().lines.values())) < len(run.state().population)  # it has heirs
 
 
 def test_it_predicts_as_it_did(folder, syntapse):
@@ -42,6 +43,6 @@ def test_it_can_be_inspected(folder, syntapse, command):
 
 
 def test_it_can_be_extended(folder):
-    with resume(folder, {"search.generations": 3}, source=pd.read_csv(LEAVES)) as run:
+    with resume(folder, {"search.generations": 4}, source=pd.read_csv(LEAVES)) as run:
         history = run.summary()["history"]
-    assert (history[:2], len(history)) == (SUMMARY["history"], 3)
+    assert (history[:3], len(history)) == (SUMMARY["history"], 4)
