@@ -55,6 +55,7 @@ VARIANTS = {
     "random": {"search.strategy": "random"},
     "ffs1": {"grammar": "ffs1"},
     "ffs1-random": {"grammar": "ffs1", "search.strategy": "random"},
+    "ffs1-no-inherit": {"grammar": "ffs1", "search.inherit": 0},
     "no-inherit": {"search.inherit": 0},
     "one-gene": {"search.genes": 1},
     "no-refit": {"search.refit": False},
@@ -122,7 +123,7 @@ def _pairs(methods):
         name, at, seconds = method.partition("@")
         wanted = [(f"syntapse{at}{seconds}", method)] if name != "syntapse" else []
         wanted += [(method, "optuna")] if name == "compact" or (name == "syntapse" and at) else []
-        wanted += [(f"ffs1{at}{seconds}", method)] if name == "ffs1-random" else []
+        wanted += [(f"ffs1{at}{seconds}", method)] if name.startswith("ffs1-") else []
         wanted += [(f"no-start{at}{seconds}", method)] if name == "no-start-plain" else []
         yield from (pair for pair in wanted if set(pair) <= set(methods))
 
