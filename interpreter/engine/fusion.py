@@ -6,7 +6,7 @@ from functools import cache
 from typing import Any, NamedTuple
 
 from syntapse.interpreter.engine.machine import Effect
-from syntapse.interpreter.engine.shapes import Fold, Formula, Place, Read, Shape, Sweep, Term
+from syntapse.interpreter.engine.shapes import Fold, Place, Read, Shape, Sweep, Term, formula
 from syntapse.interpreter.engine.values import FALSE, ONE, TRUE, ZERO, Value
 
 Operand = tuple[Any, ...]
@@ -23,7 +23,7 @@ _DEEPEST = 4
 """Fusing further would make a new kernel for each length of a chain of maps."""
 
 # These are the same few over and over, and a plan can share them.
-_read, _formula, _fold, _sweep, _shape = cache(Read), cache(Formula), cache(Fold), cache(Sweep), cache(Shape)
+_read, _fold, _sweep, _shape = cache(Read), cache(Fold), cache(Sweep), cache(Shape)
 
 
 class Step(NamedTuple):
@@ -65,7 +65,7 @@ class _BlockOperands(_Operands):
         if not value.per_link:
             return _LITERALS.get(value) or rest[value]
         if value.kind == "map":
-            return _formula(value.source, tuple([self.term(operand, rest) for operand in value.operands]))
+            return formula(value.source, tuple([self.term(operand, rest) for operand in value.operands]))
         return self[value]
 
 
@@ -176,7 +176,7 @@ class StepWriter:
 
     def _expand(self, value: Value, depth: int) -> Term:
         if value.kind == "map":
-            return _formula(value.source, tuple([self._term(operand, depth + 1) for operand in value.operands]))
+            return formula(value.source, tuple([self._term(operand, depth + 1) for operand in value.operands]))
         reduction, first = value.source[0], len(self._sweeps)
         blocks: dict[Sweep, list[list[int]]] = {}
         waiting = [value]

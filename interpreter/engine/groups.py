@@ -38,11 +38,11 @@ def ports_of(groups: int, edges: tuple[Edge, ...]) -> list[dict[str, list[Port]]
     for number, (source, target, paired, along, against) in enumerate(edges):
         if along:
             port = Port(2 * number, source, paired, False, along, against)
-            for signal in along:
+            for signal in set(along):
                 ports[target][signal].append(port)
         if against:
             port = Port(2 * number + 1, target, paired, True, against, along)
-            for signal in against:
+            for signal in set(against):
                 ports[source][signal].append(port)
     return ports
 

@@ -15,7 +15,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Literal, NamedTuple
 
 from syntapse.grammar.expression import Expr
@@ -41,6 +41,9 @@ class Read:
 class Formula:
     template: Expr
     parts: tuple[Term, ...]
+
+
+formula = cache(Formula)
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import partial, reduce
+from functools import cache, partial, reduce
 from typing import Any, Literal, NamedTuple
 
 from llvmlite import ir
@@ -12,7 +12,17 @@ from llvmlite import ir
 from syntapse.grammar.expression import Expr
 from syntapse.grammar.operators import REDUCTIONS
 from syntapse.interpreter.engine.arithmetic import operate
-from syntapse.interpreter.engine.shapes import BY_FAR_NODE, BY_NODE, BY_PATTERN, Fold, Formula, Read, Term, within
+from syntapse.interpreter.engine.shapes import (
+    BY_FAR_NODE,
+    BY_NODE,
+    BY_PATTERN,
+    Fold,
+    Formula,
+    Read,
+    Term,
+    formula,
+    within,
+)
 from syntapse.interpreter.engine.vectors import FLAG, IR, Function, filled, index, splat, transpose
 
 Axis = Literal["patterns", "nodes", "far nodes"]
@@ -77,15 +87,21 @@ class Scope:
 
     def total(self, term: Term, members: list[Member]) -> IR:
         """The sum over members that are patterns. A factor that is the same for them all is taken out of it."""
-        op, parts = _opened(term)
-        if op in ("add", "subtract"):
-            return self._operate(op, *(self.total(part, members) for part in parts))
-        for factor, other in (parts, parts[::-1]) if op == "multiply" else ():
-            if not _by_pattern(factor):
-                return self._operate(op, self.term(factor, members[0]), self.total(other, members))
-        values, add = [self.term(term, member) for member in members], partial(self._operate, "add")
-        half = len(values) // 2  # two chains, each of which fuses its additions with the products
-        return add(reduce(add, values[:half]), reduce(add, values[half:]))
+        add = partial(self._operate, "add")
+
+        @cache  # a part may occur exponentially often
+        def summed(term: Term) -> IR:
+            op, parts = _opened(term)
+            if op in ("add", "subtract"):
+                return self._operate(op, *map(summed, parts))
+            for factor, other in (parts, parts[::-1]) if op == "multiply" else ():
+                if not _by_pattern(factor):
+                    return self._operate(op, self.term(factor, members[0]), summed(other))
+            values, half = [self.term(term, member) for member in members], len(members) // 2
+            # Two chains, each of which fuses its additions with the products.
+            return add(reduce(add, values[:half]), reduce(add, values[half:]))
+
+        return summed(term)
 
     def _expression(self, expr: Expr, parts: tuple[Term, ...], member: Member, done: dict[Expr, IR]) -> IR:
         if expr not in done:
@@ -156,7 +172,7 @@ def _opened(term: Term) -> tuple[str, list[Term]]:
         return "", []
     if term.template.op == "slot":
         return _opened(term.parts[term.template.name])
-    return term.template.op, [Formula(arg, term.parts) for arg in term.template.args]
+    return term.template.op, [formula(arg, term.parts) for arg in term.template.args]
 
 
 def _by_pattern(term: Term) -> bool:

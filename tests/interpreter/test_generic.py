@@ -2,6 +2,7 @@
 
 import math
 import re
+from dataclasses import replace
 from importlib.resources import files
 
 import numpy as np
@@ -88,3 +89,16 @@ def test_a_rule_of_several_terms_in_a_wide_layer_and_a_short_batch(tmp_path, amo
     text = TEXT.replace("weight += rate * delta * A", f"weight += {amount}")
     spec = network(tmp_path, text, f"i o f s t z_a {layered_body(8)}", "compiled").spec
     assert "predictions" in assert_engines_agree(spec, batch=11, rows=14)
+
+
+def test_a_rule_that_doubles_a_term_forty_times_compiles(tmp_path):
+    lets = "let d0 = rate / 2 ^ 40 * delta * A  " + "".join(f"let d{k + 1} = d{k} + d{k}  " for k in range(40))
+    text = TEXT.replace("weight += rate * delta * A", f"{lets} weight += d40")
+    doubled, plain = (network(tmp_path, each, f"i o f s t z_a {layered_body(8)}", "compiled") for each in (text, TEXT))
+    assert weights_of(doubled.train(X, Y, batch=6)) == pytest.approx(weights_of(plain.train(X, Y, batch=6)))
+
+
+def test_a_signal_that_a_block_names_twice_arrives_once(tmp_path):
+    spec = network(tmp_path, TEXT, f"i o f s t z_a {BODY}", "compiled").spec
+    twice = tuple(block._replace(along=block.along * 2, against=block.against * 2) for block in spec.blocks)
+    assert "predictions" in assert_engines_agree(replace(spec, blocks=twice), batch=1)
