@@ -74,8 +74,7 @@ class Machine:
         self.groups = list(map(Group, numbers, structure.programs, ports, structure.settings))
         for group in self.groups:
             for memory in group.facts.transient:
-                if memory.value not in group.names:
-                    group.names[memory.value] = self.value(group, memory.initial)
+                group.names[memory.value] = self.value(group, memory.initial)
         self.awake = set(numbers)
 
     def wake_all(self) -> None:
@@ -299,12 +298,11 @@ class Machine:
         return self.graph.given("column", read, group.number)
 
     def _fold(self, group: Group, reduction: Expr) -> Value:
-        body = reduction.args[0]
-        plain = body.op in ("signal", "present")
-        value = (
-            self._gather(group, reduction) if plain else self.graph.fold(reduction.op, self._terms(group, reduction))
-        )
-        if plain or reduction in group.facts.steady:
+        if reduction.args[0].op in ("signal", "present"):
+            value = self._gather(group, reduction)
+        else:
+            value = self.graph.fold(reduction.op, self._terms(group, reduction))
+        if reduction in group.facts.steady:
             group.names[reduction] = value
         return value
 

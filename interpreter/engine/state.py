@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterator
-from functools import lru_cache
 from typing import Any, NamedTuple
 
 from syntapse.grammar.expression import Expr, constant
@@ -42,7 +41,7 @@ Inlet = tuple[Channel, bool]
 class Group:
     def __init__(self, number: int, program: Program, ports: dict[str, list[Port]], settings: Settings) -> None:
         self.number, self.program, self.facts, self.ports = number, program, facts(program), ports
-        self.names = _first_names(program, settings).copy()
+        self.names = {read: known(constant(value)) for read, value in settings}
         """What the node's own leaves stand for, and its reductions as long as they hold."""
         self.version = Version()
         self.outlets: dict[Any, Channel] = defaultdict(Channel)
@@ -59,12 +58,6 @@ class Group:
         """Drops what was worked out from signals or lasting memory."""
         for read in self.facts.derived:
             self.names.pop(read, None)
-
-
-@lru_cache(maxsize=4096)
-def _first_names(program: Program, settings: Settings) -> dict[Expr, Value]:
-    firsts = [(memory.value, memory.initial) for memory in facts(program).transient if memory.initial.op == "constant"]
-    return {read: known(value) for read, value in (*firsts, *((read, constant(value)) for read, value in settings))}
 
 
 class Cell(NamedTuple):
