@@ -17,6 +17,7 @@ from collections import defaultdict
 from functools import partial
 from itertools import product
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import search_peers as peers
@@ -26,7 +27,8 @@ from sklearn.datasets import make_classification
 from threadpoolctl import threadpool_limits
 
 from syntapse import EvolvedClassifier, load_config, run
-from syntapse.experiments.model_fit import DEEP_SIZE, DEEP_START, fit_config
+from syntapse.experiments import effort
+from syntapse.experiments.model_fit import DEEP_SIZE, DEEP_START, FFS1_SEARCH, SEARCH, fit_config
 
 SUITES = {"held-out": HELD_OUT, "tuned-on": TUNED_ON, "regression": REGRESSION}
 PROBEN1 = {"cancer1": 1.15, "card1": 13.95, "diabetes1": 25.0, "gene1": 13.37, "glass1": 32.08, "heart1": 20.0}
@@ -41,6 +43,13 @@ def ours(overrides, task, seed, budget):
     return summary["test_score"], summary["weights"], summary["evaluations"]
 
 
+def retrained(patterns, refit, overrides, task, seed, budget):
+    """With so many times the patterns for each candidate, and a refit of at most so many times its epochs."""
+    longer = (effort.LONGER[0], refit)
+    with patch.multiple(effort, PATTERNS_A_SECOND=patterns * effort.PATTERNS_A_SECOND, LONGER=longer):
+        return ours(overrides, task, seed, budget)
+
+
 def theirs(method, task, seed, seconds):
     fitted, test = method(task.problem, seed, float(seconds)), task.test
     predicted = fitted.predict(test.inputs)
@@ -49,15 +58,19 @@ def theirs(method, task, seed, seconds):
     return 1 - np.mean((predicted - test.truth) ** 2) / test.truth.var(), fitted.weights, fitted.candidates
 
 
+PLAIN = {"grammar": "ffs1", "training.adapt": None} | {
+    f"search.{key}": None for key in (*SEARCH, *FFS1_SEARCH, "elite")
+}
+"""As a config has it by default: one network, and none of `fit`'s techniques."""
 VARIANTS = {
     "syntapse": {},
     "compact": {"search.pick": "compact"},
     "random": {"search.strategy": "random"},
     "ffs1": {"grammar": "ffs1"},
     "ffs1-random": {"grammar": "ffs1", "search.strategy": "random"},
-    "ffs1-no-inherit": {"grammar": "ffs1", "search.inherit": 0},
-    "no-inherit": {"search.inherit": 0},
-    "one-gene": {"search.genes": 1},
+    "ffs1-config": PLAIN,
+    "ffs1-config-random": PLAIN | {"search.strategy": "random"},
+    "no-elite": {"search.elite": 1},
     "no-refit": {"search.refit": False},
     "no-joining": {"search.members": 1},
     "no-folds": {"training.folds": 1},
@@ -71,6 +84,8 @@ VARIANTS = {
 }
 PEERS = {"optuna": peers.optuna_mlp, "neat": peers.neat_python, "boosting": peers.boosting, "linear": peers.linear}
 METHODS = {name: partial(ours, overrides) for name, overrides in VARIANTS.items()}
+METHODS["random-long"] = partial(retrained, 2, effort.LONGER[1], VARIANTS["random"])
+METHODS["short-refit"] = partial(retrained, 1, 1, {})
 METHODS |= {name: partial(theirs, method) for name, method in PEERS.items()}
 
 
@@ -123,7 +138,8 @@ def _pairs(methods):
         name, at, seconds = method.partition("@")
         wanted = [(f"syntapse{at}{seconds}", method)] if name != "syntapse" else []
         wanted += [(method, "optuna")] if name == "compact" or (name == "syntapse" and at) else []
-        wanted += [(f"ffs1{at}{seconds}", method)] if name.startswith("ffs1-") else []
+        wanted += [(f"ffs1{at}{seconds}", method)] if name == "ffs1-random" else []
+        wanted += [(f"ffs1-config{at}{seconds}", method)] if name == "ffs1-config-random" else []
         wanted += [(f"no-start{at}{seconds}", method)] if name == "no-start-plain" else []
         yield from (pair for pair in wanted if set(pair) <= set(methods))
 

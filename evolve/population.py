@@ -1,8 +1,7 @@
 """What a search is made of. All of it is plain data, so that it can be stored and picked up again."""
 
 import sys
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from hashlib import blake2b
 from typing import NamedTuple
 
@@ -17,15 +16,13 @@ class Job(NamedTuple):
 
     tree: Tree
     seed: int
-    parent: int | None = None
-    """The id of the individual whose weights it starts from."""
 
 
-def seed_of(tree: Tree, source: int) -> int:
-    """From the run's seed, or an heir's from its parent's. Of 63 bits, since SQLite's integers are signed."""
+def seed_of(tree: Tree, run_seed: int) -> int:
+    """Of 63 bits, since SQLite's integers are signed."""
     names = "\n".join([production.name for production in tree])
     values = [production.values for production in tree if production.values]
-    return int.from_bytes(blake2b(f"{source}\n{names}\n{values}".encode(), digest_size=8).digest()) >> 1
+    return int.from_bytes(blake2b(f"{run_seed}\n{names}\n{values}".encode(), digest_size=8).digest()) >> 1
 
 
 class Evaluation(NamedTuple):
@@ -45,15 +42,6 @@ class Evaluation(NamedTuple):
     def rank(self) -> tuple[bool, float, int]:
         """Sorts from worst to best. The smaller network wins a tie."""
         return self.failure is None, self.fitness, -self.weights
-
-
-def best_of_lines(evaluations: Mapping[int, Evaluation], lines: Mapping[int, int]) -> list[int]:
-    """The id of each line's best network, from the best down. Those of one line err too much alike to have more."""
-    heads: dict[int, int] = {}
-    for id in sorted(evaluations, key=lambda id: evaluations[id].rank, reverse=True):
-        if evaluations[id].failure is None:
-            heads.setdefault(lines[id], id)
-    return list(heads.values())
 
 
 class Origin(NamedTuple):
@@ -84,8 +72,6 @@ class State:
     population: tuple[Individual, ...] = ()
     born: int = 0
     """How many individuals there have been, which is also the id of the last."""
-    lines: Mapping[int, int] = field(default_factory=dict)
-    """By id. An heir is of its parent's line, and any other individual starts one, which is known by its seed."""
 
     @property
     def best(self) -> Individual:

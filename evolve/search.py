@@ -1,14 +1,15 @@
 """One generation: breed, evaluate, and give the next state."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import lru_cache, partial
+from functools import lru_cache
+from itertools import count
 from random import Random
 from typing import NamedTuple
 
 from deap.tools import selection
 
 from syntapse.evolve.pareto import survivors
-from syntapse.evolve.population import Evaluation, Individual, Job, Origin, State, best_of_lines, seed_of
+from syntapse.evolve.population import Evaluation, Individual, Job, Origin, State, seed_of
 from syntapse.evolve.settings import Settings
 from syntapse.evolve.space import Space
 from syntapse.evolve.variation import Genome, Variation, drawing_from
@@ -25,8 +26,6 @@ REDRAWS = 3
 class Child(NamedTuple):
     tree: Tree
     origin: Origin
-    parent: Individual | None = None
-    """The one whose weights it inherits."""
 
 
 class Contestant(NamedTuple):
@@ -44,54 +43,47 @@ class Search:
         self._seed = seed
         self._space = Space(grammar, settings.max_size, settings.fix)
         self._starting = [Child(self._space.admit(text), Origin("start")) for text in settings.start]
-        self._canonical = lru_cache(maxsize=1024)(grammar.canonical)  # a converged population repeats its trees
+        self._job = lru_cache(maxsize=1024)(self._new_job)  # a converged population breeds the same trees often
 
     def step(self, state: State, evaluate: Evaluate) -> State:
         elite, contestants = self._select(state)
         brood = self._brood(state, contestants, self._settings.population - len(elite))
         evaluations = evaluate(list({job.seed: job for _, job in brood}.values()))
-        generation, born = state.generation + 1, []
-        lines = {each.id: state.lines[each.id] for each in elite}
-        for id, (child, job) in enumerate([each for each in brood if each[1].seed in evaluations], state.born + 1):
-            born.append(Individual(id, generation, child.tree, child.origin, job.seed, evaluations[job.seed]))
-            lines[id] = job.seed if job.parent is None else state.lines[job.parent]
-        return State(generation, (*elite, *born), state.born + len(born), lines)
+        generation, ids = state.generation + 1, count(state.born + 1)
+        born = [
+            Individual(next(ids), generation, child.tree, child.origin, job.seed, evaluations[job.seed])
+            for child, job in brood
+            if job.seed in evaluations
+        ]
+        return State(generation, (*elite, *born), state.born + len(born))
 
     def _select(self, state: State) -> tuple[list[Individual], list[Contestant]]:
         """Who lives on, and who competes to be a parent."""
-        settings, half = self._settings, self._settings.population // 2
-        everyone = {each.id: Contestant(each.evaluation.rank, each) for each in state.population}
-        if settings.pick == "compact":
-            elite = parents = [Contestant(*each) for each in survivors(state, half)]
-        elif settings.inherit:
-            evaluations = {each.id: each.evaluation for each in state.population}
-            elite = parents = [everyone[id] for id in best_of_lines(evaluations, state.lines)[:half]]
-        else:
-            parents = list(everyone.values())
-            elite = selection.selBest(parents, settings.elite)
-        return [each.individual for each in elite], parents
+        if self._settings.pick == "compact" and (ranked := survivors(state, self._settings.population // 2)):
+            return [each for _, each in ranked], [Contestant(*each) for each in ranked]
+        contestants = [Contestant(each.evaluation.rank, each) for each in state.population]
+        return [each.individual for each in selection.selBest(contestants, self._settings.elite)], contestants
 
     def _brood(self, state: State, parents: Sequence[Contestant], size: int) -> list[tuple[Child, Job]]:
         rng = Random(f"{self._seed}/{state.generation}")
         evolving = parents and self._settings.strategy == "evolve"
         children = self._offspring(parents, rng) if evolving else self._strangers(rng)
-        brood = [] if state.generation else [(child, self._job(child)) for child in self._starting]
+        brood = [] if parents else [(child, self._job(child.tree)) for child in self._starting]
         living = {each.seed for each in state.population} | {job.seed for _, job in brood}
         while len(brood) < size:
             for _ in range(1 + REDRAWS):
                 child = next(children)
-                job = self._job(child)
+                job = self._job(child.tree)
                 if job.seed not in living:
                     break
             living.add(job.seed)
             brood.append((child, job))
         return brood
 
-    def _job(self, child: Child) -> Job:
+    def _new_job(self, tree: Tree) -> Job:
         """The seed doesn't depend on what is pinned, so searches that differ only there start from equal weights."""
-        canonical, parent = self._canonical(child.tree), child.parent
-        seed = seed_of(self._space.fold(canonical), self._seed if parent is None else parent.seed)
-        return Job(canonical, seed, None if parent is None else parent.id)
+        canonical = self._space.grammar.canonical(tree)
+        return Job(canonical, seed_of(self._space.fold(canonical), self._seed))
 
     def _strangers(self, rng: Random) -> Iterator[Child]:
         while True:
@@ -104,7 +96,7 @@ class Search:
         operators: dict[str, tuple[Callable[..., Genome | None], int]] = {
             "crossover": (variation.crossover, 2),
             "mutation": (variation.mutation, 1),
-            "gene": (partial(variation.gene_mutation, most=settings.genes), 1),
+            "gene": (variation.gene_mutation, 1),
         }
         has_genes = any(step.genes for each in parents for step in space.fold(each.individual.tree))
         odds = [settings.crossover, settings.mutation, settings.gene_mutation * has_genes]
@@ -117,7 +109,5 @@ class Search:
                 yield next(strangers)
             else:
                 position = len(space.unfold(genome[: genome.changed]))
-                origin = Origin(name, tuple(each.id for each in chosen), position)
-                heir = settings.inherit and rng.random() < settings.inherit
-                yield Child(space.unfold(genome), origin, chosen[0] if heir else None)
+                yield Child(space.unfold(genome), Origin(name, tuple(each.id for each in chosen), position))
         yield from strangers

@@ -10,7 +10,6 @@ class Settings(BaseModel):
 
     strategy: Literal["evolve", "random"] = "evolve"
     pick: Literal["best", "compact"] = "best"
-    inherit: float = Field(default=0.0, ge=0, le=1)
     population: int = Field(default=64, ge=2, le=1_000_000)
     elite: int = Field(default=1, ge=1)
     tournament: int = Field(default=4, ge=1, le=1000)
@@ -18,7 +17,6 @@ class Settings(BaseModel):
     crossover: float = Field(default=1.0, ge=0)
     mutation: float = Field(default=1.0, ge=0)
     gene_mutation: float = Field(default=2.0, ge=0)
-    genes: int = Field(default=1, ge=1, le=1000)
 
     max_size: int = Field(default=60, ge=1, le=10_000)
     fix: dict[str, str] = {}

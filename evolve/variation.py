@@ -20,18 +20,14 @@ GENE_STEP = 0.15
 
 
 class Genome(gp.PrimitiveTree):  # type: ignore[misc]
-    """A tree that notes where it was changed, which DEAP's operators don't tell."""
+    """A tree that notes where it was last changed, which DEAP's operators don't tell."""
 
     changed: int | None = None
 
     def __setitem__(self, span: slice, subtree: list[Production]) -> None:
         if subtree and self[span] != subtree:
             list.__setitem__(self, span, subtree)
-            self.changed = span.start if self.changed is None else self._above(self.changed, span.start)
-
-    def _above(self, *positions: int) -> int:
-        """The root of the smallest subtree that holds them all."""
-        return next(root for root in range(min(positions), -1, -1) if self.searchSubtree(root).stop > max(positions))
+            self.changed = span.start
 
 
 def drawing_from(rng: Random, module: ModuleType, *names: str) -> list[Callable[..., Any]]:
@@ -56,25 +52,17 @@ class Variation:
     def mutation(self, tree: Iterable[Production]) -> Genome | None:
         return self._first_change(tree, lambda child: self._mutate(child, self._subtree, None))
 
-    def gene_mutation(self, tree: Iterable[Production], most: int = 1) -> Genome | None:
-        """From 1 to `most` steps, each of any gene."""
+    def gene_mutation(self, tree: Iterable[Production]) -> Genome | None:
         genes = [(position, gene) for position, each in enumerate(tree) for gene in range(len(each.genes))]
         if not genes:
             return None
-        steps = self._rng.randint(1, most) if most > 1 else 1
-
-        def walk(child: Genome) -> None:
-            for _ in range(steps):
-                self._nudge(child, *self._rng.choice(genes))
-
-        return self._first_change(tree, walk)
+        return self._first_change(tree, lambda child: self._nudge(child, *self._rng.choice(genes)))
 
     def _first_change(self, tree: Iterable[Production], change: Callable[[Genome], object]) -> Genome | None:
-        tree = list(tree)
         for _ in range(TRIES):
             child = Genome(tree)
             change(child)
-            if child != tree and len(child) <= self._space.max_size:
+            if child.changed is not None and len(child) <= self._space.max_size:
                 return child
         return None
 

@@ -1,5 +1,9 @@
 """When a search ends. It follows from what is stored, so a resumed run ends where an unbroken one would."""
 
+import math
+from collections.abc import Sequence
+from statistics import fmean, median
+
 from syntapse.experiments.config import SearchConfig
 from syntapse.experiments.records import Generation
 from syntapse.experiments.store import Store
@@ -8,26 +12,31 @@ BARREN = 25
 """Without a budget in generations, this many in a row with nothing new to train end the search."""
 RESERVED = (0.02, 0.4)
 """Shares of a budget in seconds: what joining and storing the model take, and the most that is kept for making it."""
-PACE = 3
-"""How many generations show what a candidate costs."""
+OUTLYING = 3
+"""No candidate counts as slower than so many times the median, since now and then one also pays for compiling."""
 GUESS = 150
-"""Until two do, the budget is taken to be enough for so many."""
+"""Until a generation shows the pace, the budget is taken to be enough for so many candidates."""
 
 
-def searching_seconds(search: SearchConfig, store: Store, generations: int) -> float | None:
-    """The budget, less what is kept for making the model, at the pace that the search had after so many generations."""
+def pace(search: SearchConfig, timings: Sequence[float], at_once: float) -> float:
+    """What each member adds to the time, by the timings of a population from the fittest down."""
+    fittest = timings[: search.members]
+    rounds = math.ceil(search.most_members / max(round(at_once), 1))
+    return fmean(min(each, OUTLYING * median(fittest)) for each in fittest) * rounds / search.most_members
+
+
+def searching_seconds(search: SearchConfig, latest: Generation | None) -> float | None:
+    """The budget, less what is kept for making the model, at the pace that the search had then."""
     if search.seconds is None or not search.reserve:
         return search.seconds
-    pace = search.seconds / GUESS
-    if len(recent := store.generations(generations - PACE, generations)) > 1:
-        pace = (recent[-1].seconds - recent[0].seconds) / max(recent[-1].evaluations - recent[0].evaluations, 1)
     least, most = (share * search.seconds for share in RESERVED)
-    return search.seconds - min(least + search.reserve * pace, most)
+    return search.seconds - min(least + search.reserve * (latest.pace if latest else search.seconds / GUESS), most)
 
 
 def spent(search: SearchConfig, latest: Generation, store: Store) -> dict[str, float]:
     """The share that is used of each budget. A generation that the clock cut short is the last, whatever its pace."""
-    limits = [limit for back in (0, 1) if (limit := searching_seconds(search, store, latest.number - back))]
+    before = next(iter(store.generations(latest.number - 1, latest.number - 1)), None)
+    limits = [limit for each in (before, latest) if (limit := searching_seconds(search, each))]
     budgets = {
         "generations": (latest.number, search.generations),
         "seconds": (latest.seconds, min(limits, default=None)),

@@ -28,6 +28,7 @@ class Training(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
     epochs: int | None = Field(default=None, ge=0)
+    refit_epochs: int | None = Field(default=None, ge=0)
     batch: int | None = Field(default=None, ge=1)
     rows: int | None = Field(default=None, ge=1)
     folds: int | None = Field(default=None, ge=1)
@@ -62,6 +63,10 @@ class SearchConfig(Settings):
         if isinstance(keys, dict) and all(keys.get(budget) is None for budget in BUDGETS):
             return keys | {"generations": 30}
         return keys
+
+    @property
+    def most_members(self) -> int:
+        return self.members if self.pick == "best" else 1
 
     @property
     def makes_model(self) -> bool:

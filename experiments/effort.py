@@ -19,8 +19,10 @@ FOLD_EPOCHS = 20
 ENOUGH_TO_VALIDATE = 1000
 REFIT_GROWTH = 8
 """Refitting uses at most so many times `training.rows`."""
-MARGIN = 1.5
-"""On the time for the last trainings, as the fittest networks tend to be among the slowest."""
+LONGER = (1000, 4)
+"""A refit has the search's epochs, and as many again for each so many rows, up to so many times in all."""
+MARGIN = 1.25
+"""On the time for the last trainings."""
 JOINING = 0.7
 """What it takes to join and store a member, in trainings. It is that much only on very wide tables."""
 
@@ -28,19 +30,28 @@ JOINING = 0.7
 def settled(config: Config, problem: Problem) -> dict[str, Any]:
     """Overrides for the keys that the config leaves open."""
     training, search = config.training, config.search
-    if training.adapt:
-        training = training.model_copy(update=_adapted(config, problem))
-    keys = {"epochs": training.epochs_on(len(problem.train)), "rows": training.rows, "folds": training.folds}
-    overrides: dict[str, Any] = {f"training.{key}": value for key, value in keys.items()} | {"training.adapt": None}
+    keys = _adapted(config, problem) if training.adapt else training.model_dump(include={"rows", "folds"})
+    epochs = keys.setdefault("epochs", training.epochs_on(len(problem.train)))
+    work = 1.0
+    if search.refit:
+        known = len(problem.train) + len(problem.validation)
+        growth = min(known / min(len(problem.train), keys["rows"] or math.inf), REFIT_GROWTH)
+        suited = _lengthened(epochs, known, growth) if training.adapt else epochs
+        keys["refit_epochs"] = suited if training.refit_epochs is None else training.refit_epochs
+        work = growth * keys["refit_epochs"] / max(epochs, 1)
+    overrides = {f"training.{key}": value for key, value in keys.items()} | {"training.adapt": None}
     if search.reserve is None and search.makes_model:
-        searched = min(len(problem.train), training.rows or math.inf)
-        growth = min((len(problem.train) + len(problem.validation)) / searched, REFIT_GROWTH) if search.refit else 1
-        members = search.members if search.pick == "best" else 1
-        overrides["search.reserve"] = round(members * (MARGIN * growth + JOINING) / (training.folds or 1), 1)
+        overrides["search.reserve"] = round(search.most_members * (MARGIN * work + JOINING) / (keys["folds"] or 1), 1)
     return overrides
 
 
-def _adapted(config: Config, problem: Problem) -> dict[str, int | None]:
+def _lengthened(epochs: int, rows: int, growth: float) -> int:
+    """Few rows, or many epochs, would only be overfitted. `growth` is how many more rows a refit has already."""
+    longer = min(1 + rows / LONGER[0], LONGER[1], REFIT_GROWTH / growth)
+    return max(epochs, min(round(longer * epochs), EPOCHS[1]))
+
+
+def _adapted(config: Config, problem: Problem) -> dict[str, Any]:
     training = config.training
     patterns = min(max(PATTERNS_A_SECOND * (config.search.seconds or 0), PATTERNS[0]), PATTERNS[1])
     patterns *= min(1, WIDE / problem.inputs)

@@ -7,7 +7,7 @@ from contextlib import closing
 
 from syntapse.evolve.population import Evaluation, Job, State
 from syntapse.evolve.search import Search
-from syntapse.experiments.budget import ending, searching_seconds, spent
+from syntapse.experiments.budget import ending, pace, searching_seconds, spent
 from syntapse.experiments.config import SearchConfig
 from syntapse.experiments.executors import Executor, cores
 from syntapse.experiments.records import Generation
@@ -35,26 +35,34 @@ class Experiment:
         self._earlier_seconds = self._latest.seconds if self._latest else min(loading, (settings.seconds or 0) / 2)
         self._began: float | None = None
         self._fresh: dict[int, Evaluation] = {}
-        self._kept: dict[int, Scored] = {}
+        self._leaders: dict[int, Scored] = {}
+        self._timings: dict[int, float] = {}
 
     def pursue(self, search: Search, progress: Progress | None) -> None:
         state = self._run.state()
         while ending(self._settings, self._latest, self._store) is None:
-            before, state = state, search.step(state, self._evaluate)
-            generation = self._commit(before, state)
+            state = search.step(state, self._evaluate)
+            generation = self._commit(state)
             if progress is not None:
                 progress(generation, min(1.0, max(spent(self._settings, generation, self._store).values())))
 
-    def _commit(self, before: State, state: State) -> Generation:
-        generation = Generation.of(state, self._evaluated + len(self._fresh), self._seconds())
-        wanted, dead = {state.best.seed}, set()
-        if self._settings.inherit:
-            wanted = {each.seed for each in state.population}
-            dead = {each.seed for each in before.population} - wanted
-        states = {seed: scored.weights for seed, scored in self._kept.items() if seed in wanted}
-        self._store.commit(generation, state, self._fresh, states, dead)
-        self._latest, self._fresh, self._kept = generation, {}, {}
+    def _commit(self, state: State) -> Generation:
+        generation = Generation.of(state, self._evaluated + len(self._fresh), self._seconds(), self._pace(state))
+        leader = self._leaders.get(state.best.seed)
+        states = {state.best.seed: leader.weights} if leader and leader.weights else {}
+        self._store.commit(generation, state, self._fresh, states)
+        self._latest, self._fresh, self._leaders = generation, {}, {}
+        self._timings = {each.seed: self._timings[each.seed] for each in state.population if each.seed in self._timings}
         return generation
+
+    def _pace(self, state: State) -> float:
+        """Of a resumed run's population, only those born since have been timed."""
+        if not self._fresh:
+            return self._latest.pace if self._latest else 0.0
+        ranked = sorted(state.population, key=lambda each: each.evaluation.rank, reverse=True)
+        timings = [self._timings[each.seed] for each in ranked if each.seed in self._timings]
+        elapsed = self._seconds() - (self._latest.seconds if self._latest else self._earlier_seconds)
+        return pace(self._settings, timings, sum(self._timings[seed] for seed in self._fresh) / elapsed)
 
     @property
     def _evaluated(self) -> int:
@@ -76,7 +84,7 @@ class Experiment:
             workers = self._settings.workers or cores()
             self._score(new[:workers], math.inf)  # these start the workers and the clock, and there is always a result
             del new[:workers]
-        limit = searching_seconds(self._settings, self._store, self._latest.number if self._latest else 0)
+        limit = searching_seconds(self._settings, self._latest)
         self._score(new, limit or math.inf)
         return known | self._fresh
 
@@ -85,8 +93,7 @@ class Experiment:
         record = -math.inf if self._latest is None or self._latest.best is None else self._latest.best
         deadline = deadline_in(until - self._seconds(), self._settings) if until < math.inf else until
         limit = min(self._settings.seconds or math.inf, until if self._settings.scheduler else math.inf)
-        legacies = {id: self._run.legacies(id) for id in {job.parent for job in jobs} if id is not None}
-        orders = [Order(job, legacies[job.parent] if job.parent else (), record, deadline) for job in jobs]
+        orders = [Order(job, record, deadline) for job in jobs]
         with closing(self._executor.map(self._scorer, orders)) as results:
             for index, scored in results:
                 if scored is not None:
@@ -95,10 +102,9 @@ class Experiment:
                     break
 
     def _keep(self, seed: int, scored: Scored) -> None:
-        """Of the weights that come back, only those that may yet be the winner's or be inherited stay in memory."""
-        self._fresh[seed] = scored.evaluation
-        if scored.weights:
-            self._kept[seed] = scored
-            if not self._settings.inherit:
-                top = max(each.evaluation.rank for each in self._kept.values())
-                self._kept = {seed: each for seed, each in self._kept.items() if each.evaluation.rank == top}
+        """Of the weights that come back, only those that may yet be the winner's stay in memory."""
+        self._fresh[seed], self._timings[seed] = scored.evaluation, scored.seconds
+        if scored.weights is not None:
+            contenders = self._leaders | {seed: scored}
+            top = max(each.evaluation.rank for each in contenders.values())
+            self._leaders = {seed: each for seed, each in contenders.items() if each.evaluation.rank == top}

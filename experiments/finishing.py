@@ -3,7 +3,7 @@
 import math
 import time
 from contextlib import closing, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from syntapse.experiments.joining import joined_spec, joined_state
 from syntapse.experiments.records import Making
 from syntapse.experiments.resampling import thinned, whole
 from syntapse.experiments.runs import Run
-from syntapse.experiments.scoring import Builder, Candidate, Legacy, OutOfTime, Weights
+from syntapse.experiments.scoring import Builder, Candidate, OutOfTime, Weights
 from syntapse.experiments.tasks import Problem
 from syntapse.grammar.errors import InputError
 from syntapse.interpreter import Network, NetworkFailure
@@ -30,10 +30,10 @@ class Trainer:
     builder: Builder
     problem: Problem
 
-    def __call__(self, order: tuple[Job, Legacy | None, float | None, float]) -> Weights | None:
+    def __call__(self, order: tuple[Job, float | None, float]) -> Weights | None:
         """None if time ran out, or if the training went astray: the order has the loss that the search saw."""
-        job, legacy, expected, deadline = order
-        candidate = Candidate(job, self.builder, self.problem, deadline=deadline, legacy=legacy)
+        job, expected, deadline = order
+        candidate = Candidate(job, self.builder, self.problem, deadline=deadline)
         rows = self.problem.validation
         with suppress(OutOfTime, NetworkFailure):
             loss = self.problem.score(candidate.network.predict(rows.inputs), candidate.spec.bounded).loss
@@ -50,12 +50,11 @@ def load_engine(run: Run) -> None:
 
 
 def make_model(run: Run, executor: Executor) -> None:
-    """A member that can't be trained in time is as the search left it, if that kept its weights."""
-    began, picked, search = time.perf_counter(), run.picked, run.config.search
-    members = _trained(run, picked, executor) if search.refit or not search.inherit else {}
-    refitted = search.refit and bool(members)
-    if search.inherit or not members:
-        members = {id: members.get(id) or run.network(id) for id in (picked if search.inherit else picked[:1])}
+    """A member that can't be trained in time is left out. With none, the model is the winner as it was searched."""
+    began, picked = time.perf_counter(), run.picked
+    members = _trained(run, picked, executor)
+    refitted = run.config.search.refit and bool(members)
+    members = members or {picked[0]: run.network(picked[0])}
     bounded = next(iter(members.values())).spec.bounded
     members = {id: network for id, network in members.items() if network.spec.bounded == bounded}
     if (network := _joined(run, list(members.values()))) is None:
@@ -66,20 +65,15 @@ def make_model(run: Run, executor: Executor) -> None:
 
 
 def _trained(run: Run, ids: list[int], executor: Executor) -> dict[int, Network]:
-    search, rows = run.config.search, run.config.training.rows
+    search = run.config.search
     left = (search.seconds or math.inf) - run.history[-1].seconds
     if left <= 0:
         return {}
     deadline, end = deadline_in(TRAINING_SHARE * left, search), time.perf_counter() + left
-    problem = thinned(whole(run.task().problem), rows and REFIT_GROWTH * rows) if search.refit else run.problem
     individuals = [run.individual(id) for id in ids]
-    orders = []
-    for each in individuals:
-        job = Job(run.grammar.canonical(each.tree), each.seed)
-        legacy = Legacy(job.tree, run.weights(each.id), share=1) if search.inherit else None
-        orders.append((job, legacy, each.evaluation.loss, deadline))
+    orders = [(Job(run.tree(each.id), each.seed), each.evaluation.loss, deadline) for each in individuals]
     states = {}
-    with closing(executor.map(Trainer(run.builder, problem), orders)) as results:
+    with closing(executor.map(_trainer(run), orders)) as results:
         for index, state in results:
             states[index] = state
             if time.perf_counter() > end:
@@ -89,6 +83,14 @@ def _trained(run: Run, ids: list[int], executor: Executor) -> dict[int, Network]
         for index, each in enumerate(individuals)
         if states.get(index) is not None
     }
+
+
+def _trainer(run: Run) -> Trainer:
+    training = run.config.training
+    if not run.config.search.refit:
+        return Trainer(run.builder, run.problem)
+    builder = replace(run.builder, training=training.model_copy(update={"epochs": training.refit_epochs}))
+    return Trainer(builder, thinned(whole(run.task().problem), training.rows and REFIT_GROWTH * training.rows))
 
 
 def _joined(run: Run, members: list[Network]) -> Network | None:

@@ -7,7 +7,9 @@ from syntapse.experiments.config import BUDGETS, Config, load_config, overridden
 
 GRAMMAR = "deep"
 SECONDS = 10.0
-SEARCH = {"inherit": 0.8, "population": 24, "tournament": 2, "genes": 6, "members": 10, "refit": True}
+SEARCH = {"population": 24, "members": 10, "refit": True}
+FFS1_SEARCH = {"max_size": 140, "population": 14, "tournament": 3}
+"""FFS1 grows node by node, at two productions each, so it needs room and many generations."""
 DEEP_SIZE = 24
 DEEP_START = tuple(
     f"i o f adam({rate}) train(32, cosine, {penalties}) phased(s t z_a) {body}"
@@ -34,8 +36,13 @@ def fit_config(
     task, search = ({key: value for key, value in keys.items() if value is not None} for keys in (task, search))
     if search.keys().isdisjoint(BUDGETS):
         search["seconds"] = SECONDS
-    keys = {"grammar": grammar or GRAMMAR, "seed": seed, "task": task, "training": {"adapt": True}}
-    config = load_config(keys | {"search": SEARCH | search}, overrides)
-    if config.grammar != GRAMMAR or not overrides.keys().isdisjoint({"search.start", "search.max_size"}):
-        return config
-    return overridden(config, {"search.max_size": DEEP_SIZE, "search.start": DEEP_START[: config.search.population]})
+    grammar = overrides.get("grammar") or grammar or GRAMMAR
+    keys = {"grammar": grammar, "seed": seed, "task": task, "training": {"adapt": True}}
+    config = load_config(keys | {"search": SEARCH | (FFS1_SEARCH if grammar == "ffs1" else {}) | search}, overrides)
+    population = config.search.population
+    suited: dict[str, Any] = {"search.elite": population // 2}
+    if config.search.pick == "compact":
+        suited["search.tournament"] = 2
+    if config.grammar == GRAMMAR and overrides.keys().isdisjoint({"search.start", "search.max_size"}):
+        suited |= {"search.max_size": DEEP_SIZE, "search.start": DEEP_START[:population]}
+    return overridden(config, {key: value for key, value in suited.items() if key not in overrides})

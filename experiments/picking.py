@@ -1,8 +1,9 @@
 """Which of a run's networks make its result. Only what the search measured counts, so no test row does."""
 
+import heapq
 from collections.abc import Mapping
 
-from syntapse.evolve.population import Evaluation, best_of_lines
+from syntapse.evolve.population import Evaluation
 from syntapse.experiments.config import SearchConfig
 
 IN_TARGET_UNITS = ("rmse", "mae")
@@ -18,9 +19,7 @@ def front(evaluations: Mapping[int, Evaluation]) -> dict[int, Evaluation]:
     return dict(found)
 
 
-def picked(
-    evaluations: Mapping[int, Evaluation], lines: Mapping[int, int], search: SearchConfig, metric: str
-) -> list[int]:
+def picked(evaluations: Mapping[int, Evaluation], search: SearchConfig, metric: str) -> list[int]:
     """The winner, and then those to join with it. Some network must have worked."""
     if search.pick == "compact":
         steps = front(evaluations)
@@ -28,8 +27,8 @@ def picked(
         slack = search.tolerance * (abs(best) if metric in IN_TARGET_UNITS else 1)
         return [next(id for id, each in steps.items() if each.fitness >= best - slack)]
     members, weights = [], 0
-    for id in best_of_lines(evaluations, lines)[: search.members]:
+    for id in heapq.nlargest(search.members, evaluations, key=lambda id: evaluations[id].rank):
         weights += evaluations[id].weights
-        if weights <= (search.max_weights or weights):
+        if evaluations[id].failure is None and weights <= (search.max_weights or weights):
             members.append(id)
     return members

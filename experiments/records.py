@@ -55,12 +55,14 @@ class Generation(NamedTuple):
     """How many networks the run has trained so far."""
     seconds: float
     """How long it has searched so far."""
+    pace: float
+    """The seconds that it takes to evaluate one of the fittest, or its share of them if several run at once."""
     usage: dict[str, int]
     """How often each production occurs in the population."""
     population: list[int]
 
     @classmethod
-    def of(cls, state: State, evaluations: int, seconds: float) -> "Generation":
+    def of(cls, state: State, evaluations: int, seconds: float, pace: float) -> "Generation":
         working = [each.evaluation for each in state.population if each.evaluation.failure is None]
         usage = Counter([production.name for each in state.population for production in each.tree])
         best = state.best
@@ -74,6 +76,7 @@ class Generation(NamedTuple):
             failures=len(state.population) - len(working),
             evaluations=evaluations,
             seconds=seconds,
+            pace=pace,
             usage=dict(usage),
             population=[each.id for each in state.population],
         )

@@ -136,7 +136,7 @@ def _carry_out(
     try:
         if settings.makes_model and settings.seconds:
             load_engine(run)
-        scorer = Scorer(run.builder, run.problem, fitness, settings.max_weights, settings.inherit > 0)
+        scorer = Scorer(run.builder, run.problem, fitness, settings.max_weights)
         Experiment(run, scorer, executor, loading).pursue(search, progress)
         if settings.makes_model and run.making is None:
             make_model(run, executor)

@@ -15,8 +15,8 @@ from syntapse.experiments.joining import joined_spec
 from syntapse.experiments.model import Model
 from syntapse.experiments.picking import front, picked
 from syntapse.experiments.records import Generation, Making, TaskFacts
-from syntapse.experiments.resampling import folds, thinned
-from syntapse.experiments.scoring import Builder, Candidate, Legacy, Verdict, Weights
+from syntapse.experiments.resampling import thinned
+from syntapse.experiments.scoring import Builder, Candidate, Verdict, Weights
 from syntapse.experiments.store import Store
 from syntapse.experiments.tasks import Encoding, Problem, Task, load_task
 from syntapse.experiments.tasks.text import counted
@@ -90,10 +90,6 @@ class Run:
         """The rows that the search uses."""
         return thinned(self.task().problem, self.config.training.rows)
 
-    @cached_property
-    def _folds(self) -> list[Problem]:
-        return folds(self.problem, self.config.training.folds or 1)
-
     def check(self, task: Task) -> None:
         if (task.digest, task.problem.metric) != (self.task_facts.digest, self.task_facts.metric):
             raise InputError(
@@ -138,9 +134,7 @@ class Run:
         if not self.config.search.makes_model:
             return [latest.best_id]
         if latest.number not in self._picked:
-            search, evaluations = self.config.search, self.evaluations()
-            ids = picked(evaluations, self.store.lines(), search, self.task_facts.metric)
-            self._picked = {latest.number: ids}
+            self._picked = {latest.number: picked(self.evaluations(), self.config.search, self.task_facts.metric)}
         return self._picked[latest.number]
 
     @property
@@ -190,9 +184,7 @@ class Run:
         """Where the search stands."""
         if (latest := self.store.latest()) is None:
             return State()
-        lines = self.store.lines()
-        living = {id: lines[id] for id in latest.population}
-        return State(latest.number, tuple(self.population(latest.number)), self.store.born(), living)
+        return State(latest.number, tuple(self.population(latest.number)), self.store.born())
 
     def tree(self, id: int | None = None) -> Tree:
         """The canonical tree, which is the one that was trained."""
@@ -208,44 +200,19 @@ class Run:
         """As the fitness function saw it, or as the final function does."""
         seed, made = self._seed(id), id is None and self.making
         weights = self.weights() if made else self.store.state(seed)
-        legacy = None if weights or made else self._legacy(self.individual(id), 0)
-        candidate = Candidate(Job(self.tree(id), seed), self.builder, self.problem, weights, legacy=legacy)
+        candidate = Candidate(Job(self.tree(id), seed), self.builder, self.problem, weights)
         if made:
             candidate.spec = self.spec()
         return candidate
 
     def weights(self, id: int | None = None) -> Weights:
-        """As stored, if they are. Any other network is trained again as it was, after those that it inherited from."""
+        """As stored, if it was ever the best so far. Any other network is trained again from its seed."""
         if id is None and self.making:
             return self.store.model_state()
         individual = self.individual(id)
         if failure := individual.evaluation.failure:
             raise InputError(f"Individual {individual.id} has no trained network: {failure}.")
-        return self._trained(individual, 0).weights
-
-    def legacies(self, id: int) -> list[Legacy]:
-        """What its heirs start from, in each fold."""
-        individual = self.individual(id)
-        return [self._trained(individual, fold) for fold in range(len(self._folds))]
-
-    def _parent(self, heir: Individual) -> Individual | None:
-        """The one whose weights it started from."""
-        return self.individual(heir.origin.parents[0]) if self.store.is_heir(heir.id) else None
-
-    def _legacy(self, heir: Individual, fold: int) -> Legacy | None:
-        parent = self._parent(heir)
-        return None if parent is None else self._trained(parent, fold)
-
-    def _trained(self, individual: Individual, fold: int) -> Legacy:
-        line = [individual]
-        while (weights := self.store.state(line[-1].seed, fold)) is None and (parent := self._parent(line[-1])):
-            line.append(parent)
-        legacy = None if weights is None else Legacy(self.grammar.canonical(line.pop().tree), weights)
-        for each in reversed(line):
-            job = Job(self.grammar.canonical(each.tree), each.seed)
-            legacy = Legacy(job.tree, Candidate(job, self.builder, self._folds[fold], legacy=legacy).network.state())
-        assert legacy is not None
-        return legacy
+        return self.store.state(individual.seed) or self.candidate(individual.id).network.state()
 
     def network(self, id: int | None = None) -> Network:
         id = self._held(id)

@@ -34,12 +34,12 @@ CREATE TABLE generations (
     failures INTEGER NOT NULL,
     evaluations INTEGER NOT NULL,
     seconds REAL NOT NULL,
+    pace REAL NOT NULL,
     usage TEXT NOT NULL,  -- JSON: how often each production occurs
     population TEXT NOT NULL  -- JSON: ids
 );
 
--- The lasting memory of each network that has been the best so far and, where weights are inherited, of the population.
--- Then the names of a second fold's arrays start with "1/", and so on.
+-- The lasting memory of each network that has been the best so far.
 CREATE TABLE states (
     seed INTEGER NOT NULL REFERENCES evaluations,
     name TEXT NOT NULL,
@@ -53,10 +53,4 @@ CREATE TABLE model (
     name TEXT PRIMARY KEY,
     dtype TEXT NOT NULL,
     data BLOB NOT NULL
-);
-
--- The individuals that started from their parent's weights.
-CREATE TABLE heirs (
-    id INTEGER PRIMARY KEY REFERENCES individuals,
-    line INTEGER NOT NULL REFERENCES evaluations  -- the ancestor that started from its seed
 );

@@ -4,11 +4,10 @@ import math
 import sys
 import time
 import traceback
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import zip_longest
 from statistics import fmean
 from typing import Any, NamedTuple
 
@@ -22,7 +21,6 @@ from syntapse.experiments.tasks.functions import resolve_function
 from syntapse.grammar import Grammar, Spec, Tree
 from syntapse.grammar.errors import InputError
 from syntapse.interpreter import Network, NetworkFailure
-from syntapse.interpreter.inheritance import common_positions, inherit
 
 Weights = Mapping[str, Any]
 """A network's `state()`."""
@@ -51,15 +49,6 @@ class Builder:
         return network
 
 
-class Legacy(NamedTuple):
-    """A trained network, for another to start from."""
-
-    tree: Tree
-    weights: Weights
-    share: float = 0.7
-    """Of each starting weight. The rest is the heir's own draw, which keeps a long line from overfitting."""
-
-
 class OutOfTime(Exception):
     """The deadline has passed, and the training is abandoned."""
 
@@ -68,13 +57,7 @@ class Candidate:
     """What a fitness function is given. Nothing is built or trained until it is asked for."""
 
     def __init__(
-        self,
-        job: Job,
-        builder: Builder,
-        problem: Problem,
-        weights: Weights | None = None,
-        deadline: float = math.inf,
-        legacy: Legacy | None = None,
+        self, job: Job, builder: Builder, problem: Problem, weights: Weights | None = None, deadline: float = math.inf
     ) -> None:
         self.tree = job.tree
         self.seed = job.seed
@@ -84,7 +67,6 @@ class Candidate:
         self._builder = builder
         self._weights = weights
         self._deadline = deadline
-        self._legacy = legacy
 
     def keep_time(self) -> None:
         if time.time() > self._deadline:
@@ -97,12 +79,7 @@ class Candidate:
     @cached_property
     def as_it_stands(self) -> Network:
         """The same object as `network`, without training it."""
-        network = self._builder.network(self.spec, self.seed, self._weights)
-        if self._legacy is not None:
-            tree, weights, share = self._legacy
-            spec = self._builder.spec(tree, self.problem.inputs, self.problem.outputs, self.problem.classification)
-            inherit(network, self._builder.network(spec, self.seed, weights), common_positions(self.tree, tree), share)
-        return network
+        return self._builder.network(self.spec, self.seed, self._weights)
 
     @property
     def network(self) -> Network:
@@ -164,16 +141,14 @@ def held_out_verdict(candidate: Candidate, task: Task) -> Verdict:
 
 class Scored(NamedTuple):
     evaluation: Evaluation
-    weights: Sequence[Weights] = ()
-    """Of the first fold or, for heirs to start from, of each."""
+    seconds: float
+    weights: Weights | None = None
 
 
 class Order(NamedTuple):
     job: Job
-    legacies: Sequence[Legacy]
-    """One for each fold, if the job has a parent."""
     record: float
-    """Where none is inherited, weights come back only from a network that is as fit as this."""
+    """Weights come back only from a network that is as fit as this."""
     deadline: float
 
 
@@ -185,26 +160,22 @@ class Scorer:
     problem: Problem
     fitness: Fitness
     max_weights: int | None = None
-    inherit: bool = False
 
     @cached_property
     def _folds(self) -> list[Problem]:
         return folds(self.problem, self.builder.training.folds or 1)
 
     def __call__(self, order: Order) -> Scored | None:
-        candidates = [
-            Candidate(order.job, self.builder, fold, deadline=order.deadline, legacy=legacy)
-            for fold, legacy in zip_longest(self._folds, order.legacies)
-        ]
+        began = time.perf_counter()
+        first, *others = (Candidate(order.job, self.builder, fold, deadline=order.deadline) for fold in self._folds)
         try:
-            evaluation = self._evaluate(*candidates)
-            leading = candidates[0].trained and evaluation.fitness >= order.record
-            kept = candidates if self.inherit else candidates[:leading]
-            return Scored(evaluation, [each.network.state() for each in kept])
+            evaluation = self._evaluate(first, *others)
         except NetworkFailure as failure:
-            return Scored(Evaluation.failed(failure.reason))
+            return Scored(Evaluation.failed(failure.reason), time.perf_counter() - began)
         except OutOfTime:
             return None
+        leading = first.trained and evaluation.fitness >= order.record
+        return Scored(evaluation, time.perf_counter() - began, first.network.state() if leading else None)
 
     def _evaluate(self, first: Candidate, *others: Candidate) -> Evaluation:
         first.keep_time()

@@ -3,7 +3,7 @@
 import json
 import sqlite3
 import weakref
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
@@ -17,7 +17,6 @@ from syntapse.experiments.records import Generation, Making
 from syntapse.grammar.tree import Tree
 
 _AMONG = "IN (SELECT value FROM json_each(?))"
-_EVER_BEST = "SELECT seed FROM generations JOIN individuals ON id = best_id"
 _EVALUATION = ", ".join(Evaluation._fields)
 
 
@@ -46,30 +45,16 @@ class Store:
         generation: Generation,
         search: State,
         evaluations: Mapping[int, Evaluation],
-        states: Mapping[int, Sequence[Mapping[str, Any]]],
-        dead: Collection[int],
+        states: Mapping[int, Mapping[str, Any]],
     ) -> None:
-        """`evaluations` and `states` are by seed, and hold only what is new. A network has a state for each fold.
-
-        The states of the `dead` seeds are deleted, unless they were ever the best.
-        """
+        """`evaluations` and `states` are by seed, and hold only what is new."""
         born = [each for each in search.population if each.generation == search.generation]
-        arrays = [
-            (seed, _prefix(fold) + name, array)
-            for seed, folds in states.items()
-            for fold, state in enumerate(folds)
-            for name, array in state.items()
-        ]
+        arrays = [(seed, name, array) for seed, state in states.items() for name, array in state.items()]
         with self._transaction():
             self._insert("evaluations", [(seed, *each) for seed, each in evaluations.items()])
             self._insert("individuals", [_individual_row(each) for each in born])
-            self._insert("heirs", [(each.id, line) for each in born if (line := search.lines[each.id]) != each.seed])
             self._insert("states", [(seed, name, each.dtype.str, each.tobytes()) for seed, name, each in arrays])
             self._insert("generations", [(*generation[:-2], *map(json.dumps, generation[-2:]))])
-            if dead:
-                self._connection.execute(
-                    f"DELETE FROM states WHERE seed {_AMONG} AND seed NOT IN ({_EVER_BEST})", [json.dumps([*dead])]
-                )
 
     def keep_model(self, making: Making, state: Mapping[str, Any]) -> None:
         with self._transaction("DELETE FROM model; DELETE FROM facts WHERE name = 'verdict';"):
@@ -112,16 +97,8 @@ class Store:
         found = {row[0]: _individual(row, parse) for row in self._rows(query, json.dumps(ids))}
         return [found[id] for id in ids if id in found]
 
-    def lines(self) -> dict[int, int]:
-        """As `State.lines`, for all individuals."""
-        return dict(self._rows("SELECT id, coalesce(line, seed) FROM individuals LEFT JOIN heirs USING (id)"))
-
-    def is_heir(self, id: int) -> bool:
-        return bool(self._rows("SELECT 1 FROM heirs WHERE id = ?", id))
-
-    def state(self, seed: int, fold: int = 0) -> dict[str, Any] | None:
-        arrays = self._arrays("states WHERE seed = ? AND name GLOB ?", seed, f"{_prefix(fold)}[^0-9]*")
-        return {name.removeprefix(_prefix(fold)): array for name, array in arrays.items()} or None
+    def state(self, seed: int) -> dict[str, Any] | None:
+        return self._arrays("states WHERE seed = ?", seed) or None
 
     def model_state(self) -> dict[str, Any]:
         return self._arrays("model")
@@ -167,11 +144,6 @@ def old_store(folder: Path) -> Iterator[Store]:
     database.open_existing(folder).close()  # before anything is written to a folder that may not be ours
     with database.sole_writer(folder), database.writing(folder) as connection:
         yield Store(connection, folder)
-
-
-def _prefix(fold: int) -> str:
-    """Of the names of a fold's arrays. No name of a node starts with a digit."""
-    return f"{fold}/" if fold else ""
 
 
 def _individual_row(individual: Individual) -> tuple[Any, ...]:

@@ -37,7 +37,7 @@ def small(**overrides):
 def course(run):
     """Everything about a run that must repeat: all but its times."""
     weights = {name: values.tobytes() for name, values in run.weights().items()}
-    history = [generation._replace(seconds=0) for generation in run.history]
+    history = [generation._replace(seconds=0, pace=0) for generation in run.history]
     return history, list(run.individuals()), weights, run.verdict
 
 

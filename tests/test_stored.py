@@ -26,9 +26,8 @@ def test_a_run_of_format_1_opens_whole(folder):
         summary = run.summary()
         for key in ("tree", "metric", "test_score", "weights", "evaluations", "history", "members"):
             assert summary[key] == SUMMARY[key]
-        assert [each.id for each in run.individuals()] == list(range(1, 25))
+        assert [each.id for each in run.individuals()] == list(range(1, 21))
         assert run.lineage()[-1].generation == 1
-        assert len(set(run.state().lines.values())) < len(run.state().population)  # it has heirs
 
 
 def test_it_predicts_as_it_did(folder, syntapse):

@@ -50,22 +50,6 @@ def test_a_step_depends_only_on_the_state_and_the_seed():
     assert states(by(chain_length), 5, seed=1) != found
 
 
-def test_an_heir_carries_on_its_parents_line_and_no_line_takes_over():
-    jobs = {}
-    found = states(lambda new: jobs.update({job.seed: job for job in new}) or by(chain_length)(new), 12, inherit=0.75)
-    everyone = {each.id: each for state in found for each in state.population}
-    lines = {id: line for state in found for id, line in state.lines.items()}
-    children = [each for each in everyone.values() if each.origin.parents]
-    heirs = [each for each in children if jobs[each.seed].parent]
-    assert len(heirs) / len(children) == pytest.approx(0.75, abs=0.12)
-    for each in everyone.values():
-        assert lines[each.id] == (lines[each.origin.parents[0]] if each in heirs else each.seed)
-    for state in found[1:]:
-        survivors = [each.id for each in state.population if each.generation < state.generation]
-        assert len(survivors) == len({lines[id] for id in survivors}) == 8
-        assert {parent for each in state.population[8:] for parent in each.origin.parents} <= set(survivors)
-
-
 def test_equivalent_trees_make_one_job():
     start = ("i o f s t z_a par(n, seq(n, n))", "i o f t s s z_a par(seq(n, n), n)", "i o f s t z_a seq(n, n)")
     asked = []

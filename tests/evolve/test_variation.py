@@ -24,8 +24,7 @@ def test_offspring_derive_from_the_grammar_and_fit_the_limit(genes, max_size):
     trees = [space.random_tree(rng) for _ in range(10)]
     for _ in range(150):
         parent, donor = rng.sample(trees, 2)
-        nudged = variation.gene_mutation(parent, rng.randint(1, 3))
-        children = variation.crossover(parent, donor), variation.mutation(parent), nudged
+        children = variation.crossover(parent, donor), variation.mutation(parent), variation.gene_mutation(parent)
         for genome in filter(None, children):
             child, at = Tree(genome), genome.changed
             assert len(child) <= max_size and child != parent
@@ -51,16 +50,6 @@ def test_gene_mutation_changes_one_value(genes):
         changed.add(gene)
     assert changed == {0, 1, 2}
     assert variation.gene_mutation(genes.parse("i o f z_b n")) is None
-
-
-def test_several_genes_may_change_at_once_within_one_reported_subtree(genes):
-    variation = Variation(Space(genes, 40, {}), random.Random(0))
-    tree = genes.parse("i o f z_b seq(n, par(wide(8, 0.5, salty), wide(9, 1, plain)))")
-    found = {
-        (tuple(at for at in range(len(tree)) if genome[at] != tree[at]), genome.changed)
-        for genome in [variation.gene_mutation(tree, most=2) for _ in range(40)]
-    }
-    assert {((6,), 6), ((7,), 7), ((6, 7), 5)} <= found
 
 
 def test_a_gene_moves_on_its_own_scale_and_stays_in_range():

@@ -11,7 +11,7 @@ from searching import course, small, write
 from syntapse.experiments import finishing
 from syntapse.experiments.model import Model, load_model
 from syntapse.experiments.model_fit import fit_config
-from syntapse.experiments.resampling import folds, whole
+from syntapse.experiments.resampling import folds
 from syntapse.experiments.runner import resume, run
 from syntapse.experiments.runs import open_run
 from syntapse.experiments.tasks import Data, Rows, load_task
@@ -20,7 +20,8 @@ from syntapse.interpreter import Network
 
 def fitting(task=None, seed=0, **search):
     search = {"generations": 2, "population": 6, "members": 3, "workers": 1} | search
-    return fit_config({"name": "iris"} if task is None else task, search, None, seed, {"training.epochs": 8})
+    epochs = {"training.epochs": 8, "training.refit_epochs": 11}
+    return fit_config({"name": "iris"} if task is None else task, search, None, seed, epochs)
 
 
 def half_planes(folder):
@@ -29,12 +30,12 @@ def half_planes(folder):
 
 
 def test_the_model_is_the_mean_of_the_fittest_trained_on_all_known_rows(tmp_path):
-    result = run(fitting(inherit=0), tmp_path)
+    result = run(fitting(), tmp_path)
     problem, test = result.task().problem, result.task().test
     inputs = np.vstack([problem.train.inputs, problem.validation.inputs])
     targets = np.eye(3)[np.concatenate([problem.train.truth, problem.validation.truth])]
     fittest = sorted(result.evaluations(), key=lambda id: -result.evaluations()[id].fitness)[:3]
-    members = [Network(result.spec(id), result.individual(id).seed).train(inputs, targets, 8) for id in fittest]
+    members = [Network(result.spec(id), result.individual(id).seed).train(inputs, targets, 11) for id in fittest]
     expected = np.mean([each.predict(test.inputs) for each in members], axis=0)
     summary, reloaded = result.summary(), Model.from_json(load_model(tmp_path).to_json()).network()
     assert reloaded.predict(test.inputs) == pytest.approx(expected, abs=1e-6)
@@ -43,17 +44,11 @@ def test_the_model_is_the_mean_of_the_fittest_trained_on_all_known_rows(tmp_path
     assert result.network(summary["winner"]).weights == members[0].weights
 
 
-@pytest.mark.parametrize("refit", [True, False])
-def test_where_weights_are_inherited_the_members_go_on_from_theirs(refit):
-    result = run(fitting(generations=4, refit=refit))
-    known, members = whole(result.problem), []
-    for id in result.summary()["members"]:
-        network = Network(result.spec(id), result.individual(id).seed)
-        learned = {name: each for name, each in result.weights(id).items() if name.endswith((".weight", ".bias"))}
-        members.append(network.load_state(network.state() | learned))
-        network.train(known.train.inputs, known.targets(bounded=True), epochs=8 * refit)
-    expected = np.mean([each.predict(known.train.inputs) for each in members], axis=0)
-    assert len(members) == 3 and result.network().predict(known.train.inputs) == pytest.approx(expected, abs=1e-6)
+def test_without_refitting_the_members_are_as_the_search_trained_them():
+    result = run(fitting(refit=False))
+    inputs = result.problem.validation.inputs
+    members = [result.network(id).predict(inputs) for id in result.making.members]
+    assert len(members) == 3 and result.network().predict(inputs) == pytest.approx(np.mean(members, axis=0), abs=1e-6)
 
 
 def test_fitness_is_the_mean_over_the_folds():
@@ -138,10 +133,11 @@ def test_with_no_time_left_the_model_is_the_winner_as_searched():
     assert all(np.array_equal(values, result.weights(1)[name]) for name, values in result.weights().items())
 
 
-def test_a_member_whose_refit_fails_stays_as_it_was_searched(monkeypatch):
-    monkeypatch.setattr(finishing.Trainer, "__call__", lambda *_: None)
-    result, searched = run(fitting()), run(fitting(refit=False))
-    assert course(result) == course(searched) and not result.making.refitted and len(result.making.members) == 3
+def test_a_member_whose_refit_fails_is_left_out(monkeypatch):
+    train, lives = finishing.Trainer.__call__, iter([False, True, True])
+    monkeypatch.setattr(finishing.Trainer, "__call__", lambda *order: train(*order) if next(lives) else None)
+    result = run(fitting())
+    assert result.making.refitted and result.making.members == result.picked[1:]
 
 
 def test_a_training_that_would_outlast_the_budget_is_abandoned():

@@ -30,14 +30,10 @@ def test_the_front_is_what_nothing_dominates(seed):
     ],
 )
 def test_who_is_picked(keys, ids):
-    assert picked(FOUND, {id: id for id in FOUND}, SearchConfig(**keys), "accuracy") == ids
-
-
-def test_only_the_best_of_a_line_is_joined():
-    assert picked(FOUND, {1: 7, 2: 8, 3: 8, 4: 9, 5: 8}, SearchConfig(members=3), "accuracy") == [3, 1]
+    assert picked(FOUND, SearchConfig(**keys), "accuracy") == ids
 
 
 @pytest.mark.parametrize("unit", [1e-6, 1e6])
 def test_a_compact_pick_does_not_depend_on_the_targets_unit(unit):
     errors = {1: Evaluation(-2 * unit, 5), 2: Evaluation(-1.005 * unit, 20), 3: Evaluation(-unit, 90)}
-    assert picked(errors, {}, SearchConfig(pick="compact"), "rmse") == [2]
+    assert picked(errors, SearchConfig(pick="compact"), "rmse") == [2]

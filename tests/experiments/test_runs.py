@@ -6,7 +6,6 @@ from syntapse.experiments.runner import run
 from syntapse.experiments.runs import open_run
 from syntapse.experiments.scoring import validation_fitness
 from syntapse.experiments.summary import describe
-from syntapse.experiments.tasks import Data
 from syntapse.grammar.errors import InputError
 
 
@@ -20,34 +19,6 @@ def test_every_individual_retrains_to_its_stored_fitness(stored):
         assert validation_fitness(stored.candidate(each.id)).fitness == each.evaluation.fitness
     assert stored.store.state(stored.winner.seed) is not None
     assert sum(stored.store.state(each.seed) is None for each in stored.individuals()) > 40
-
-
-@pytest.mark.parametrize("pick", ["best", "compact"])
-def test_an_heir_whose_weights_are_gone_is_trained_again_along_its_line(pick):
-    result = run(small(search__generations=8, search__inherit=0.8, search__pick=pick))
-    for each in result.individuals():
-        assert validation_fitness(result.candidate(each.id)).fitness == each.evaluation.fitness
-    kept = {id for each in result.history for id in (each.best_id, *result.history[-1].population)}
-    stored = {each.seed for each in result.individuals() if result.store.state(each.seed)}
-    assert len(stored) >= 8 and stored <= {result.individual(id).seed for id in kept}
-
-
-def test_training_adds_up_along_a_line():
-    inheriting, plain = (
-        run(small(search__generations=15, search__inherit=each, training__epochs=1)) for each in (1, 0)
-    )
-    assert inheriting.winner.evaluation.loss < 0.8 * plain.winner.evaluation.loss
-
-
-def test_no_fold_inherits_from_one_that_was_trained_on_its_validation_rows():
-    """Random labels can only be memorised, so that would show in the score."""
-    rng = np.random.default_rng(0)
-    data = Data(rng.normal(size=(300, 60)), rng.permutation(np.arange(300) % 2))
-    keys = {"search__inherit": 1, "search__fix": {"C": "s t z_a"}, "training__folds": 4, "training__epochs": 20}
-    result = run(small(task={}, **keys), source=data)
-    seen = result.problem.train
-    assert np.mean(result.network().predict(seen.inputs).argmax(axis=1) == seen.truth) > 0.85
-    assert result.winner.evaluation.score < 0.62
 
 
 def test_the_reloaded_winner_gives_the_reported_test_score(stored):

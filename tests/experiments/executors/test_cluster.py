@@ -81,7 +81,7 @@ def fitness(candidate):
 
 
 def test_a_cluster_makes_the_same_model(dask):
-    config = small(search__members=3, search__refit=True, search__inherit=0.8, training__folds=2)
+    config = small(search__members=3, search__refit=True, training__folds=2)
     with open_executor(scheduler=dask.address) as executor:
         dask.staff(executor, 1)
         assert course(run(config, executor=executor)) == course(run(config))

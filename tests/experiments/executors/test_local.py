@@ -32,7 +32,7 @@ def test_two_workers_give_what_one_does_run_after_run(pool):
 
 @pytest.mark.parametrize("pick", ["best", "compact"])
 def test_two_workers_make_the_same_model(pool, pick):
-    config = small(search__pick=pick, search__members=3, search__refit=True, search__inherit=0.8, training__folds=2)
+    config = small(search__pick=pick, search__members=3, search__refit=True, training__folds=2)
     assert course(run(config, executor=pool)) == course(run(config))
 
 
