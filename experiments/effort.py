@@ -34,7 +34,7 @@ def settled(config: Config, problem: Problem) -> dict[str, Any]:
     epochs = keys.setdefault("epochs", training.epochs_on(len(problem.train)))
     work = 1.0
     if search.refit:
-        known = len(problem.train) + len(problem.validation)
+        known = len(problem.train) + (0 if problem.validation is problem.train else len(problem.validation))
         growth = min(known / min(len(problem.train), keys["rows"] or math.inf), REFIT_GROWTH)
         suited = _lengthened(epochs, known, growth) if training.adapt else epochs
         keys["refit_epochs"] = suited if training.refit_epochs is None else training.refit_epochs
