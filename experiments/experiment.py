@@ -62,7 +62,7 @@ class Experiment:
         ranked = sorted(state.population, key=lambda each: each.evaluation.rank, reverse=True)
         timings = [self._timings[each.seed] for each in ranked if each.seed in self._timings]
         elapsed = self._seconds() - (self._latest.seconds if self._latest else self._earlier_seconds)
-        return pace(self._settings, timings, sum(self._timings[seed] for seed in self._fresh) / elapsed)
+        return pace(self._settings, timings, sum(self._timings[seed] for seed in self._fresh) / max(elapsed, 1e-6))
 
     @property
     def _evaluated(self) -> int:

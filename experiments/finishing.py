@@ -22,6 +22,8 @@ from syntapse.interpreter import Network, NetworkFailure
 
 TRAINING_SHARE = 0.8
 """Of the time that is left. The rest is for joining, storing and the test rows."""
+LEAST_LEFT = 0.06
+"""Of a budget in seconds. A stall at the end of the search may overrun the budget by that, but not cost the model."""
 CHECKED_ROWS = 2000
 
 
@@ -66,12 +68,13 @@ def make_model(run: Run, executor: Executor) -> None:
 
 def _trained(run: Run, ids: list[int], executor: Executor) -> dict[int, Network]:
     search = run.config.search
-    left = (search.seconds or math.inf) - run.history[-1].seconds
-    if left <= 0:
-        return {}
+    budget = search.seconds or math.inf
+    left = max(budget - run.history[-1].seconds, LEAST_LEFT * budget)
     deadline, end = deadline_in(TRAINING_SHARE * left, search), time.perf_counter() + left
     individuals = [run.individual(id) for id in ids]
-    orders = [(Job(run.tree(each.id), each.seed), each.evaluation.loss, deadline) for each in individuals]
+    orders = [
+        (Job(run.grammar.canonical(each.tree), each.seed), each.evaluation.loss, deadline) for each in individuals
+    ]
     states = {}
     with closing(executor.map(_trainer(run), orders)) as results:
         for index, state in results:

@@ -9,6 +9,7 @@ import pytest
 from searching import course, small, write
 
 from syntapse.experiments import finishing
+from syntapse.experiments.experiment import Experiment
 from syntapse.experiments.model import Model, load_model
 from syntapse.experiments.model_fit import fit_config
 from syntapse.experiments.resampling import folds
@@ -131,6 +132,12 @@ def test_with_no_time_left_the_model_is_the_winner_as_searched():
     summary = result.summary()
     assert (summary["evaluations"], summary["members"], summary["refitted"]) == (1, [1], False)
     assert all(np.array_equal(values, result.weights(1)[name]) for name, values in result.weights().items())
+
+
+def test_a_search_that_stalls_past_its_budget_still_makes_its_model(monkeypatch):
+    monkeypatch.setattr(Experiment, "_seconds", lambda _: 1001.0)
+    result = run(fitting(generations=None, seconds=1000))
+    assert result.ending == "seconds" and result.making.refitted
 
 
 def test_a_member_whose_refit_fails_is_left_out(monkeypatch):
