@@ -138,8 +138,7 @@ def _pairs(methods):
         name, at, seconds = method.partition("@")
         wanted = [(f"syntapse{at}{seconds}", method)] if name != "syntapse" else []
         wanted += [(method, "optuna")] if name == "compact" or (name == "syntapse" and at) else []
-        wanted += [(f"ffs1{at}{seconds}", method)] if name == "ffs1-random" else []
-        wanted += [(f"ffs1-config{at}{seconds}", method)] if name == "ffs1-config-random" else []
+        wanted += [(method.replace("-random", ""), method)] if name.endswith("-random") else []
         wanted += [(f"no-start{at}{seconds}", method)] if name == "no-start-plain" else []
         yield from (pair for pair in wanted if set(pair) <= set(methods))
 

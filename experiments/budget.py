@@ -21,8 +21,9 @@ GUESS = 150
 def pace(search: SearchConfig, timings: Sequence[float], at_once: float) -> float:
     """What each member adds to the time, by the timings of a population from the fittest down."""
     fittest = timings[: search.members]
+    slowest = OUTLYING * median(fittest)
     rounds = math.ceil(search.most_members / max(round(at_once), 1))
-    return fmean(min(each, OUTLYING * median(fittest)) for each in fittest) * rounds / search.most_members
+    return fmean(min(each, slowest) for each in fittest) * rounds / search.most_members
 
 
 def searching_seconds(search: SearchConfig, latest: Generation | None) -> float | None:
