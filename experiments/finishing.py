@@ -3,20 +3,17 @@
 import math
 import time
 from contextlib import closing, suppress
-from dataclasses import dataclass, replace
 
 import numpy as np
 
 from syntapse.evolve.population import Job
-from syntapse.experiments.effort import REFIT_GROWTH
 from syntapse.experiments.executors import Executor
 from syntapse.experiments.experiment import deadline_in
 from syntapse.experiments.joining import joined_spec, joined_state
 from syntapse.experiments.records import Making
-from syntapse.experiments.resampling import thinned, whole
+from syntapse.experiments.refitting import Trainer
 from syntapse.experiments.runs import Run
-from syntapse.experiments.scoring import Builder, Candidate, OutOfTime, Weights
-from syntapse.experiments.tasks import Problem
+from syntapse.experiments.scoring import Candidate
 from syntapse.grammar.errors import InputError
 from syntapse.interpreter import Network, NetworkFailure
 
@@ -27,23 +24,6 @@ LEAST_LEFT = 0.06
 CHECKED_ROWS = 2000
 
 
-@dataclass(frozen=True, eq=False)
-class Trainer:
-    builder: Builder
-    problem: Problem
-
-    def __call__(self, order: tuple[Job, float | None, float]) -> Weights | None:
-        """None if time ran out, or if the training went astray: the order has the loss that the search saw."""
-        job, expected, deadline = order
-        candidate = Candidate(job, self.builder, self.problem, deadline=deadline)
-        rows = self.problem.validation
-        with suppress(OutOfTime, NetworkFailure):
-            loss = self.problem.score(candidate.network.predict(rows.inputs), candidate.spec.bounded).loss
-            if expected is None or loss <= 1.5 * expected + 0.02:
-                return candidate.network.state()
-        return None
-
-
 def load_engine(run: Run) -> None:
     """It takes half a second, better spent while the workers start than when the time is nearly up."""
     with suppress(InputError, NetworkFailure):
@@ -52,7 +32,7 @@ def load_engine(run: Run) -> None:
 
 
 def make_model(run: Run, executor: Executor) -> None:
-    """A member that can't be trained in time is left out. With none, the model is the winner as it was searched."""
+    """Members far worse than the winner, or not trained in time, are left out. With none, it is the searched winner."""
     began, picked = time.perf_counter(), run.picked
     members = _trained(run, picked, executor)
     refitted = run.config.search.refit and bool(members)
@@ -71,12 +51,13 @@ def _trained(run: Run, ids: list[int], executor: Executor) -> dict[int, Network]
     budget = search.seconds or math.inf
     left = max(budget - run.history[-1].seconds, LEAST_LEFT * budget)
     deadline, end = deadline_in(TRAINING_SHARE * left, search), time.perf_counter() + left
-    individuals = [run.individual(id) for id in ids]
+    trainer, picked = Trainer.of(run), [run.individual(id) for id in ids]
+    individuals = [each for each in picked if not trainer.far_above(each.evaluation.loss, picked[0].evaluation.loss)]
     orders = [
         (Job(run.grammar.canonical(each.tree), each.seed), each.evaluation.loss, deadline) for each in individuals
     ]
     states = {}
-    with closing(executor.map(_trainer(run), orders)) as results:
+    with closing(executor.map(trainer, orders)) as results:
         for index, state in results:
             states[index] = state
             if time.perf_counter() > end:
@@ -86,14 +67,6 @@ def _trained(run: Run, ids: list[int], executor: Executor) -> dict[int, Network]
         for index, each in enumerate(individuals)
         if states.get(index) is not None
     }
-
-
-def _trainer(run: Run) -> Trainer:
-    training = run.config.training
-    if not run.config.search.refit:
-        return Trainer(run.builder, run.problem)
-    builder = replace(run.builder, training=training.model_copy(update={"epochs": training.refit_epochs}))
-    return Trainer(builder, thinned(whole(run.task().problem), training.rows and REFIT_GROWTH * training.rows))
 
 
 def _joined(run: Run, members: list[Network]) -> Network | None:

@@ -12,9 +12,10 @@ from syntapse.experiments import finishing
 from syntapse.experiments.experiment import Experiment
 from syntapse.experiments.model import Model, load_model
 from syntapse.experiments.model_fit import fit_config
-from syntapse.experiments.resampling import folds
+from syntapse.experiments.resampling import folds, whole
 from syntapse.experiments.runner import resume, run
 from syntapse.experiments.runs import open_run
+from syntapse.experiments.scoring import Rating
 from syntapse.experiments.tasks import Data, Rows, load_task
 from syntapse.interpreter import Network
 
@@ -145,6 +146,37 @@ def test_a_member_whose_refit_fails_is_left_out(monkeypatch):
     monkeypatch.setattr(finishing.Trainer, "__call__", lambda *order: train(*order) if next(lives) else None)
     result = run(fitting())
     assert result.making.refitted and result.making.members == result.picked[1:]
+
+
+def two_members(**keys):
+    start = ["i o f s t z_a par(n, n)", "i o f s t z_a par(n, par(n, n))"]
+    search = {"search__start": start, "search__population": 2, "search__generations": 1, "search__members": 2}
+    return small(training__epochs=60, **search, **keys)
+
+
+@pytest.mark.parametrize(
+    ("losses", "members"), [((0.1, 0.19), [1, 2]), ((0.1, 0.21), [1]), ((-2, -1.5), [1, 2]), ((None, None), [1, 2])]
+)
+def test_a_network_that_is_far_worse_than_the_winner_is_not_joined(losses, members):
+    def fitness(candidate):
+        second = str(candidate.tree).count("par") == 2
+        return Rating(-second, loss=losses[second])
+
+    result = run(two_members(), fitness=fitness)
+    assert (result.picked, result.making.members) == ([1, 2], members)
+
+
+def test_a_refit_that_loses_what_the_search_found_goes_on_from_the_searched_weights():
+    result = run(two_members(search__refit=True, training__refit_epochs=1))
+    known, inputs = whole(result.problem), result.task().test.inputs
+    members = [
+        Network(result.spec(id), result.individual(id).seed)
+        .load_state(result.weights(id))
+        .train(known.train.inputs, known.targets(bounded=True), epochs=1)
+        for id in (1, 2)
+    ]
+    expected = np.mean([each.predict(inputs) for each in members], axis=0)
+    assert result.making.refitted and result.network().predict(inputs) == pytest.approx(expected, abs=1e-6)
 
 
 def test_a_training_that_would_outlast_the_budget_is_abandoned():
