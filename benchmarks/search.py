@@ -30,7 +30,8 @@ from syntapse import EvolvedClassifier, load_config, run
 from syntapse.experiments import effort
 from syntapse.experiments.model_fit import DEEP_SIZE, DEEP_START, FFS1_SEARCH, SEARCH, fit_config
 
-SUITES = {"with-room": WITH_ROOM, "held-out": HELD_OUT, "tuned-on": TUNED_ON, "regression": REGRESSION}
+CLASSIFIED = {"with-room": WITH_ROOM, "held-out": HELD_OUT, "tuned-on": TUNED_ON}
+SUITES = CLASSIFIED | {"regression": REGRESSION}
 PROBEN1 = {"cancer1": 1.15, "card1": 13.95, "diabetes1": 25.0, "gene1": 13.37, "glass1": 32.08, "heart1": 20.0}
 PROBEN1 |= {"horse1": 26.37, "soybean1": 8.82, "thyroid1": 2.0}
 """Test errors of Prechelt's (1994) best networks, in per cent."""
@@ -197,7 +198,7 @@ if __name__ == "__main__":
     parsers[measure].add_argument("folder", type=Path)
     parsers[measure].add_argument("file", type=Path)
     parsers[measure].add_argument("--methods", nargs="+", default=["syntapse", "optuna", "compact", "random"])
-    parsers[measure].add_argument("--tables", nargs="+", choices=[*SUITES, *TABLES], default=["held-out", "tuned-on"])
+    parsers[measure].add_argument("--tables", nargs="+", choices=[*SUITES, *TABLES], default=[*CLASSIFIED])
     parsers[measure].add_argument("--seeds", type=int, default=3)
     parsers[report].add_argument("file", type=Path)
     options = vars(parser.parse_args())

@@ -37,7 +37,8 @@ def wine(folder: Path) -> Data:
 
 def keel(name: str, folder: Path) -> Data:
     """A UCI table as the KEEL repository has it: no header, and the class last."""
-    rows = np.char.strip(np.loadtxt(folder / "keel" / f"{name}.dat", str, delimiter=","))
+    lines = (folder / "keel" / f"{name}.dat").read_text().strip().splitlines()
+    rows = np.char.strip(np.loadtxt(lines, str, delimiter=","))
     return Data(rows[:, :-1], rows[:, -1])
 
 
