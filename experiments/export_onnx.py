@@ -121,7 +121,7 @@ def _categories(graph: _Graph, cells: str, column: CategoryColumn, marks: tuple[
 
 
 def _labels(graph: _Graph, outputs: str, target: Classes) -> list[onnx.ValueInfoProto]:
-    positive = graph.add("Max", outputs, SMALLEST_OUTPUT)
+    positive = graph.add("Mul", graph.add("Max", outputs, SMALLEST_OUTPUT), target.factors or 1.0)
     graph.add("Div", positive, graph.add("ReduceSum", positive, [1]), output="probabilities")
     whole = all(re.fullmatch(r"0|-?[1-9][0-9]{0,17}", label) for label in target.labels)
     labels = np.array(list(map(int, target.labels))) if whole else np.array(target.labels, object)

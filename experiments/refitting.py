@@ -1,15 +1,18 @@
-"""The last training of a model's members."""
+"""The last training of a model's members, and the fitting of its decision rule."""
 
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Self
 
+import numpy as np
+
 from syntapse.evolve.population import Job
 from syntapse.experiments.effort import REFIT_GROWTH
-from syntapse.experiments.resampling import thinned, whole
+from syntapse.experiments.resampling import folds, thinned, whole
 from syntapse.experiments.runs import Run
 from syntapse.experiments.scoring import Builder, Candidate, OutOfTime, Weights
 from syntapse.experiments.tasks import Problem
+from syntapse.experiments.tasks.decision import EXPECTED_STRENGTH, fitted_factors
 from syntapse.interpreter import Network, NetworkFailure
 
 CHANCE = 10
@@ -30,7 +33,7 @@ class Course:
 
     def loss(self, network: Network) -> float:
         rows = self.problem.validation
-        return self.problem.score(network.predict(rows.inputs), network.spec.bounded).loss
+        return self.problem.score(network.predict(rows.inputs), network.spec.bounded, rows).loss
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,3 +72,18 @@ class Trainer:
         rows = len(self.search.problem.validation) * (self.search.builder.training.folds or 1)
         chance = min(CHANCE / rows, MOST_CHANCE)
         return loss is not None and reference is not None and loss > reference + abs(reference) / 2 + chance
+
+
+def decision_factors(run: Run) -> list[float] | None:
+    """Fitted to the winner as the search trained it in each fold, since a refitted model has seen every row."""
+    problem, winner = run.task().problem, run.winner
+    if problem.metric not in EXPECTED_STRENGTH:
+        return None
+    job = Job(run.tree(winner.id), winner.seed)
+    others = folds(run.problem, run.config.training.folds or 1)[1:]
+    trained = [(run.network(winner.id), problem.validation)]
+    trained += [(Candidate(job, run.builder, fold).network, fold.validation) for fold in others]
+    truth = np.concatenate([rows.truth for _, rows in trained])
+    outputs = np.concatenate([network.predict(rows.inputs) for network, rows in trained])
+    probabilities = problem.target.decode(outputs, trained[0][0].spec.bounded)
+    return list(map(float, fitted_factors(problem.metric, problem.train.truth, truth, probabilities)))

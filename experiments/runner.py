@@ -6,6 +6,7 @@ import platform
 import time
 from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager, nullcontext, suppress
+from dataclasses import replace
 from functools import cache
 from hashlib import sha256
 from importlib.metadata import version
@@ -22,6 +23,7 @@ from syntapse.experiments.executors import Executor, cores, open_executor
 from syntapse.experiments.experiment import Experiment, Progress
 from syntapse.experiments.finishing import load_engine, make_model
 from syntapse.experiments.records import TaskFacts
+from syntapse.experiments.refitting import decision_factors
 from syntapse.experiments.runs import Run, open_run
 from syntapse.experiments.scoring import (
     Candidate,
@@ -36,6 +38,7 @@ from syntapse.experiments.scoring import (
 )
 from syntapse.experiments.store import Store, new_store, old_store
 from syntapse.experiments.tasks import Source, Task, load_task
+from syntapse.experiments.tasks.decision import with_factors
 from syntapse.grammar import Grammar, load_grammar
 from syntapse.grammar.errors import InputError
 from syntapse.interpreter import NetworkFailure
@@ -141,7 +144,9 @@ def _carry_out(
         if settings.makes_model and run.making is None:
             make_model(run, executor)
         if run.verdict is None:
-            run.store.note(verdict={"picked": run.picked, **judge(final, _examinee(run), task)._asdict()})
+            factors = decision_factors(run)
+            verdict = judge(final, _examinee(run), replace(task, problem=with_factors(task.problem, factors)))
+            run.store.note(decision=factors, verdict={"picked": run.picked, **verdict._asdict()})
     except NetworkFailure as failure:
         raise InputError(f"The winner failed its final test: {failure.reason}. Are some test rows extreme?") from None
     finally:

@@ -19,6 +19,7 @@ from syntapse.experiments.resampling import thinned
 from syntapse.experiments.scoring import Builder, Candidate, Verdict, Weights
 from syntapse.experiments.store import Store
 from syntapse.experiments.tasks import Encoding, Problem, Task, load_task
+from syntapse.experiments.tasks.decision import with_factors
 from syntapse.experiments.tasks.text import counted
 from syntapse.grammar import Grammar, Spec, Tree
 from syntapse.grammar.errors import InputError
@@ -220,7 +221,8 @@ class Run:
 
     def model(self, id: int | None = None) -> Model:
         id = self._held(id)
-        return Model(self.encoding, self.spec(id), self.weights(id), self._seed(id))
+        encoding = with_factors(self.encoding, self.store.fact("decision"))
+        return Model(encoding, self.spec(id), self.weights(id), self._seed(id))
 
     def _held(self, id: int | None) -> int | None:
         """The winner of a run that goes on may change between two questions, so it is asked for once."""

@@ -77,6 +77,8 @@ class Classes:
     name: str
     labels: tuple[str, ...]
     kind: Literal["classification"] = "classification"
+    factors: tuple[float, ...] = ()
+    """The decision rule, if there is one: what each label's output is multiplied by."""
 
     @property
     def width(self) -> int:
@@ -87,7 +89,7 @@ class Classes:
 
     def decode(self, outputs: Array, bounded: bool) -> Array:
         """The probability of each label."""
-        positive = np.maximum(outputs, SMALLEST_OUTPUT, dtype=np.float64)
+        positive = np.maximum(outputs, SMALLEST_OUTPUT, dtype=np.float64) * (self.factors or 1.0)
         return np.asarray(positive / positive.sum(axis=1, keepdims=True))
 
     def loss(self, truth: Array, probabilities: Array) -> float:

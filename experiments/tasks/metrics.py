@@ -69,7 +69,8 @@ def _class_counts(truth: Array, probabilities: Array) -> list[Array]:
     """For each class: the rows that were got right, that belong to it, and that were said to."""
     predicted = probabilities.argmax(axis=1)
     counted = (truth[predicted == truth], truth, predicted)
-    return [np.bincount(classes, minlength=probabilities.shape[1]) for classes in counted]
+    width = max(probabilities.shape[1], truth.max() + 1)
+    return [np.bincount(classes, minlength=width) for classes in counted]
 
 
 def _area(positive: Array, scores: Array) -> float:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from syntapse.experiments.tasks.decision import EXPECTED_STRENGTH, fitted_factors, with_factors
 from syntapse.experiments.tasks.encoding import Classes, Target
 from syntapse.experiments.tasks.metrics import METRICS, Array
 
@@ -59,16 +60,19 @@ class Problem:
         return self._targets[bounded]
 
     def score(self, outputs: Array, bounded: bool, rows: Rows | None = None) -> Score:
-        """How good a network's outputs are on `rows`, which are the validation rows unless given."""
+        """How good a network's outputs are on `rows`, or on the validation rows with a decision rule fitted to them."""
         truth = (self.validation if rows is None else rows).truth
         prediction = self.target.decode(outputs, bounded)
         if self.classification and (unseen := truth.max() + 1 - self.outputs) > 0:
             prediction = np.pad(prediction, ((0, 0), (0, unseen)))
-        metric = METRICS[self.metric]
-        value = metric.measure(truth, prediction)
+        metric, decided = METRICS[self.metric], prediction
+        if rows is None and self.metric in EXPECTED_STRENGTH:
+            decided = prediction * fitted_factors(self.metric, self.train.truth, truth, prediction)
+        value = metric.measure(truth, decided)
         return Score(value, value if metric.maximised else -value, self.target.loss(truth, prediction))
 
     def baseline(self, rows: Rows) -> Score:
         """The score of ignoring the inputs, and always giving the mean training target."""
         mean = self.targets(bounded=False).mean(axis=0, dtype=np.float64)
-        return self.score(np.tile(mean, (len(rows), 1)), bounded=False, rows=rows)
+        plain: Problem = with_factors(self, () if self.classification else None)
+        return plain.score(np.tile(mean, (len(rows), 1)), bounded=False, rows=rows)

@@ -27,7 +27,8 @@ def test_class_metrics_match_scikit_learn(metric, classes):
     truth = rng.permutation(np.append(np.arange(classes), rng.integers(classes, size=40) // 2))
     outputs = rng.integers(1, 5, (len(truth), classes)) / 4  # with ties
     probabilities = outputs / outputs.sum(1, keepdims=True)
-    score = problem_of(truth, Classes("y", tuple("abcde"[:classes])), metric).score(outputs, bounded=True)
+    problem = problem_of(truth, Classes("y", tuple("abcde"[:classes])), metric)
+    score = problem.score(outputs, bounded=True, rows=problem.validation)
     assert score.value == pytest.approx(ON_PROBABILITIES[metric](truth, probabilities))
     assert score.merit == (-score.value if metric == "log_loss" else score.value)
     assert score.loss == pytest.approx(metrics.mean_squared_error(np.eye(classes)[truth], probabilities) * classes)

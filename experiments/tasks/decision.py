@@ -1,0 +1,34 @@
+"""The decision rule for metrics that count every class equally, where the likeliest class is not the best answer.
+
+Each probability is multiplied by its class's number of training rows to the power −strength, and the largest wins.
+Only the strength is fitted, since a rare class has too few validation rows to fit more.
+"""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from syntapse.experiments.tasks.metrics import METRICS, Array
+
+EXPECTED_STRENGTH = {"balanced_accuracy": 1.0, "f1": 0.4}
+"""The metrics that have a rule, and about the strength that suits each if the probabilities are calibrated."""
+STRENGTHS = np.linspace(0, 2, 21)
+PRIOR_DEVIATION = 0.3
+
+
+def fitted_factors(metric: str, training: Array, truth: Array, probabilities: Array) -> Array:
+    """A factor for each class. `training` has the training rows' classes, and the rest is of validation rows."""
+    counts = np.bincount(training, minlength=probabilities.shape[1]).clip(1)
+    rarity = counts.max() / counts
+    scores = np.array([METRICS[metric].measure(truth, probabilities * rarity**each) for each in STRENGTHS])
+    # The best strength on a few rows is mostly luck. So this is a posterior mean, which nears it as the rows grow.
+    rows = np.unique(truth, return_counts=True)[1]
+    evidence = len(rows) ** 2 / (1 / rows).sum()
+    belief = evidence * scores - ((STRENGTHS - EXPECTED_STRENGTH[metric]) / PRIOR_DEVIATION) ** 2 / 2
+    return np.asarray(rarity ** np.average(STRENGTHS, weights=np.exp(belief - belief.max())))
+
+
+def with_factors(owner: Any, factors: Any) -> Any:
+    """A problem or an encoding whose target has these factors. With None, it is as it was."""
+    return owner if factors is None else replace(owner, target=replace(owner.target, factors=tuple(factors)))
