@@ -64,7 +64,7 @@ class Model:
     def estimate(self, rows: Any, written: Format, remark: Callable[[str], object] = lambda note: None) -> Array:
         """For each row, the probability of each label, or the value. `remark` is told how a file was read."""
         from syntapse.experiments.tasks.cells import read_columns
-        from syntapse.experiments.tasks.layout import Expected
+        from syntapse.experiments.tasks.file_format import Expected
         from syntapse.experiments.tasks.reading import read_file, read_memory
 
         if isinstance(rows, str | PathLike):

@@ -34,7 +34,12 @@ def animals(count=60, seed=0):
 
 def as_csv(rows, delimiter=",", lineterminator="\n", **dialect):
     text = io.StringIO()
-    csv.writer(text, delimiter=delimiter, lineterminator=lineterminator, **dialect).writerows(rows)
+    writer = csv.writer(text, delimiter=delimiter, lineterminator="\n", **dialect)
+    for row in rows:
+        # From Python 3.13 the writer refuses a line end that holds the delimiter.
+        writer.writerow(row)
+        text.seek(text.tell() - 1)
+        text.write(lineterminator)
     return text.getvalue()
 
 

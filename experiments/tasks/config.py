@@ -1,57 +1,22 @@
 """The `[task]` table of a config."""
 
-import codecs
-import io
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from syntapse.experiments.tasks.builtin import BUILT_IN
+from syntapse.experiments.tasks.file_format import Format as Format
+from syntapse.experiments.tasks.file_format import Texts
 from syntapse.experiments.tasks.functions import anchored
 from syntapse.experiments.tasks.metrics import METRICS
-from syntapse.experiments.tasks.text import as_numbers, fold
+from syntapse.experiments.tasks.text import as_numbers
 from syntapse.grammar.errors import suggestion
 
 Part = Annotated[float | str, Field(union_mode="left_to_right")]
 """A share of the table's rows, or a file."""
-Texts = Annotated[tuple[str, ...], BeforeValidator(lambda given: [given] if isinstance(given, str | int) else given)]
-"""A list, or its one item."""
 
 _COLUMN_KEYS = ("target", "kind", "drop", "numbers", "categories", "group", "time")
-
-
-class Format(BaseModel):
-    """How a table is written. The reader works out whatever is not given."""
-
-    model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True)
-
-    separator: str | None = None
-    decimal: Literal[".", ","] | None = None
-    header: bool | None = None
-    skip: int = Field(0, ge=0)
-    sheet: str | None = None
-    encoding: str | None = None
-    date_format: str | None = None
-    missing: Texts = ()
-
-    @field_validator("separator")
-    @classmethod
-    def _named_separator(cls, separator: str | None) -> str | None:
-        return {"tab": "\t", "\\t": "\t", "space": " "}.get(separator or "", separator)
-
-    @field_validator("encoding")
-    @classmethod
-    def _known_encoding(cls, encoding: str | None) -> str | None:
-        try:
-            return encoding and codecs.lookup(io.TextIOWrapper(io.BytesIO(), encoding).encoding).name  # for text
-        except LookupError:
-            raise ValueError(f"there is no encoding '{encoding}'. Try cp1252 or utf-16.") from None
-
-    @field_validator("missing")
-    @classmethod
-    def _folded(cls, marks: tuple[str, ...]) -> tuple[str, ...]:
-        return tuple(map(fold, marks))
 
 
 class TaskConfig(Format):

@@ -8,9 +8,9 @@ from typing import NamedTuple
 import duckdb
 import numpy as np
 
-from syntapse.experiments.tasks.metrics import Array
 from syntapse.experiments.tasks.sql_table import SqlTable
 from syntapse.experiments.tasks.table import Parsed, Table
+from syntapse.experiments.tasks.text import Array
 from syntapse.grammar.errors import InputError
 
 ISO = "ISO8601"

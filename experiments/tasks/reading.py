@@ -14,11 +14,11 @@ from typing import Any
 import duckdb
 import numpy as np
 
-from syntapse.experiments.tasks.config import Format
-from syntapse.experiments.tasks.layout import TOP_ROWS, Expected, Grid, as_table, distinct_names
+from syntapse.experiments.tasks.file_format import Expected, Format
 from syntapse.experiments.tasks.sql_table import SqlTable, connect
 from syntapse.experiments.tasks.table import NumberTable, Table, numbered
 from syntapse.experiments.tasks.text import fold, fold_name
+from syntapse.experiments.tasks.trimming import TOP_ROWS, RawRows, as_table, distinct_names
 from syntapse.grammar.errors import InputError, suggestion
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
@@ -49,8 +49,8 @@ def read_file(path: Path, written: Format, expected: Expected) -> Table:
         # Workbooks and text are rewritten as UTF-8 with one kind of line end, so that one reader serves all.
         with TemporaryDirectory() as folder:
             read = _read_workbook if path.suffix.lower() in WORKBOOKS else _read_text
-            grid = read(path, written, expected, Path(folder) / "cells.csv")
-        return as_table(grid, written, expected)
+            raw = read(path, written, expected, Path(folder) / "cells.csv")
+        return as_table(raw, written, expected)
     except UnicodeError as error:
         fix = "Set the option 'encoding', as to cp1252 or utf-16."
         raise InputError(f"{path} isn't {written.encoding or 'UTF-8'} text. {fix}") from error
@@ -66,7 +66,7 @@ def _cause(error: str) -> str:
     return _UNDIVIDED if "when sniffing" in error else error.partition("\n")[0]
 
 
-def _read_text(path: Path, written: Format, expected: Expected, scratch: Path) -> Grid:
+def _read_text(path: Path, written: Format, expected: Expected, scratch: Path) -> RawRows:
     opener: Any = gzip.open if path.suffix.lower() == ".gz" else open
     with opener(path, "rt", encoding=written.encoding or "utf-8") as text, scratch.open("w", encoding="utf-8") as copy:
         shutil.copyfileobj(text, copy)
@@ -74,9 +74,9 @@ def _read_text(path: Path, written: Format, expected: Expected, scratch: Path) -
         raise InputError(f"{path.name} has no lines left after the {written.skip:,} that the option 'skip' leaves out.")
     spaced = written.separator == " " if written.separator else _starts_with_spaced_names(scratch)
     if not spaced:
-        grid = _read_delimited(scratch, path.name, written.separator, written.skip)
-        if grid.width > 1 or written.separator or (expected.predicting and len(expected.names) == 1):
-            return grid
+        raw = _read_delimited(scratch, path.name, written.separator, written.skip)
+        if raw.width > 1 or written.separator or (expected.predicting and len(expected.names) == 1):
+            return raw
     # The sniffer tries every common separator but spaces.
     lines = [line.strip().replace('\\"', '""') for line in scratch.read_text("utf-8-sig").split("\n")[written.skip :]]
     if not spaced and not set("".join(lines[:2])).isdisjoint(",;|\t"):
@@ -91,7 +91,7 @@ def _starts_with_spaced_names(path: Path) -> bool:
         return bool(re.fullmatch(r'"[^"]*"( +"[^"]*")+\s*', file.readline()))
 
 
-def _read_delimited(path: Path, source: str, separator: str | None, skip: int) -> Grid:
+def _read_delimited(path: Path, source: str, separator: str | None, skip: int) -> RawRows:
     database = connect()
     given = {key: value for key, value in {"delim": separator, "skip": skip}.items() if value}
     options = "".join(f", {key} = ${key}" for key in given)
@@ -112,10 +112,10 @@ def _read_delimited(path: Path, source: str, separator: str | None, skip: int) -
     if not database.execute("DELETE FROM cells WHERE c0 = ? RETURNING c0", [_END]).fetchall():
         [(rows,)] = database.sql("SELECT count(*) FROM cells").fetchall()
         raise InputError(f"Can't read {source}: near line {rows:,}, a quote opens a cell and doesn't end it.")
-    return Grid(database, source, str(separator), headed, width)
+    return RawRows(database, source, str(separator), headed, width)
 
 
-def _read_workbook(path: Path, written: Format, expected: Expected, scratch: Path) -> Grid:
+def _read_workbook(path: Path, written: Format, expected: Expected, scratch: Path) -> RawRows:
     """The named sheet, or else the first that mentions the expected columns, or else the first with any cells."""
     from python_calamine import CalamineError, CalamineWorkbook
 

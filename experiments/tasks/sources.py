@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from syntapse.experiments.tasks.config import TaskConfig
-from syntapse.experiments.tasks.layout import Expected
+from syntapse.experiments.tasks.file_format import Expected
 from syntapse.experiments.tasks.reading import read_file, read_memory
 from syntapse.experiments.tasks.splits import TEST, VALIDATION
 from syntapse.experiments.tasks.table import Table

@@ -5,16 +5,18 @@ Its columns are c0, c1 and so on, and users' text reaches a query only as a para
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 import duckdb
 import numpy as np
 
-from syntapse.experiments.tasks.metrics import Array
 from syntapse.experiments.tasks.table import Parsed, Table
-from syntapse.experiments.tasks.text import CURRENCY, Text
+from syntapse.experiments.tasks.text import CURRENCY, Array, Text
 
 _CURRENCY = "$€£¥₹"
 _GAPS = " \u00a0\u202f'’"
@@ -41,8 +43,22 @@ _FORMATTED = """
 """.format("replace(cell, $unit, '')")
 
 
+_THREADS: ContextVar[int] = ContextVar("threads", default=0)
+
+
+@contextmanager
+def limit_threads(count: int | None) -> Iterator[None]:
+    """Tables opened within use at most this many threads. None, or a count below 1, allows one for each core."""
+    token = _THREADS.set(count or 0)
+    try:
+        yield
+    finally:
+        _THREADS.reset(token)
+
+
 def connect() -> duckdb.DuckDBPyConnection:
-    database = duckdb.connect(config={"autoinstall_known_extensions": False, "autoload_known_extensions": False})
+    config: dict[str, Any] = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
+    database = duckdb.connect(config=config | ({"threads": _THREADS.get()} if _THREADS.get() > 0 else {}))
     database.execute("SET enable_progress_bar = false")
     return database
 

@@ -7,8 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from syntapse.experiments.tasks.metrics import Array
-from syntapse.experiments.tasks.text import Text, fold, fold_name, listed
+from syntapse.experiments.tasks.text import Array, Text, fold, fold_name, listed
 from syntapse.grammar.errors import InputError, suggestion
 
 

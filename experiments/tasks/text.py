@@ -5,12 +5,13 @@ from collections import Counter
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 from unicodedata import normalize
 
 import numpy as np
+from numpy.typing import NDArray
 
-from syntapse.experiments.tasks.metrics import Array
+Array = NDArray[Any]
 
 MISSING = frozenset({"", "?", "na", "n/a", "nan", "null", "<na>", "\\n", "#n/a", "#div/0!", "#value!", "#ref!"})
 NO_NUMBER = MISSING | {"-", "--", "–", "—", ".", "..", "none", "nat", "missing", "unknown", "#num!", "#name?"}

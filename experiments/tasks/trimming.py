@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import duckdb
 
-from syntapse.experiments.tasks.config import Format
+from syntapse.experiments.tasks.file_format import Expected, Format
 from syntapse.experiments.tasks.sql_table import SqlTable, decimal_evidence
 from syntapse.experiments.tasks.table import Table, numbered, position
 from syntapse.experiments.tasks.text import MISSING, NO_NUMBER, counted, fold, fold_name, listed
@@ -27,7 +27,7 @@ _NUMBER = re.compile(r"[-+]?[\d.,]*\d")
 Row = list[str]
 
 
-class Grid(NamedTuple):
+class RawRows(NamedTuple):
     """Every row of a file as text, in the database's table `cells`, with what the sniffer made of it."""
 
     database: duckdb.DuckDBPyConnection
@@ -37,46 +37,36 @@ class Grid(NamedTuple):
     width: int
 
 
-class Expected(NamedTuple):
-    """What is known of a table before it is read."""
-
-    names: tuple[str, ...]
-    decimal: str | None = None
-    """The mark to assume if the cells leave it open."""
-    predicting: bool = False
-    """If so, `names` are all the columns needed, and rows of empty cells or totals stay, to line up with the file."""
-
-
-def as_table(grid: Grid, written: Format, expected: Expected) -> Table:
-    database, source = grid.database, grid.source
-    sample = database.sql(f"FROM cells LIMIT {max(TOP_ROWS, SAMPLED_CELLS // grid.width)}").fetchall()
+def as_table(raw: RawRows, written: Format, expected: Expected) -> Table:
+    database, source = raw.database, raw.source
+    sample = database.sql(f"FROM cells LIMIT {max(TOP_ROWS, SAMPLED_CELLS // raw.width)}").fetchall()
     rows = [[cell.strip() for cell in row if cell is not None] for row in sample]
     if not any(map(any, rows[:TOP_ROWS])):
         raise InputError(f"{source} is empty.")
-    start, headed = _start(rows[:TOP_ROWS], grid, written.header, expected)
+    start, headed = _start(rows[:TOP_ROWS], raw, written.header, expected)
     if written.separator is None:
-        _check_separator(rows[start:TOP_ROWS], grid)
+        _check_separator(rows[start:TOP_ROWS], raw)
     corner, notes = _corner(rows[start], rows[start + 1 :], source) if headed else ([], [])
     names = _names(corner + rows[start], source, expected) if headed else numbered(_used_width(rows[start:], expected))
 
     above = sum(map(any, rows[:start]))
     notes += [f"Skipped {counted(above, 'row')} above the table in {source}."] if above else []
     database.execute("DELETE FROM cells WHERE rowid < ?", [start])
-    notes += _drop_remarks(grid, len(names))
+    notes += _drop_remarks(raw, len(names))
     if headed:
-        _drop_header(grid, start)
+        _drop_header(raw, start)
         # Dashes may stand for no unit or for no value. A row that is to be predicted gets the benefit of the doubt.
-        notes += _drop_units(grid, rows, start, (NO_NUMBER if expected.predicting else MISSING).union(written.missing))
+        notes += _drop_units(raw, rows, start, (NO_NUMBER if expected.predicting else MISSING).union(written.missing))
     else:
         notes.append(f"{source} has no header, so its columns are column1 to {names[-1]}.")
     if not expected.predicting:
-        notes += _drop_empty_and_totals(grid, rows)
-    notes += _check_lengths(grid, len(names))
+        notes += _drop_empty_and_totals(raw, rows)
+    notes += _check_lengths(raw, len(names))
     [(count,)] = database.sql("SELECT count(*) FROM cells").fetchall()
     table = SqlTable(source=source, names=names, rows=count, headed=headed, notes=notes, database=database)
     table.decimal = written.decimal
     if written.decimal is None:
-        table.decimal, table.own_decimals = _decimals(rows[start + headed :], grid, expected.decimal)
+        table.decimal, table.own_decimals = _decimals(rows[start + headed :], raw, expected.decimal)
     return table
 
 
@@ -122,7 +112,7 @@ def distinct_names(header: Iterable[str]) -> list[str]:
     return names
 
 
-def _start(rows: list[Row], grid: Grid, header: bool | None, expected: Expected) -> tuple[int, bool]:
+def _start(rows: list[Row], raw: RawRows, header: bool | None, expected: Expected) -> tuple[int, bool]:
     """The table's first row, and whether it is a header."""
     sizes = [len(row) if expected.predicting else sum(map(bool, row)) for row in rows]
     first = next(number for number, size in enumerate(sizes) if 2 * size > max(sizes))
@@ -130,9 +120,9 @@ def _start(rows: list[Row], grid: Grid, header: bool | None, expected: Expected)
         return first, False
     wanted = set(map(fold_name, expected.names))
     numbers = set(filter(_NUMBER.fullmatch, wanted))
-    if header is None and not grid.headed and wanted == numbers and not numbers.isdisjoint(rows[first]):
+    if header is None and not raw.headed and wanted == numbers and not numbers.isdisjoint(rows[first]):
         raise InputError(
-            f"{listed(sorted(numbers))} may be a name in the first row of {grid.source}, or just a value. "
+            f"{listed(sorted(numbers))} may be a name in the first row of {raw.source}, or just a value. "
             "Set the option 'header' to say whether that row is a header."
         )
     named = [len(wanted.intersection(map(fold_name, row))) for row in rows]
@@ -151,7 +141,7 @@ def _start(rows: list[Row], grid: Grid, header: bool | None, expected: Expected)
     columns = [index for name in expected.names if (index := position(name, len(row))) is not None]
     if columns and expected.predicting and not any(_NUMBER.fullmatch(cell) for each in below for cell in each):
         return first, bool(header)  # the model was fitted on a table of text with no header
-    return first, header or (grid.headed and not _is_data(row, below, columns))
+    return first, header or (raw.headed and not _is_data(row, below, columns))
 
 
 def _is_data(row: Row, others: list[Row], columns: Iterable[int] | None = None) -> bool:
@@ -161,39 +151,39 @@ def _is_data(row: Row, others: list[Row], columns: Iterable[int] | None = None) 
     return any(_NUMBER.fullmatch(cell) or (index, cell) in values for index, cell in cells if cell)
 
 
-def _check_separator(rows: list[Row], grid: Grid) -> None:
+def _check_separator(rows: list[Row], raw: RawRows) -> None:
     lines = ["".join(row) for row in rows if any(row)]
     for other, called in {";": ";", "\t": "tab"}.items():
-        if other != grid.separator and len(lines) > 1 and all(other in line for line in lines):
+        if other != raw.separator and len(lines) > 1 and all(other in line for line in lines):
             raise InputError(
-                f"Every row of {grid.source} holds {other!r}. "
-                f"Set the option 'separator' to '{called}' or {grid.separator!r}, whichever separates the columns."
+                f"Every row of {raw.source} holds {other!r}. "
+                f"Set the option 'separator' to '{called}' or {raw.separator!r}, whichever separates the columns."
             )
 
 
-def _joined(grid: Grid, first: int = 0) -> str:
+def _joined(raw: RawRows, first: int = 0) -> str:
     """SQL for the text of a row's cells from `first` on."""
-    return f"trim(concat(''{''.join(f', c{number}' for number in range(first, grid.width + 1))}))"
+    return f"trim(concat(''{''.join(f', c{number}' for number in range(first, raw.width + 1))}))"
 
 
-def _drop_remarks(grid: Grid, width: int) -> list[str]:
+def _drop_remarks(raw: RawRows, width: int) -> list[str]:
     """Lines with no separator in them, such as a footer. In a narrow table they may be short rows."""
     lone = "c1 IS NULL AND ($width > 2 OR $width = 2 AND trim(c0) = '')"
-    dropped = grid.database.execute(f"DELETE FROM cells WHERE {lone} RETURNING trim(c0)", {"width": width}).fetchall()
+    dropped = raw.database.execute(f"DELETE FROM cells WHERE {lone} RETURNING trim(c0)", {"width": width}).fetchall()
     remarks = [text for (text,) in dropped if text]
     return [f"Skipped {counted(len(remarks), 'line')} with only one cell: {listed(remarks, 3)}."] if remarks else []
 
 
-def _drop_header(grid: Grid, start: int) -> None:
+def _drop_header(raw: RawRows, start: int) -> None:
     """With it go its repeats, which joining files leaves."""
-    grid.database.execute(
+    raw.database.execute(
         f"""DELETE FROM cells WHERE CASE WHEN c0 = (SELECT c0 FROM cells WHERE rowid = $start)
-        THEN {_joined(grid)} = (SELECT {_joined(grid)} FROM cells WHERE rowid = $start) END""",
+        THEN {_joined(raw)} = (SELECT {_joined(raw)} FROM cells WHERE rowid = $start) END""",
         {"start": start},
     )
 
 
-def _drop_units(grid: Grid, rows: list[Row], start: int, missing: frozenset[str]) -> list[str]:
+def _drop_units(raw: RawRows, rows: list[Row], start: int, missing: frozenset[str]) -> list[str]:
     """Loggers and surveys put rows of units or questions below the header: text in every column of numbers."""
     below = rows[start + 1 :]
     for count in range(1, MOST_UNIT_ROWS + 1):
@@ -208,13 +198,13 @@ def _drop_units(grid: Grid, rows: list[Row], start: int, missing: frozenset[str]
         return []
     if any(_is_data(["" if fold(cell) in NO_NUMBER else cell for cell in row], below[count:]) for row in below[:count]):
         return []
-    grid.database.execute("DELETE FROM cells WHERE rowid <= ?", [start + count])
+    raw.database.execute("DELETE FROM cells WHERE rowid <= ?", [start + count])
     return [f"Skipped {counted(count, 'row')} below the header, with {listed(units, 3)} where the others have numbers."]
 
 
-def _drop_empty_and_totals(grid: Grid, rows: list[Row]) -> list[str]:
-    database = grid.database
-    database.execute(f"DELETE FROM cells WHERE CASE WHEN trim(c0) = '' THEN {_joined(grid)} = '' END")
+def _drop_empty_and_totals(raw: RawRows, rows: list[Row]) -> list[str]:
+    database = raw.database
+    database.execute(f"DELETE FROM cells WHERE CASE WHEN trim(c0) = '' THEN {_joined(raw)} = '' END")
     last_rows = database.sql(f"SELECT rowid, * FROM cells ORDER BY rowid DESC LIMIT {len(TOTALS)}")
     totals: list[str] = []
     for last, *cells in last_rows.fetchall():
@@ -226,29 +216,29 @@ def _drop_empty_and_totals(grid: Grid, rows: list[Row]) -> list[str]:
     return [f"Skipped {counted(len(totals), 'row')} at the end: {listed(totals)}."] if totals else []
 
 
-def _check_lengths(grid: Grid, width: int) -> list[str]:
+def _check_lengths(raw: RawRows, width: int) -> list[str]:
     """A row that is too long has had its cells shifted. A short one is taken to end in empty cells."""
-    counts = f"min(rowid) FILTER ({_joined(grid, width)} != ''), count(*) FILTER (c{width - 1} IS NULL)"
-    [(long, short)] = grid.database.sql(f"SELECT {counts} FROM cells").fetchall()
+    counts = f"min(rowid) FILTER ({_joined(raw, width)} != ''), count(*) FILTER (c{width - 1} IS NULL)"
+    [(long, short)] = raw.database.sql(f"SELECT {counts} FROM cells").fetchall()
     if long is not None:
-        [(number,)] = grid.database.execute("SELECT count(*) FROM cells WHERE rowid <= ?", [long]).fetchall()
+        [(number,)] = raw.database.execute("SELECT count(*) FROM cells WHERE rowid <= ?", [long]).fetchall()
         raise InputError(
-            f"{grid.source}, data row {number:,}: there are more cells than the {width} of the first row. "
+            f"{raw.source}, data row {number:,}: there are more cells than the {width} of the first row. "
             "Name every column, put quotes around any cell that holds the separator, "
             "or set the option 'skip' or 'separator'."
         )
-    return [f"{grid.source} has {counted(short, 'short row')}, whose last cells count as empty."] if short else []
+    return [f"{raw.source} has {counted(short, 'short row')}, whose last cells count as empty."] if short else []
 
 
-def _decimals(rows: list[Row], grid: Grid, assumed: str | None) -> tuple[str | None, dict[str, str | None]]:
+def _decimals(rows: list[Row], raw: RawRows, assumed: str | None) -> tuple[str | None, dict[str, str | None]]:
     """The table's decimal mark, and each column's own."""
     columns = [decimal_evidence(cells) for cells in zip_longest(*rows, fillvalue="")]
     mark = _commonest(sum((votes for votes, _ in columns), Counter()))
     # Points between thousands go with semicolons between cells. Elsewhere 1.234 is what it seems.
-    doubtful = [cell for _, cells in columns for cell in cells if "," in cell or grid.separator == ";"]
+    doubtful = [cell for _, cells in columns for cell in cells if "," in cell or raw.separator == ";"]
     if mark is None and assumed is None and doubtful:
         raise InputError(
-            f"In {grid.source}, the mark in '{doubtful[0]}' may set off decimals or thousands. "
+            f"In {raw.source}, the mark in '{doubtful[0]}' may set off decimals or thousands. "
             "Set the option 'decimal' to the decimal mark, '.' or ','."
         )
     own = {f"c{number}": _commonest(votes) for number, (votes, _) in enumerate(columns)}
