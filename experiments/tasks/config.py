@@ -37,6 +37,8 @@ class TaskConfig(Format):
     group: str | None = None
     time: str | None = None
     shuffle: bool = False
+    guess: bool = True
+    """If false, columns of numbers are taken as an array's are, and nothing is read into the order of the rows."""
 
     @field_validator("name")
     @classmethod

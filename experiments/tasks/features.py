@@ -101,7 +101,7 @@ class Features:
             self._add_categories(name, forced=bool(declared))
             if not declared:
                 self._warn_of_numbers(name)
-        elif declared or alone or not _is_identifier(self.table, name, numeric, self.training):
+        elif declared or alone or not self.config.guess or not _is_identifier(self.table, name, numeric, self.training):
             self._add_numbers(name, numeric)
         else:
             self.remarks["Left out as identifiers (the option 'numbers' keeps one)"].append(name)

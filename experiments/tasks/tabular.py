@@ -143,7 +143,7 @@ def _groups(table: Table, name: str, given: Mapping[int, Labelled]) -> Array:
 def _features(table: Table, names: list[str], config: TaskConfig, training: Array) -> Features:
     features = Features(table, config, training)
     # In the order of their names, so that the order in the file changes nothing.
-    for name in sorted(names, key=fold) if table.headed else names:
+    for name in sorted(names, key=fold) if table.headed and config.guess else names:
         features.add(name, alone=len(names) == 1)
     if not features.columns:
         raise InputError(" ".join([f"{table.source} has no column to learn from.", *features.notes]))

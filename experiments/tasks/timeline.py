@@ -36,7 +36,7 @@ def find_timeline(table: Table, names: list[str], config: TaskConfig, rows: Arra
         name = table.find(config.time, "time")
         return Timeline([name], _times(table, name, _read(table, name, config, rows), rows), [])
     stamps, unread = {}, []
-    for name in () if config.shuffle else names:
+    for name in () if config.shuffle or not config.guess else names:
         if name in table.declared:
             continue
         if (numeric := _read(table, name, config, rows)) is None:

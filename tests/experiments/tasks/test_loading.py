@@ -149,3 +149,12 @@ def test_targets_of_another_length():
 def test_bad_configs(keys, message):
     with pytest.raises(ValidationError, match=message):
         TaskConfig(**keys)
+
+
+def test_with_no_guessing_a_frame_of_numbers_is_its_array():
+    frame = pd.DataFrame({"time": np.arange(60.0), "patient_id": np.arange(60) // 2, "a": np.arange(60) % 7})
+    digests = {
+        load_task(TaskConfig(guess=False), 0, Data(inputs, np.arange(60) % 2)).digest
+        for inputs in (frame, frame.to_numpy())
+    }
+    assert len(digests) == 1
