@@ -28,7 +28,7 @@ from threadpoolctl import threadpool_limits
 
 from syntapse import EvolvedClassifier, load_config, run
 from syntapse.experiments import effort
-from syntapse.experiments.model_fit import DEEP_SIZE, DEEP_START, FFS1_SEARCH, SEARCH, fit_config
+from syntapse.experiments.model_fit import SETTINGS, fit_config
 
 CLASSIFIED = {"with-room": WITH_ROOM, "held-out": HELD_OUT, "tuned-on": TUNED_ON}
 SUITES = CLASSIFIED | {"regression": REGRESSION}
@@ -59,8 +59,9 @@ def theirs(method, task, seed, seconds):
     return 1 - np.mean((predicted - test.truth) ** 2) / test.truth.var(), fitted.weights, fitted.candidates
 
 
+DEEP_SIZE, DEEP_START = SETTINGS["deep"]["max_size"], SETTINGS["deep"]["start"]
 PLAIN = {"grammar": "ffs1", "training.adapt": None} | {
-    f"search.{key}": None for key in (*SEARCH, *FFS1_SEARCH, "elite")
+    f"search.{key}": None for key in (*SETTINGS["search"], *SETTINGS["ffs1"], "elite")
 }
 """As a config has it by default: one network, and none of `fit`'s techniques."""
 VARIANTS = {
