@@ -14,7 +14,7 @@ from syntapse.experiments.tasks.metrics import METRICS, Array
 EXPECTED_STRENGTH = {"balanced_accuracy": 1.0, "f1": 0.4}
 """The metrics that have a rule, and about the strength that suits each if the probabilities are calibrated."""
 STRENGTHS = np.linspace(0, 2, 21)
-PRIOR_DEVIATION = 0.3
+PRIOR_DEVIATION = 0.15
 
 
 def fitted_factors(metric: str, training: Array, truth: Array, probabilities: Array) -> Array:
