@@ -20,6 +20,7 @@ reductions of `operators.py` and `constant`, an expression is one of these leave
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from threading import Lock
 from typing import Any
 from weakref import WeakValueDictionary
 
@@ -34,6 +35,7 @@ LEAVES = frozenset(
 MAX_DEPTH = 150
 
 _interned: WeakValueDictionary[tuple[Any, ...], Expr] = WeakValueDictionary()
+_interning = Lock()
 
 
 class Expr:
@@ -59,7 +61,7 @@ class Expr:
         key = (op, type, args, repr(name), signal)  # repr keeps 0.0 from -0.0, and NaN equal to itself
         if (known := _interned.get(key)) is not None:
             return known
-        self = _interned[key] = object.__new__(cls)
+        self = object.__new__(cls)
         self.op, self.type, self.args, self.name, self.signal = op, type, args, name, signal
         self.depth = 1 + max((arg.depth for arg in args), default=0)
         if op in LEAVES or op in REDUCTIONS:
@@ -67,7 +69,8 @@ class Expr:
         else:
             self.links = frozenset().union(*(arg.links for arg in args))
             self.reads = tuple(dict.fromkeys(read for arg in args for read in arg.reads))
-        return self
+        with _interning:  # another thread may have built the same expression meanwhile
+            return _interned.setdefault(key, self)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Expr, (self.op, self.type, self.args, self.name, self.signal)
@@ -158,16 +161,17 @@ def walk(roots: Iterable[Expr]) -> Iterator[Expr]:
         yield from visit(root)
 
 
-def evaluate(root: Expr, read: Callable[[Expr], Any]) -> Any:
-    """The value of `root` in NumPy's arithmetic. `read` gives the value of each leaf and reduction."""
+def evaluate(root: Expr, read: Callable[[Expr], Any], number: type[np.floating[Any]] = np.float64) -> Any:
+    """The value of `root`, with every part rounded to `number`. `read` gives each leaf and reduction."""
     done: dict[Expr, Any] = {}
 
     def visit(expr: Expr) -> Any:
-        if expr.op == "constant":
-            return expr.name
         if expr not in done:
-            operator = OPERATORS.get(expr.op)
-            done[expr] = operator.compute(*map(visit, expr.args)) if operator else read(expr)
+            if operator := OPERATORS.get(expr.op):
+                value = operator.compute(*map(visit, expr.args))
+            else:
+                value = expr.name if expr.op == "constant" else read(expr)
+            done[expr] = number(value) if expr.type == "number" else value
         return done[expr]
 
     return visit(root)

@@ -119,8 +119,7 @@ class Node:
         return [link for link in self.links if value.links | {signal} <= link.arriving]
 
     def value(self, expr: Expr, link: Link | None = None) -> Any:
-        value = evaluate(expr, lambda read: self._read(read, link))
-        return self.lasting.dtype.type(value) if expr.type == "number" else value
+        return evaluate(expr, lambda read: self._read(read, link), self.lasting.dtype.type)
 
     def _read(self, read: Expr, link: Link | None) -> Any:
         if reduction := REDUCTIONS.get(read.op):

@@ -83,8 +83,9 @@ class Reference(NeuralKernel[Node, Pattern]):
     def activate(self, given: Pattern) -> None:
         super().activate(given)
         self.at_rest, self._patterns = False, 1
-        for node in self.nodes:
-            node.begin(partial(self._outside, node.number))
+        with np.errstate(all="ignore"):
+            for node in self.nodes:
+                node.begin(partial(self._outside, node.number))
 
     def next_executable_units(self, computing: Collection[Node]) -> Collection[Node]:
         return () if self.at_rest or self.steps == self.spec.budget else self.nodes

@@ -1,8 +1,9 @@
 """Networks that no grammar would give: random programs on random connections, loops and overlaps included."""
 
 import random
+from functools import partial, reduce
 
-from syntapse.grammar.expression import call, changed, constant, leaf
+from syntapse.grammar.expression import ONE, ZERO, call, changed, constant, leaf
 from syntapse.grammar.program import Add, Assign, Let, Memory, Program, Rule, Send
 from syntapse.grammar.spec import Block, Population, Spec
 
@@ -15,9 +16,13 @@ def squashed(value):
     return call("divide", value, call("add", constant(1), call("abs", value)))
 
 
+def counted(flag):
+    return call("select", flag, ONE, ZERO)
+
+
 class Writer:
-    def __init__(self, rng):
-        self.rng, self.lets, self.count = rng, [], 0
+    def __init__(self, rng, competes=False):
+        self.rng, self.lets, self.count, self.competes = rng, [], 0, competes
         self.signal = rng.choice(VALUES)
         draws = [call("subtract", leaf("uniform", site), constant(0.5)) for site in range(3)]
         self.weight = Memory("weight", "learned", draws[0], self.signal)
@@ -93,6 +98,16 @@ class Writer:
         self.lets = outer
         return body
 
+    def competition(self):
+        """Counts the links that attain a maximum. Its terms are sums of products, which a compiler may fuse."""
+        signal = leaf("signal", signal=self.signal)
+        factors = [signal, self.weight.value, self.trace.value, self.bias.value, constant(0.3)]
+        terms = [call("multiply", self.weight.value, signal)]
+        terms += [call("multiply", *self.rng.sample(factors, 2)) for _ in range(self.rng.randint(1, 2))]
+        score, same = (reduce(partial(call, "add"), [*pair, *terms[2:]]) for pair in (terms[:2], terms[1::-1]))
+        wins = call("equal", self.rng.choice([score, same]), call("max", score))
+        return Rule(call("any", leaf("present", signal=self.signal, type="flag")), (Add("wins", counted(wins)),))
+
     def program(self, name, output):
         step = call("add", call("multiply", constant(0.5), self.trace.value), self.weight.pending)
         scale = call("add", leaf("patterns"), call("sum", call("abs", self.weight.value)))
@@ -100,19 +115,22 @@ class Writer:
         first = Send("p", squashed(self.number()))
         body = (Rule(self.flag(), (first,)) if self.rng.random() < 0.3 else first, *self.body(2))
         memories = self.weight, self.bias, self.trace, self.level, self.done
-        return Program(name, ("gain",), memories, body, self.rng.choice([(), apply]), output)
+        apply = self.rng.choice([(), apply])
+        if self.competes:
+            body, memories = (*body, self.competition()), (*memories, Memory("wins", "learned", ZERO, self.signal))
+        return Program(name, ("gain",), memories, body, apply, output)
 
 
-def random_spec(seed, wide=()):
+def random_spec(seed, wide=(), **features):
     """`wide` gives the widths of some populations, chosen at random. The others have 1 to 3 nodes."""
     rng = random.Random(seed)
     programs = {
         "in": Program(
             "in", (), (), (Send("p", leaf("input")), Send("q", call("multiply", leaf("input"), leaf("target"))))
         ),
-        "one": Writer(rng).program("one", None),
-        "other": Writer(rng).program("other", None),
-        "out": Writer(rng).program("out", "p"),
+        "one": Writer(rng, **features).program("one", None),
+        "other": Writer(rng, **features).program("other", None),
+        "out": Writer(rng, **features).program("out", "p"),
     }
     populations, size = [], 0
     widths = dict(zip(rng.sample(range(5), len(wide)), wide, strict=True))

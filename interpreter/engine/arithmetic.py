@@ -1,4 +1,8 @@
-"""The operator table in LLVM IR, on vectors. The only liberty taken is fusing a multiplication with an addition."""
+"""The operator table in LLVM IR, on vectors.
+
+Each operator rounds its own result, so an expression has one value in every kernel and `x == max(x)` holds for some
+link. Only `accumulate`, which adds a term to a sum over links or patterns, may fuse with the product before it.
+"""
 
 import math
 
@@ -8,7 +12,8 @@ from syntapse.interpreter.engine import elementary
 from syntapse.interpreter.engine.target import Target
 from syntapse.interpreter.engine.vectors import IR, extreme, intrinsic, is_nan, suffix
 
-_INSTRUCTIONS = {"add": "fadd", "subtract": "fsub", "multiply": "fmul", "divide": "fdiv", "negate": "fneg"}
+_FUSIBLE = {"multiply": "fmul", "accumulate": "fadd"}
+_INSTRUCTIONS = {"add": "fadd", "subtract": "fsub", "divide": "fdiv", "negate": "fneg"}
 _LOGIC = {"and": "and_", "or": "or_", "not": "not_", "select": "select"}
 _COMPARISONS = {"less": "<", "at_most": "<=", "equal": "=="}
 _INTRINSICS = {"abs": "fabs", "power": "pow"}
@@ -16,8 +21,10 @@ _INTRINSICS = {"abs": "fabs", "power": "pow"}
 
 def operate(builder: IR, target: Target, op: str, *args: IR) -> IR:
     first = args[0]
+    if op in _FUSIBLE:  # LLVM fuses two instructions only if both allow it
+        return getattr(builder, _FUSIBLE[op])(*args, flags=elementary.FUSE)
     if op in _INSTRUCTIONS:
-        return getattr(builder, _INSTRUCTIONS[op])(*args, flags=elementary.FUSE)
+        return getattr(builder, _INSTRUCTIONS[op])(*args)
     if op in _LOGIC:
         return getattr(builder, _LOGIC[op])(*args)
     if op in _COMPARISONS:

@@ -84,7 +84,7 @@ def exp(builder: IR, target: Target, x: IR) -> IR:
     # The scale is 2^(n-1) and the series is doubled, so that the largest finite results don't overflow early.
     series = numbers.polynomial(r, [2 * each for each in _exp_series(single)])
     scale = builder.bitcast(builder.shl(exponent, filled(numbers.bits, facts.nmant)), x.type)
-    return builder.fmul(series, scale, flags=FUSE)
+    return builder.fmul(series, scale)
 
 
 def log(builder: IR, x: IR) -> IR:

@@ -144,4 +144,5 @@ class _Emitter(Function):
         return shuffle(builder, sums, sums, range(self.tile))
 
     def _combiner(self, reduction: str) -> Callable[[IR, IR], IR]:
-        return partial(operate, self.builder, self.target, REDUCTIONS[reduction].combine)
+        op = "accumulate" if reduction == "sum" else REDUCTIONS[reduction].combine
+        return partial(operate, self.builder, self.target, op)

@@ -87,7 +87,7 @@ class Scope:
 
     def total(self, term: Term, members: list[Member]) -> IR:
         """The sum over members that are patterns. A factor that is the same for them all is taken out of it."""
-        add = partial(self._operate, "add")
+        add = partial(self._operate, "accumulate")
 
         @cache  # a part may occur exponentially often
         def summed(term: Term) -> IR:

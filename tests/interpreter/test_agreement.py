@@ -74,6 +74,13 @@ def test_random_programs_in_wide_groups_and_batches(seed, wide, batch, dtype):
     assert "predictions" in assert_engines_agree(spec, batch, rows=batch + 2, dtype=dtype, tolerance=tolerance)
 
 
+@pytest.mark.parametrize(("batch", "dtype"), [(1, "float64"), (10, "float64"), (1, "float32"), (3, "float32")])
+@pytest.mark.parametrize("seed", range(200, 206))
+def test_the_link_that_attains_a_maximum_equals_it(seed, batch, dtype):
+    spec, tolerance = random_spec(seed, competes=True), 1e-8 if dtype == "float64" else 1e-3
+    assert_engines_agree(spec, batch, rows=batch + 2, seed=seed, dtype=dtype, tolerance=tolerance)
+
+
 def test_the_random_programs_reach_every_kind_of_plan():
     engines = [Network(random_spec(seed)).engine for seed in RANDOM_PROGRAMS]
     plans = [engine.plan(Mode(True, True, True)) for engine in engines]
