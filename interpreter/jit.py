@@ -1,19 +1,67 @@
-"""Numba, as the interpreter uses it."""
+"""Numba as the interpreter uses it, and the checksums that guard all cached machine code."""
 
+import pickle
 from collections.abc import Callable
-from typing import TypeVar, cast
+from contextlib import suppress
+from functools import cache
+from hashlib import sha256
+from pathlib import Path
+from typing import Any, TypeVar, cast
 
 import numba
+from numba.core.caching import IndexDataCacheFile
+from numba.core.serialize import dumps
 
 Function = TypeVar("Function", bound=Callable[..., object])
 
 
 def jit(function: Function) -> Function:
-    """Compiles on first use, and caches the code where there is a place to write.
+    """Compiles on first use, and caches the code where there is a place to write."""
+    dispatcher: Any = numba.njit(function, nogil=True, error_model="numpy")
+    with suppress(RuntimeError):
+        dispatcher.enable_caching()
+        dispatcher._cache._cache_file = _CheckedCacheFile(dispatcher._cache._cache_file)
+    return cast(Function, dispatcher)
 
-    Call each such function with one signature only: Numba's cache can mix up two that are saved at once.
-    """
-    try:
-        return cast(Function, numba.njit(function, cache=True, nogil=True, error_model="numpy"))
-    except RuntimeError:
-        return cast(Function, numba.njit(function, nogil=True, error_model="numpy"))
+
+@cache
+def source_digest() -> str:
+    """Changes with any of the interpreter's source, so that no code that it once compiled outlives it."""
+    sources = sorted(Path(__file__).parent.rglob("*.py"))
+    return sha256(b"".join(source.read_bytes() for source in sources)).hexdigest()
+
+
+def sealed(name: str, code: bytes) -> bytes:
+    return sha256(name.encode() + code).digest() + code
+
+
+def unsealed(name: str, stored: bytes) -> bytes | None:
+    """None if the code is damaged, or was sealed under another name."""
+    code = stored[sha256().digest_size :]
+    return code if sealed(name, code) == stored else None
+
+
+class _CheckedCacheFile:
+    """Numba trusts its cache, and would fail on every later run, or crash. Here a bad entry is compiled again."""
+
+    def __init__(self, file: IndexDataCacheFile) -> None:
+        self._file: Any = file
+
+    def _name(self, key: Any) -> str:
+        return f"{source_digest()} {key}"
+
+    def load(self, key: Any) -> Any:
+        try:
+            code = unsealed(self._name(key), self._file.load(key) or b"")
+        except Exception:  # unpickling damaged bytes can raise anything
+            self.flush()
+            return None
+        return pickle.loads(code) if code else None
+
+    def save(self, key: Any, data: Any) -> None:
+        with suppress(Exception):  # a full disk, or a damaged index that can't be replaced
+            self._file.save(key, sealed(self._name(key), dumps(data)))
+
+    def flush(self) -> None:
+        with suppress(OSError):
+            self._file.flush()

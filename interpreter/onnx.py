@@ -13,7 +13,7 @@ from syntapse.interpreter.contract import NetworkFailure
 from syntapse.interpreter.engine.compiled import PREDICTING, Compiled
 from syntapse.interpreter.engine.planning import trace
 from syntapse.interpreter.engine.schedule import count_uses
-from syntapse.interpreter.engine.values import FALSE, TRUE, Value
+from syntapse.interpreter.engine.values import FALSE, INTERNING, TRUE, Value
 from syntapse.interpreter.network import Network
 
 OPSET, IR_VERSION = 18, 9
@@ -24,7 +24,8 @@ def to_onnx(network: Network) -> onnx.ModelProto:
     engine = Network(network.spec).load_state(network.state()).engine
     assert isinstance(engine, Compiled)
     engine.plan(PREDICTING)  # settles the groups
-    found = trace(engine.structure, PREDICTING)
+    with INTERNING:
+        found = trace(engine.structure, PREDICTING)
     if any(arrived is FALSE for *_, arrived in found.outputs):
         raise InputError(f"This network can't be exported: {NetworkFailure.NO_OUTPUT}.")
     needed = count_uses(found, [value for _, value, _ in found.outputs])

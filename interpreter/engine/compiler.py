@@ -2,7 +2,6 @@
 
 import os
 import tempfile
-import threading
 from contextlib import suppress
 from dataclasses import fields, is_dataclass
 from functools import cache
@@ -19,8 +18,8 @@ from syntapse.interpreter.engine.emitter import emit
 from syntapse.interpreter.engine.rows import emit_rows
 from syntapse.interpreter.engine.shapes import Kernel, Shape
 from syntapse.interpreter.engine.target import Target
-
-_lock = threading.Lock()
+from syntapse.interpreter.engine.values import INTERNING
+from syntapse.interpreter.jit import sealed, source_digest, unsealed
 
 
 def cache_folder() -> Path:
@@ -30,8 +29,10 @@ def cache_folder() -> Path:
 @cache
 def address(shape: Shape | None, batched: bool, tile: int, target: Target) -> int:
     kernel = Kernel(shape, batched, tile)
-    name = "k" + sha256(f"{_version()} {target} {_describe(kernel)}".encode()).hexdigest()[:40]
-    with _lock:
+    name = (
+        "k" + sha256(f"{llvmlite.__version__} {source_digest()} {target} {_describe(kernel)}".encode()).hexdigest()[:40]
+    )
+    with INTERNING:
         loader = _loader(target)
         if not (found := loader.get_function_address(name)):
             code = _recall(name) or _keep(name, object_code(name, kernel, target))
@@ -58,14 +59,6 @@ def _describe(part: Any) -> str:
     return repr(part)
 
 
-@cache
-def _version() -> str:
-    """Changes with the code that writes kernels, which is far quicker to check than the IR that it would write."""
-    sources = sorted(Path(__file__).parent.glob("*.py"))
-    digest = sha256(b"".join(source.read_bytes() for source in sources)).hexdigest()
-    return f"{llvmlite.__version__} {digest}"
-
-
 def _new_machine(target: Target) -> Any:
     llvm.initialize_all_targets()
     llvm.initialize_all_asmprinters()
@@ -80,14 +73,14 @@ _machine = cache(_new_machine)
 
 @cache
 def _loader(target: Target) -> Any:
-    return llvm.create_mcjit_compiler(llvm.parse_assembly("", llvm.create_context()), _new_machine(target))
+    """llvmlite's own memory manager keeps a kernel's code and constants together, as they must be within 2 GB."""
+    empty = llvm.parse_assembly("", llvm.create_context())
+    return llvm.create_mcjit_compiler(empty, _new_machine(target), use_lmm=True)
 
 
 def _recall(name: str) -> bytes | None:
     with suppress(OSError):
-        stored = (cache_folder() / name).read_bytes()
-        if sha256(stored[32:]).digest() == stored[:32]:
-            return stored[32:]
+        return unsealed(name, (cache_folder() / name).read_bytes())
     return None
 
 
@@ -95,6 +88,6 @@ def _keep(name: str, code: bytes) -> bytes:
     with suppress(OSError):  # with nowhere to write, each process compiles for itself
         cache_folder().mkdir(parents=True, exist_ok=True)
         with tempfile.NamedTemporaryFile(dir=cache_folder(), delete=False) as file:
-            file.write(sha256(code).digest() + code)
+            file.write(sealed(name, code))
         os.replace(file.name, cache_folder() / name)
     return code

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Container, Iterable
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -21,6 +22,8 @@ Operand = tuple[Any, ...]
 _LITERALS: dict[Value, Term] = {value: value.source for value in (TRUE, FALSE, ZERO, ONE)}
 _DEEPEST = 4
 """Fusing further would make a new kernel for each length of a chain of maps."""
+_MOST_UNROLLED_PAIRINGS = 4
+"""The link memory of more pairings than this is written in a loop, so that a kernel doesn't grow with their number."""
 
 # These are the same few over and over, and a plan can share them.
 _read, _fold, _sweep, _shape = cache(Read), cache(Fold), cache(Sweep), cache(Shape)
@@ -60,13 +63,25 @@ class _Operands(dict[Value, Read]):
 class _BlockOperands(_Operands):
     in_block = True
 
-    def term(self, value: Value, rest: _Operands) -> Term:
-        """A value on the links. Its parts that are not per link are read from `rest`."""
+    def term(self, value: Value, common: Container[Value], step: _Operands) -> Term:
+        """A value on the links. What is `common` to all blocks is read from the operands of the `step`."""
         if not value.per_link:
-            return _LITERALS.get(value) or rest[value]
+            return _LITERALS.get(value) or (step if value in common else self)[value]
         if value.kind == "map":
-            return formula(value.source, tuple([self.term(operand, rest) for operand in value.operands]))
+            return formula(value.source, tuple([self.term(operand, common, step) for operand in value.operands]))
         return self[value]
+
+
+def _read_by_all(blocks: Iterable[list[tuple[Value, Value]]]) -> set[Value]:
+    """If the step held what only some blocks read, each block would need code of its own."""
+    common: set[Value] | None = None
+    for writes in blocks:
+        read = [value for _, value in writes]
+        for value in read:
+            if value.per_link and value.kind == "map":
+                read += value.operands
+        common = set(read) if common is None else common.intersection(read)
+    return common or set()
 
 
 class StepWriter:
@@ -126,16 +141,20 @@ class StepWriter:
         self._begin(effect.time, effect.group, may_fold)
         own: list[tuple[Read, Term]] = []
         by_port: dict[Any, list[tuple[Value, Value]]] = {}
-        for target, value in effect.writes:
-            if target.per_link:
-                by_port.setdefault(target.source[2], []).append((target, value))
-            else:
+        ports = [target.source[2] if learns else None for target, _ in effect.writes]
+        unrolled = len({port for port in ports if port and port.paired}) <= _MOST_UNROLLED_PAIRINGS
+        for port, (target, value) in zip(ports, effect.writes, strict=True):
+            if port is None or (port.paired and unrolled):
                 own.append((self._own[target], self._term(value, 0)))
+            else:
+                by_port.setdefault(port, []).append((target, value))
         blocks: dict[Sweep, list[list[int]]] = {}
+        common = _read_by_all(by_port.values())
         for port, writes in by_port.items():
             operands = _BlockOperands()
-            terms = tuple([(operands[target], operands.term(value, self._own)) for target, value in writes])
-            blocks.setdefault(_sweep(len(operands), None, None, terms), []).append(self._block(operands, port.far))
+            terms = tuple([(operands[target], operands.term(value, common, self._own)) for target, value in writes])
+            block = self._block(operands, None if port.paired else port.far)
+            blocks.setdefault(_sweep(len(operands), None, None, terms), []).append(block)
         self._sweeps += blocks.items()
         return self._finish(own, effect.summed, None if effect.guard is TRUE else self.store(effect.guard), learns)
 
@@ -187,7 +206,7 @@ class StepWriter:
                     waiting.append(operand)
                     continue
                 operands = _BlockOperands()
-                term = operands.term(operand, operands)
+                term = operands.term(operand, (), operands)
                 # Link memory lies in rows along its holder's nodes, and vectors must run along the rows.
                 across = operand.per_link and (
                     self._group is None or any(read.place == "far link" for read in operands.values())

@@ -15,7 +15,7 @@ from syntapse.interpreter.chance import Indexes
 from syntapse.interpreter.engine.fusion import Operand, Step, StepWriter
 from syntapse.interpreter.engine.machine import Effect, Mode, Structure
 from syntapse.interpreter.engine.planning import Trace, trace
-from syntapse.interpreter.engine.values import FALSE, TRUE, Value
+from syntapse.interpreter.engine.values import FALSE, INTERNING, TRUE, Value
 
 _SHARED = 2
 """A count of uses that keeps a value in a buffer of its own."""
@@ -62,7 +62,7 @@ def _collecting_later() -> Iterator[None]:
 @lru_cache(maxsize=1024)
 def plan(structure: Structure, mode: Mode, tiled: frozenset[int]) -> Plan:
     """`tiled` are the groups whose reductions get steps of their own."""
-    with _collecting_later():
+    with INTERNING, _collecting_later():
         return _schedule(trace(structure, mode), StepWriter(len(structure.programs), tiled))
 
 

@@ -1,10 +1,13 @@
 """The processor that kernels are compiled for, and how many nodes fit in its registers at once."""
 
+import os
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from typing import NamedTuple
 
 import llvmlite.binding as llvm
+
+from syntapse.grammar.errors import InputError
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,9 +42,26 @@ class Target:
         return 32 if "+avx512f" in self.features else 16
 
 
+OLDER_PROCESSORS = {"avx2": ("haswell", "+avx2,+fma"), "sse": ("x86-64", "+sse2")}
+
+
 @cache
 def host(itemsize: int) -> Target:
-    return Target(llvm.get_process_triple(), llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten(), itemsize)
+    """This processor, or the older one that `SYNTAPSE_CPU` names."""
+    triple, cpu, features = llvm.get_process_triple(), llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten()
+    if wanted := os.environ.get("SYNTAPSE_CPU"):
+        possible = [
+            name for name, (_, needs) in OLDER_PROCESSORS.items() if {*needs.split(",")} <= {*features.split(",")}
+        ]
+        if wanted not in possible:
+            raise InputError(f"SYNTAPSE_CPU is '{wanted}', but here it can be {' or '.join([*possible, 'unset'])}.")
+        cpu, features = OLDER_PROCESSORS[wanted]
+    return Target(loadable(triple), cpu, features, itemsize)
+
+
+def loadable(triple: str) -> str:
+    """On Windows, LLVM's loader takes only ELF objects."""
+    return f"{triple}-elf" if "windows" in triple else triple
 
 
 class Tiling(NamedTuple):

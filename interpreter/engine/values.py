@@ -12,11 +12,15 @@ from dataclasses import dataclass
 from functools import lru_cache
 from math import inf
 from operator import attrgetter
+from threading import RLock
 from typing import Any, NamedTuple
 
 from syntapse.grammar import expression
 from syntapse.grammar.expression import Expr, call, constant, leaf, substitute, walk
 from syntapse.grammar.operators import REDUCTIONS, Type
+
+INTERNING = RLock()
+"""Held while planning or compiling. Both compare cached objects by identity, so each must be made only once."""
 
 
 @dataclass(eq=False)

@@ -97,6 +97,8 @@ class Function:
     def __init__(self, name: str, target: Target) -> None:
         self.module = ir.Module(name)
         self.module.triple = target.triple
+        # This makes the loader reserve a writable page. It would abort with none for the C library's addresses.
+        ir.GlobalVariable(self.module, INDEX, f"{name}_room").initializer = INDEX(0)
         self.target = target
         self.number = ir.FloatType() if target.itemsize == 4 else ir.DoubleType()
         function = ir.Function(self.module, ir.FunctionType(ir.VoidType(), [POINTER, POINTER]), name)

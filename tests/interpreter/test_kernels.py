@@ -1,38 +1,42 @@
 """The generated code: its arithmetic, other processors, its bounds and its cache."""
 
+import importlib.util
 import os
 import platform
 import subprocess
 import sys
+from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pytest
+from agreement import assert_engines_agree
 from textbook import Textbook, layered_body, weights_of
 
-from syntapse import Network, load_grammar
+from syntapse import InputError, Network, load_grammar
 from syntapse.grammar.expression import call, leaf
 from syntapse.grammar.operators import OPERATORS
 from syntapse.grammar.program import Program, Send
 from syntapse.grammar.spec import Population, Spec
 from syntapse.interpreter.engine import compiled, compiler, layout
-from syntapse.interpreter.engine.target import Target, host
+from syntapse.interpreter.engine.target import OLDER_PROCESSORS, Target, host, loadable
 
 FFS1 = load_grammar("ffs1")
 SPECIAL = [np.nan, np.inf, -np.inf, 0.0, 1.0, -1.0, 1e-42, 3e38, -3e38, 88.7, 88.8, -104.0, 709.7, 710.0, -746.0]
 on_x86 = pytest.mark.skipif(platform.machine() not in ("x86_64", "AMD64"), reason="runs x86 code")
 
 
-def older(name, features=""):
-    targets = {size: Target(host(size).triple, name, features, size) for size in (4, 8)}
+def older(name):
+    targets = {size: Target(host(size).triple, *OLDER_PROCESSORS[name], size) for size in (4, 8)}
     return targets.__getitem__
 
 
-GENERIC = older("generic")
-AVX2 = older("haswell", "+avx2,+fma")
 PROCESSORS = [
     host,
-    pytest.param(GENERIC, marks=on_x86, id="generic"),
-    pytest.param(AVX2, marks=pytest.mark.skipif("+avx2" not in host(4).features, reason="needs AVX2"), id="avx2"),
+    pytest.param(older("sse"), marks=on_x86, id="sse"),
+    pytest.param(
+        older("avx2"), marks=pytest.mark.skipif("+avx2" not in host(4).features, reason="needs AVX2"), id="avx2"
+    ),
 ]
 
 
@@ -85,18 +89,22 @@ def test_older_processors_learn_the_same(processor, batch, dtype, monkeypatch):
     assert trained((11, 23, 5, 2), batch, dtype).engine.target.width * np.dtype(dtype).itemsize == 32
 
 
-def test_kernels_compile_for_aarch64(monkeypatch):
+@pytest.mark.parametrize(
+    ("triple", "cpu", "features", "machine"),
+    [("aarch64-unknown-linux-gnu", "generic", "+neon", 183), ("x86_64-pc-windows-msvc", "haswell", "+avx2", 62)],
+)
+def test_kernels_for_other_systems_are_elf_objects(triple, cpu, features, machine, monkeypatch):
     kernels = set()
     monkeypatch.setattr(layout, "address", lambda *key: kernels.add(key) or 0)
-    arm = Target("aarch64-unknown-linux-gnu", "generic", "+neon", 4)
-    monkeypatch.setattr(compiled, "host", lambda _: arm)
+    other = Target(loadable(triple), cpu, features, 4)
+    monkeypatch.setattr(compiled, "host", lambda _: other)
     engine = Network(FFS1.specify(FFS1.parse(f"i o f s t z_a {layered_body(16, 3)}"), inputs=9, outputs=2)).engine
     for batch in (1, 4, 32):
         engine.layout(compiled.Mode(True, True, batch > 1), batch)
     assert len(kernels) > 10
     for *kernel, target in kernels:
         code = compiler.object_code("kernel", compiler.Kernel(*kernel), target)
-        assert (code[:4], int.from_bytes(code[18:20], "little")) == (b"\x7fELF", 183)  # the machine number of AArch64
+        assert (code[:4], int.from_bytes(code[18:20], "little")) == (b"\x7fELF", machine)
 
 
 SCRIPT = """
@@ -118,8 +126,8 @@ def test_the_cache_survives_a_race_damage_and_having_nowhere_to_write(tmp_path, 
     assert [each.communicate()[0] for each in [start(cache), start(cache)]] == [expected] * 2
     whole = {file: file.read_bytes() for file in cache.iterdir()}
     assert whole
-    for file, code in whole.items():
-        file.write_bytes(code[: len(code) // 2])
+    for number, (file, code) in enumerate(whole.items()):
+        file.write_bytes(code[: len(code) // 2] if number % 2 else [*whole.values()][number - 1])
     (tmp_path / "file").touch()  # no folder can be made below it, even by root
     assert [each.communicate()[0] for each in [start(cache), start(tmp_path / "file" / "cache")]] == [expected] * 2
     assert {file: file.read_bytes() for file in cache.iterdir()} == whole
@@ -137,3 +145,93 @@ def test_numba_compiles_where_neither_the_package_nor_the_home_can_be_written(tm
     environment = os.environ | {"HOME": str(blocked), "XDG_CACHE_HOME": str(blocked), "NUMBA_CACHE_DIR": ""}
     assert subprocess.check_output([sys.executable, script], env=environment, text=True) == "42\n"
     assert set(tmp_path.iterdir()) == {blocked, script}
+
+
+@pytest.mark.parametrize("suffix", ["nbi", "nbc"])
+@pytest.mark.parametrize("damage", ["empty", "cut", "flipped"])
+def test_a_damaged_numba_cache_mends_itself(suffix, damage, tmp_path):
+    source = tmp_path / "doubling.py"
+    source.write_text("from syntapse.interpreter.jit import jit\n@jit\ndef twice(x): return 2 * x\n")
+
+    def loads_from_the_cache():
+        specification = importlib.util.spec_from_file_location("doubling", source)
+        specification.loader.exec_module(module := importlib.util.module_from_spec(specification))
+        with mock.patch.dict(sys.modules, doubling=module):
+            assert module.twice(21) == 42
+        return module.twice.stats
+
+    (file,) = Path(loads_from_the_cache().cache_path).glob(f"doubling*.{suffix}")
+    whole, middle = file.read_bytes(), file.stat().st_size // 2
+    flipped = whole[:middle] + bytes([whole[middle] ^ 1]) + whole[middle + 1 :]
+    file.write_bytes({"empty": b"", "cut": whole[:middle], "flipped": flipped}[damage])
+    assert not loads_from_the_cache().cache_hits or suffix == "nbi"
+    assert loads_from_the_cache().cache_hits
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="relies on how Linux places pages")
+def test_a_kernels_code_and_constants_are_reserved_together():
+    """Apart, they may land on the two sides of a large array, too far for the code to reach its constants."""
+    script = """
+import mmap, numpy as np
+from syntapse import Network, load_grammar
+def predict(name, tree):
+    Network(load_grammar(name).specify(tree, inputs=1, outputs=1)).predict([[1.0]])
+def start(block):
+    return np.frombuffer(block, np.uint8).ctypes.data
+predict("ffs1", "i o f z_b n")
+above = [mmap.mmap(-1, mmap.PAGESIZE) for _ in range(64)]
+wall = mmap.mmap(-1, 3 << 30, mmap.MAP_PRIVATE, mmap.PROT_READ)
+while start(above[-1]) > start(wall):
+    above.append(mmap.mmap(-1, mmap.PAGESIZE))
+for gap, shape in zip(above[::8], ("tanh", "sine", "silu", "gaussian")):
+    gap.close()  # the only free page above the wall
+    predict("deep", f"i o f adam(0.01) train(32, constant) phased(s t z_a) n(2, {shape})")
+"""
+    assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0
+
+
+def test_an_unknown_processor_is_refused(monkeypatch):
+    monkeypatch.setenv("SYNTAPSE_CPU", "z80")
+    with pytest.raises(InputError, match=r"SYNTAPSE_CPU is 'z80', but here it can be .*unset"):
+        host.__wrapped__(4)
+
+
+MANY_BLOCKS = """
+signal A, F
+start Net
+symbol Net { inherited inputs, outputs: number  synthesized connections: connections, budget: number }
+Net -> sensor part unit teacher {
+  sensor.count = Net.inputs
+  part.count = Net.inputs / 2
+  Net.connections = gather(sensor, part, A) | connect(part, unit, A) | pair(unit, teacher, A, against F)
+  Net.budget = 6
+}
+Net -> sensor wide:unit teacher "paired" {
+  sensor.count = Net.inputs
+  Net.connections = spread(wide, sensor, against A) | pair(wide, teacher, A, against F)
+  Net.budget = 6
+}
+node sensor { send A = input  reply A = input }
+node part { when all(A) { send A = sum(A) } }
+node teacher { when supervised and all(A) { reply F = target - sum(A) } }
+node unit {
+  output A
+  learned w[A] = uniform(-1, 1)
+  kept trend[A] = 0
+  memory done = false
+  when all(A) { send A = sum(w * A) }
+  when all(F) and not done { w += 0.01 * sum(F) * A  done = true }
+  apply { trend = 0.5 * trend + pending(w)  w = w + trend }
+}
+"""
+
+
+@pytest.mark.parametrize("batch", [1, 3])
+@pytest.mark.parametrize("tree", ["sensor part unit teacher", "sensor unit teacher paired"])
+def test_kernels_do_not_grow_with_the_blocks_of_a_network(tree, batch, tmp_path):
+    (tmp_path / "blocks.ag").write_text(MANY_BLOCKS)
+    few, many = (load_grammar(tmp_path / "blocks.ag").specify(tree, inputs=count, outputs=1) for count in (12, 60))
+    plans = [Network(spec).engine.plan(compiled.Mode(True, True, batch > 1)) for spec in (few, many)]
+    shapes = [{step.shape for step in (*plan.once, *plan.after_batch)} for plan in plans]
+    assert shapes[0] == shapes[1]
+    assert "predictions" in assert_engines_agree(few, batch)
