@@ -1,23 +1,32 @@
 """scikit-learn estimators whose `fit` is a run, as that of `syntapse fit` is."""
 
+import math
+import warnings
 from collections.abc import Mapping
 from dataclasses import replace
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Any, Self
 
 import numpy as np
 from joblib import effective_n_jobs
-from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from scipy.sparse import issparse
+from sklearn.base import BaseEstimator, ClassifierMixin, MultiOutputMixin, RegressorMixin, clone
 from sklearn.utils import check_array, check_consistent_length, check_random_state, column_or_1d
+from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from syntapse.experiments.config import Config
+from syntapse.experiments.effort import REFIT_GROWTH
 from syntapse.experiments.model_fit import GRAMMAR, fit_config
 from syntapse.experiments.runner import run
 from syntapse.experiments.tasks import Data
-from syntapse.experiments.tasks.encoding import Classes
 from syntapse.experiments.tasks.metrics import Array
+from syntapse.experiments.tasks.sql_table import limit_threads
 from syntapse.grammar.errors import InputError
+from syntapse.weighting import repeated_rows
+
+MOST_SPARSE_CELLS = 2**28
 
 
 class _Evolved(BaseEstimator):  # type: ignore[misc]
@@ -48,39 +57,71 @@ class _Evolved(BaseEstimator):  # type: ignore[misc]
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = tags.input_tags.string = True
+        tags.input_tags.allow_nan = tags.input_tags.string = tags.input_tags.sparse = True
         tags.non_deterministic = self.generations is None or self.seconds is not None
         return tags
 
-    def _evolve(self, X: Any, y: Array, kind: str) -> None:
-        inputs = self._checked(X, reset=True)
-        check_consistent_length(inputs, y)
+    def _config(self, kind: str) -> Config:
         search = {key: getattr(self, key) for key in ("seconds", "generations", "pick", "strategy", "max_weights")}
         search["workers"] = effective_n_jobs(self.n_jobs)
         seed = self.random_state
         if not isinstance(seed, Integral):
             seed = check_random_state(seed).randint(2**31 - 1)
-        task = {"kind": kind, "metric": self.metric, "test": 0}
-        config = fit_config(task, search, self.grammar, int(seed), self.options or {})
-        with run(config, source=Data(inputs, y)) as finished:
+        task = {"kind": kind, "metric": self.metric, "test": 0, "guess": False}
+        return fit_config(task, search, self.grammar, int(seed), self.options or {})
+
+    def _evolve(self, X: Any, y: Array, weights: Array, config: Config) -> None:
+        inputs = self._checked(X, reset=True)
+        check_consistent_length(inputs, y)
+        if not weights.any():
+            raise InputError("The weights are all zero, so there is no row to learn from.")
+        rows = repeated_rows(inputs, y, weights)
+        data = Data(inputs.take(rows, axis=0), y[rows])
+        with limit_threads(effective_n_jobs(self.n_jobs)), run(config, source=data) as finished:
             self.model_, self.summary_ = finished.model(), finished.summary()
+            most_rows = REFIT_GROWTH * (finished.config.training.rows or len(rows))
         self.tree_: str = self.summary_["tree"]
         self.n_weights_: int = self.summary_["weights"]
+        for note in self.summary_["notes"]:
+            if note.startswith("Left out") or (note.startswith("The search used") and len(rows) > most_rows):
+                warnings.warn(note, stacklevel=3)
+
+    def _estimate(self, X: Any) -> Array:
+        check_is_fitted(self, "model_")
+        inputs = self._checked(X, reset=False)
+        if hasattr(self, "feature_names_in_") and not hasattr(inputs, "columns"):
+            inputs = dict(zip(self.feature_names_in_, inputs.T, strict=True))
+        with limit_threads(effective_n_jobs(self.n_jobs)):
+            return self.model_.probabilities(inputs) if self.model_.labels else self.model_.predict(inputs)
 
     def _checked(self, X: Any, reset: bool) -> Any:
-        """A data frame stays one, so that its columns keep their names and types."""
+        """A pandas frame, whose columns keep their names and types, or else a dense array."""
+        X = X.to_pandas() if hasattr(X, "to_pandas") else X
+        if issparse(X):
+            if math.prod(X.shape) > MOST_SPARSE_CELLS:
+                raise InputError(
+                    f"Sparse input is made dense, and {X.shape} is over {MOST_SPARSE_CELLS:,} cells. "
+                    "Pass fewer rows at once, or fewer columns, as TruncatedSVD gives."
+                )
+            X = X.toarray()
         if not (hasattr(X, "columns") and all(isinstance(name, str) for name in X.columns)):
             X = check_array(X, dtype=None, ensure_all_finite=False, ensure_min_samples=1 + reset, estimator=self)
         validate_data(self, X, reset=reset, skip_check_array=True)
-        if hasattr(X, "columns"):
-            return X if hasattr(self, "feature_names_in_") else np.asarray(X)
-        return dict(zip(self.feature_names_in_, X.T, strict=True)) if hasattr(self, "feature_names_in_") else X
+        return X if hasattr(self, "feature_names_in_") else np.asarray(X)
 
     def _targets(self, y: Any, dtype: Any) -> Array:
         if y is None:
             raise InputError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
-        checked = check_array(y, dtype=dtype, ensure_2d=False, input_name="y", estimator=self)
-        return np.asarray(column_or_1d(checked, warn=True))
+        return np.asarray(check_array(y, dtype=dtype, ensure_2d=False, input_name="y", estimator=self))
+
+
+def _weights(sample_weight: Any, rows: int) -> Array:
+    given = 1.0 if sample_weight is None else sample_weight
+    weights = np.full(rows, given) if isinstance(given, Real) else given
+    weights = check_array(weights, dtype=float, ensure_2d=False, ensure_non_negative=True, input_name="sample_weight")
+    if weights.shape != (rows,):
+        raise InputError(f"sample_weight needs a number for each of {rows:,} rows, but has the shape {weights.shape}.")
+    return np.asarray(weights)
 
 
 class EvolvedClassifier(ClassifierMixin, _Evolved):  # type: ignore[misc]
@@ -91,20 +132,47 @@ class EvolvedClassifier(ClassifierMixin, _Evolved):  # type: ignore[misc]
     and `model_`.
     """
 
-    def fit(self, X: Any, y: Any) -> Self:
-        y = self._targets(y, dtype=None)
+    # scikit-learn reads an estimator's parameters from this signature, so it must list them all.
+    def __init__(
+        self,
+        *,
+        seconds: float | None = None,
+        generations: int | None = None,
+        pick: str = "best",
+        strategy: str = "evolve",
+        grammar: str = GRAMMAR,
+        metric: str | None = None,
+        class_weight: Mapping[Any, float] | str | None = None,
+        max_weights: int | None = None,
+        n_jobs: int | None = 1,
+        random_state: Any = None,
+        options: Mapping[str, Any] | None = None,
+    ) -> None:
+        self.seconds, self.generations, self.pick, self.strategy = seconds, generations, pick, strategy
+        self.grammar, self.metric, self.class_weight, self.max_weights = grammar, metric, class_weight, max_weights
+        self.n_jobs, self.random_state, self.options = n_jobs, random_state, options
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        y = column_or_1d(self._targets(y, dtype=None), warn=True)
         check_classification_targets(y)
         self.classes_, numbers = np.unique(y, return_inverse=True)
-        self._evolve(X, numbers, "classification")
-        # The run saw class numbers, and a chronological split may have left a class out of its training rows.
+        weights = _weights(sample_weight, len(y))
+        if self.class_weight == "balanced":
+            totals = np.bincount(numbers, weights)
+            weights = weights * totals.max() / np.where(totals, totals, 1)[numbers]
+        elif self.class_weight is not None:
+            by_class = compute_class_weight(self.class_weight, classes=self.classes_, y=y)
+            weights = weights * check_array(by_class[numbers], ensure_2d=False, ensure_non_negative=True)
+        self._evolve(X, numbers, weights, self._config("classification"))
+        # The run saw class numbers, and none of a class whose weight is zero.
         self._learned = np.array(self.model_.labels, np.intp)
-        target = Classes("target", tuple(map(str, self.classes_[self._learned])))
+        classes: Any = self.model_.encoding.target
+        target = replace(classes, labels=tuple(map(str, self.classes_[self._learned])))
         self.model_ = replace(self.model_, encoding=replace(self.model_.encoding, target=target))
         return self
 
     def predict_proba(self, X: Any) -> Array:
-        check_is_fitted(self, "model_")
-        learned = self.model_.probabilities(self._checked(X, reset=False))
+        learned = self._estimate(X)
         probabilities = np.zeros((len(learned), len(self.classes_)))
         probabilities[:, self._learned] = learned
         return probabilities
@@ -114,13 +182,32 @@ class EvolvedClassifier(ClassifierMixin, _Evolved):  # type: ignore[misc]
         return np.asarray(self.classes_[best])
 
 
-class EvolvedRegressor(RegressorMixin, _Evolved):  # type: ignore[misc]
-    """Evolves a network that predicts a number. Its parameters and attributes are those of `EvolvedClassifier`."""
+class EvolvedRegressor(MultiOutputMixin, RegressorMixin, _Evolved):  # type: ignore[misc]
+    """Evolves a network that predicts a number. Its parameters and attributes are those of `EvolvedClassifier`.
 
-    def fit(self, X: Any, y: Any) -> Self:
-        self._evolve(X, self._targets(y, dtype=np.float64), "regression")
+    Several targets share the seconds, and each gets a regressor of its own in `estimators_`.
+    """
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        y, config = self._targets(y, dtype=np.float64), self._config("regression")
+        weights = _weights(sample_weight, len(y))
+        for name in ("estimators_", "model_", "summary_", "tree_", "n_weights_"):
+            self.__dict__.pop(name, None)
+        if y.size == len(y):
+            self._evolve(X, column_or_1d(y, warn=True), weights, config)
+            return self
+        X = self._checked(X, reset=True)
+        if config.search.seconds:
+            search = config.search.model_copy(update={"seconds": config.search.seconds / y.shape[1]})
+            config = config.model_copy(update={"search": search})
+        estimators = [clone(self) for _ in y.T]
+        for estimator, column in zip(estimators, y.T, strict=True):
+            estimator._evolve(X, column, weights, config)
+        self.estimators_ = estimators
+        self.n_weights_ = sum(each.n_weights_ for each in estimators)
         return self
 
     def predict(self, X: Any) -> Array:
-        check_is_fitted(self, "model_")
-        return self.model_.predict(self._checked(X, reset=False))
+        if hasattr(self, "estimators_"):
+            return np.column_stack([each.predict(X) for each in self.estimators_])
+        return self._estimate(X)
