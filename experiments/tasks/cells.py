@@ -78,6 +78,8 @@ def strays(parsed: Parsed, missing: tuple[str, ...], rows: Array | slice = slice
 
 def finite(table: Table, name: str, parsed: Parsed, missing: tuple[str, ...]) -> Array:
     """The values, with NaN for all that are missing."""
+    if parsed.doubt:
+        raise InputError(f"In {table.source}, column '{name}', {parsed.doubt}")
     values = parsed.values
     if marks := as_numbers(missing):
         values = np.where(np.isin(values, marks), np.nan, values)

@@ -18,6 +18,9 @@ class Parsed(NamedTuple):
     """float64, with NaN where a cell couldn't be read."""
     unread: Text | None = None
     """The text of those cells, and "" for the others."""
+    doubt: str = ""
+    """Why the values may be wrong. It refuses the table only if the column is used."""
+    currency: str = ""
 
 
 def position(name: str, width: int) -> int | None:
@@ -47,7 +50,8 @@ class Table(ABC):
     notes: list[str] = field(default_factory=list)
 
     @abstractmethod
-    def numbers(self, name: str, unit: str = "") -> Parsed: ...
+    def numbers(self, name: str, unit: str = "", bounds: bool = False) -> Parsed:
+        """`unit` may stand beside each number. With `bounds`, a cell such as `<5` is read as its limit."""
 
     @abstractmethod
     def text(self, name: str) -> Text: ...
@@ -87,7 +91,7 @@ class NumberTable(Table):
 
     columns: list[Array]
 
-    def numbers(self, name: str, unit: str = "") -> Parsed:
+    def numbers(self, name: str, unit: str = "", bounds: bool = False) -> Parsed:
         return Parsed(self.columns[self.names.index(name)].astype(np.float64))
 
     def text(self, name: str) -> Text:

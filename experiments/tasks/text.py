@@ -21,7 +21,7 @@ _CURRENCY_CODES = (
     "AED|ARS|AUD|BDT|BGN|BRL|CAD|CHF|CLP|CNY|COP|CZK|DKK|EGP|EUR|GBP|HKD|HUF|IDR|ILS|INR|ISK|JPY|KES|KRW|MXN|MYR|"
     "NGN|NOK|NZD|PEN|PHP|PKR|PLN|RMB|RON|RUB|SAR|SEK|SGD|THB|TRY|TWD|UAH|USD|VND|ZAR"
 )
-CURRENCY = rf"[A-Z]{{0,3}}[$£¥฿\u20a0-\u20c0]|{_CURRENCY_CODES}|(?:[Kk]r|Rs|Rp|Fr)\.?"
+CURRENCY = rf"[A-Z]{{0,3}}[$£¥฿₠-₿]|{_CURRENCY_CODES}|(?:[Kk]r|Rs|Rp|Fr)\.?"
 """A pattern for what may stand before an amount. Other letters there make a code, such as C85 or 'Room 12'."""
 
 _WHOLE_NUMBER = re.compile(r"([+-]?\d+)[.,]0{1,2}")

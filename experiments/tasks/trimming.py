@@ -3,13 +3,12 @@
 import re
 from collections import Counter
 from collections.abc import Iterable
-from itertools import zip_longest
 from typing import NamedTuple
 
 import duckdb
 
 from syntapse.experiments.tasks.file_format import Expected, Format
-from syntapse.experiments.tasks.sql_table import SqlTable, decimal_evidence
+from syntapse.experiments.tasks.sql_table import SqlTable
 from syntapse.experiments.tasks.table import Table, numbered, position
 from syntapse.experiments.tasks.text import MISSING, NO_NUMBER, counted, fold, fold_name, listed
 from syntapse.grammar.errors import InputError
@@ -18,7 +17,6 @@ TOP_ROWS = 50
 """How far down the header may stand."""
 MOST_UNIT_ROWS = 3
 SAMPLED_CELLS = 20_000
-"""How many cells are looked at for the decimal mark."""
 FEWEST_ROW_NAMES = 10
 """Fewer cells may all differ by chance."""
 TOTALS = ("total", "totals", "grand total", "sum", "average", "mean", "median", "count")
@@ -35,6 +33,8 @@ class RawRows(NamedTuple):
     separator: str
     headed: bool
     width: int
+    decimals: dict[str, str] | None = None
+    """The columns whose decimal mark is known for certain."""
 
 
 def as_table(raw: RawRows, written: Format, expected: Expected) -> Table:
@@ -52,11 +52,10 @@ def as_table(raw: RawRows, written: Format, expected: Expected) -> Table:
     above = sum(map(any, rows[:start]))
     notes += [f"Skipped {counted(above, 'row')} above the table in {source}."] if above else []
     database.execute("DELETE FROM cells WHERE rowid < ?", [start])
-    notes += _drop_remarks(raw, len(names))
+    notes += _drop_remarks(raw, len(names), expected.predicting)
     if headed:
         _drop_header(raw, start)
-        # Dashes may stand for no unit or for no value. A row that is to be predicted gets the benefit of the doubt.
-        notes += _drop_units(raw, rows, start, (NO_NUMBER if expected.predicting else MISSING).union(written.missing))
+        notes += _drop_units(raw, rows, start, written.missing, expected.predicting)
     else:
         notes.append(f"{source} has no header, so its columns are column1 to {names[-1]}.")
     if not expected.predicting:
@@ -64,9 +63,8 @@ def as_table(raw: RawRows, written: Format, expected: Expected) -> Table:
     notes += _check_lengths(raw, len(names))
     [(count,)] = database.sql("SELECT count(*) FROM cells").fetchall()
     table = SqlTable(source=source, names=names, rows=count, headed=headed, notes=notes, database=database)
-    table.decimal = written.decimal
-    if written.decimal is None:
-        table.decimal, table.own_decimals = _decimals(rows[start + headed :], raw, expected.decimal)
+    # Points between thousands go with semicolons between cells. Elsewhere 1.234 is what it seems.
+    table.find_decimals(written.decimal, expected.decimal, ".," if raw.separator == ";" else ",", raw.decimals)
     return table
 
 
@@ -166,9 +164,14 @@ def _joined(raw: RawRows, first: int = 0) -> str:
     return f"trim(concat(''{''.join(f', c{number}' for number in range(first, raw.width + 1))}))"
 
 
-def _drop_remarks(raw: RawRows, width: int) -> list[str]:
+def _drop_remarks(raw: RawRows, width: int, predicting: bool) -> list[str]:
     """Lines with no separator in them, such as a footer. In a narrow table they may be short rows."""
-    lone = "c1 IS NULL AND ($width > 2 OR $width = 2 AND trim(c0) = '')"
+    remark = "true"
+    if predicting:
+        # Each row needs its prediction, so only comments and words below the table go.
+        footer = "contains(trim(c0), ' ') AND rowid > (SELECT max(rowid) FROM cells WHERE c1 IS NOT NULL)"
+        remark = f"starts_with(c0, '#') OR {footer}"
+    lone = f"c1 IS NULL AND ($width > 1 AND trim(c0) = '' OR $width > 2 AND ({remark}))"
     dropped = raw.database.execute(f"DELETE FROM cells WHERE {lone} RETURNING trim(c0)", {"width": width}).fetchall()
     remarks = [text for (text,) in dropped if text]
     return [f"Skipped {counted(len(remarks), 'line')} with only one cell: {listed(remarks, 3)}."] if remarks else []
@@ -183,23 +186,32 @@ def _drop_header(raw: RawRows, start: int) -> None:
     )
 
 
-def _drop_units(raw: RawRows, rows: list[Row], start: int, missing: frozenset[str]) -> list[str]:
-    """Loggers and surveys put rows of units or questions below the header: text in every column of numbers."""
-    below = rows[start + 1 :]
-    for count in range(1, MOST_UNIT_ROWS + 1):
-        columns = enumerate(zip(*below[count : count + 4], strict=False))
-        numeric = [index for index, cells in columns if all(map(_NUMBER.fullmatch, cells))]
-        units = [row[index] for row in below[:count] for index in numeric if any(row[index : index + 1])]
-        if len(units) >= 2 * count:
-            break
-    else:
-        return []
-    if missing.issuperset(map(fold, units)) or any(re.match(r"(?i)\W*\d|-?inf", unit) for unit in units):
-        return []
-    if any(_is_data(["" if fold(cell) in NO_NUMBER else cell for cell in row], below[count:]) for row in below[:count]):
-        return []
-    raw.database.execute("DELETE FROM cells WHERE rowid <= ?", [start + count])
-    return [f"Skipped {counted(count, 'row')} below the header, with {listed(units, 3)} where the others have numbers."]
+def _drop_units(raw: RawRows, rows: list[Row], start: int, marks: tuple[str, ...], predicting: bool) -> list[str]:
+    """Loggers and surveys put rows of units or questions below the header, with text unlike the rest of its column."""
+    missing = NO_NUMBER.union(marks)
+    below = [["" if fold(cell) in missing else cell for cell in row] for row in rows[start + 1 :][:MOST_UNIT_ROWS]]
+    for count in range(len(below), 0, -1):
+        top, data = below[:count], rows[start + 1 + count :]
+        if not any(top[-1]) or any(_is_data(row, data) for row in top):
+            continue
+        columns = enumerate(zip(*filter(any, data), strict=False))
+        # A row to predict may well have new categories.
+        regular = [at for at, cells in columns if _are_numbers(cells) or (not predicting and _are_categories(cells))]
+        # Dashes may stand for no unit or for no value. A row that is to be predicted gets the benefit of the doubt.
+        cells = [row[at] for row in (top if predicting else rows[start + 1 :][:count]) for at in regular if row[at:]]
+        units = [cell for cell in cells if fold(cell) not in MISSING.union(marks)]
+        if len(units) >= 2 * count and not any(re.match(r"(?i)\W*\d|-?inf", unit) for unit in units):
+            raw.database.execute("DELETE FROM cells WHERE rowid <= ?", [start + count])
+            return [f"Skipped {counted(count, 'row')} of units or questions below the header: {listed(units, 3)}."]
+    return []
+
+
+def _are_numbers(cells: tuple[str, ...]) -> bool:
+    return all(map(_NUMBER.fullmatch, cells[:4]))
+
+
+def _are_categories(cells: tuple[str, ...]) -> bool:
+    return 5 * len(set(cells)) <= len(cells)
 
 
 def _drop_empty_and_totals(raw: RawRows, rows: list[Row]) -> list[str]:
@@ -228,22 +240,3 @@ def _check_lengths(raw: RawRows, width: int) -> list[str]:
             "or set the option 'skip' or 'separator'."
         )
     return [f"{raw.source} has {counted(short, 'short row')}, whose last cells count as empty."] if short else []
-
-
-def _decimals(rows: list[Row], raw: RawRows, assumed: str | None) -> tuple[str | None, dict[str, str | None]]:
-    """The table's decimal mark, and each column's own."""
-    columns = [decimal_evidence(cells) for cells in zip_longest(*rows, fillvalue="")]
-    mark = _commonest(sum((votes for votes, _ in columns), Counter()))
-    # Points between thousands go with semicolons between cells. Elsewhere 1.234 is what it seems.
-    doubtful = [cell for _, cells in columns for cell in cells if "," in cell or raw.separator == ";"]
-    if mark is None and assumed is None and doubtful:
-        raise InputError(
-            f"In {raw.source}, the mark in '{doubtful[0]}' may set off decimals or thousands. "
-            "Set the option 'decimal' to the decimal mark, '.' or ','."
-        )
-    own = {f"c{number}": _commonest(votes) for number, (votes, _) in enumerate(columns)}
-    return mark or (assumed if doubtful else None), own
-
-
-def _commonest(votes: Counter[str]) -> str | None:
-    return max(votes, key=votes.__getitem__, default=None)
