@@ -4,10 +4,10 @@ This is a second instance of the kernel, to show that ours is the paper's. Nothi
 A bias is the weight of an external input that is always 1.
 """
 
-from collections.abc import Collection, Hashable, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from math import tanh
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import networkx as nx
 
@@ -43,8 +43,14 @@ class External:
     position: int
 
 
-def _logistic(net: float) -> float:
-    return (1 + tanh(net / 2)) / 2
+class Activation(NamedTuple):
+    """The paper's activationFunction and derivedActivationFunction. Both take a unit's net input."""
+
+    function: Callable[[float], float]
+    derivative: Callable[[float], float]
+
+
+LOGISTIC = Activation(lambda net: (1 + tanh(net / 2)) / 2, lambda net: (1 - tanh(net / 2) ** 2) / 4)
 
 
 class BackPropagation(NeuralKernel[Hashable, Forward | Backward]):
@@ -52,12 +58,15 @@ class BackPropagation(NeuralKernel[Hashable, Forward | Backward]):
         self,
         weights: Mapping[Hashable, Mapping[Hashable, float]],
         output_units: Collection[Hashable],
-        rate: float,
+        rate: float | Mapping[Hashable, float],
         scheduler: Literal["ordered", "data-flow"] = "data-flow",
+        activation: Activation = LOGISTIC,
     ) -> None:
+        """`rate` is the paper's η(u): a rate for each unit, or one for all."""
         super().__init__()
         self.status = {unit: Status(dict(incoming)) for unit, incoming in weights.items()}
-        self.output_units, self.rate, self.scheduler = output_units, rate, scheduler
+        self.rates = {unit: rate[unit] if isinstance(rate, Mapping) else rate for unit in weights}
+        self.output_units, self.scheduler, self.activation = output_units, scheduler, activation
         self.output: dict[Hashable, float] = {}
         self.output_back: dict[tuple[Hashable, External], float] = {}
         self._forward = nx.DiGraph({unit: [to for to in weights if unit in weights[to]] for unit in weights})
@@ -93,7 +102,7 @@ class BackPropagation(NeuralKernel[Hashable, Forward | Backward]):
         status = self.status[unit]
         status.in_forward.update({External(k): value for k, value in enumerate(given.inputs.get(unit, ()))})
         status.net = sum(weight * status.in_forward[source] for source, weight in status.weights.items())
-        result = _logistic(status.net)
+        result = self.activation.function(status.net)
         for destination in self._forward[unit]:
             self.propagate(self.status[destination].in_forward, unit, result)
         if unit in self.output_units:
@@ -101,8 +110,8 @@ class BackPropagation(NeuralKernel[Hashable, Forward | Backward]):
 
     def _compute_backward(self, unit: Hashable, given: Backward) -> None:
         status = self.status[unit]
-        activation = _logistic(status.net)
-        delta = activation * (1 - activation) * (given.errors.get(unit, 0.0) + sum(status.in_backward.values()))
+        error = given.errors.get(unit, 0.0) + sum(status.in_backward.values())
+        delta = self.activation.derivative(status.net) * error
         for source, weight in status.weights.items():
             if isinstance(source, External):
                 self.propagate(self.output_back, (unit, source), delta * weight)
@@ -111,7 +120,7 @@ class BackPropagation(NeuralKernel[Hashable, Forward | Backward]):
             change = status.delta_weights.get(source, 0.0) + delta * status.in_forward[source]
             status.delta_weights[source] = 0.0 if given.update_weights else change
             if given.update_weights:
-                self.propagate(status.weights, source, weight + self.rate * change)
+                self.propagate(status.weights, source, weight + self.rates[unit] * change)
 
     def clear_state(self) -> None:
         for status in self.status.values():

@@ -32,7 +32,8 @@ def test_a_chain_of_2000_parses_evaluates_and_prints():
 
 def test_parameters_reach_the_nodes_that_read_them():
     spec = FFS1.specify(TREE, inputs=1, outputs=1, rate=2)
-    assert {each.kind: each.parameters for each in spec.populations if each.parameters} == {"o": (1, 2), "n": (1, 2)}
+    found = {each.kind: each.parameters for each in spec.populations if each.parameters}
+    assert found == dict.fromkeys("on", (1, 2, "after_feedback"))
     assert FFS1.parameters == {"rate": 0.5, "init_scale": 1}
 
 
@@ -69,7 +70,7 @@ def test_a_param_that_an_override_leaves_unread_cannot_be_set():
     grammar = grammar_of("""use "ffs1"  param cycles = 30
         override S -> i o f N { S.budget = cycles }
         extend node n { override learned bias = 0  override learned weight[A] = 0 }""")
-    assert grammar.parameters == {"rate": 0.5, "cycles": 30}
+    assert grammar.parameters == {"rate": 0.5, "z_closes": "after_feedback", "cycles": 30}
     assert grammar.specify("i o f z_b n", inputs=1, outputs=1, cycles=9).budget == 9
     with pytest.raises(InputError, match="reads the parameter 'init_scale'"):
         grammar.specify("i o f z_b n", inputs=1, outputs=1, init_scale=2)

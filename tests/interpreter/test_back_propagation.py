@@ -5,7 +5,7 @@ import pytest
 from textbook import Textbook, layered_body, random_body, weights_of
 
 from syntapse import Network, load_grammar
-from syntapse.interpreter.refinement import BackPropagation, Backward, External, Forward
+from syntapse.interpreter.refinement import Activation, BackPropagation, Backward, External, Forward
 
 FFS1 = load_grammar("ffs1")
 RATE = 0.7
@@ -96,6 +96,21 @@ def test_the_refinements_gradients_match_finite_differences(scheduler):
         sent_back = sum(value for (_, port), value in machine.output_back.items() if port == External(1 + column))
         difference = refined.error(x - nudge, y) - refined.error(x + nudge, y)
         assert sent_back == pytest.approx(difference / (2 * step), abs=1e-8)
+
+
+def test_the_refinement_has_a_rate_for_each_unit_and_any_activation():
+    x, target, u, v = 0.7, 0.2, 0.4, -1.3
+    weights = {"hidden": {External(0): u}, "output": {"hidden": v}}
+    machine = BackPropagation(weights, ["output"], {"hidden": 0.1, "output": 3}, activation=Activation(np.sin, np.cos))
+    machine.learn({"hidden": [x]}, {"output": target})
+
+    def error(u, v):
+        return (target - np.sin(v * np.sin(u * x))) ** 2 / 2
+
+    # A complex step gives the derivative with no rounding error.
+    by_u, by_v = error(u + 1e-20j, v).imag / 1e-20, error(u, v + 1e-20j).imag / 1e-20
+    assert machine.status["hidden"].weights[External(0)] == pytest.approx(u - 0.1 * by_u)
+    assert machine.status["output"].weights["hidden"] == pytest.approx(v - 3 * by_v)
 
 
 @pytest.mark.parametrize("scheduler", ["ordered", "data-flow"])

@@ -18,8 +18,8 @@ pytestmark = pytest.mark.parametrize("d", [1, 2, 4])
 class Watched:
     """One presentation to a body of `d` layers. Layer `d + 1` is the output."""
 
-    def __init__(self, control, d, batch=1):
-        spec = FFS1.specify(FFS1.parse(f"i o f {control} {layered_body(*[1] * d)}"), inputs=2, outputs=1)
+    def __init__(self, control, d, batch=1, **parameters):
+        spec = FFS1.specify(FFS1.parse(f"i o f {control} {layered_body(*[1] * d)}"), inputs=2, outputs=1, **parameters)
         self.network = Network(spec, engine="reference", dtype="float64")
         self.machine = machine = self.network.engine
         layers = [node for kind in "no" for node in machine.nodes if node.program.name == kind]
@@ -70,6 +70,27 @@ def test_z_b_teaches_the_outputs_until_the_budget(control, d):
 def test_s_z_b_sends_a_wave_of_updates_back(control, d):
     wave = {layer: [2 * d + 6 - layer] for layer in range(1, d + 1)}
     assert Watched(control, d).changed == {d + 1: [d + 4, d + 5], **wave}
+
+
+@pytest.mark.parametrize("control", ["s z_b", "s t z_b"])
+def test_if_z_closes_at_once_no_hidden_node_learns_under_s_z_b(control, d):
+    assert Watched(control, d, z_closes="at_once").changed == {d + 1: [d + 4, d + 5]}
+
+
+@pytest.mark.parametrize("control", ["s t z_a", "z_b", "s z_a"])
+def test_the_other_controls_do_not_depend_on_when_z_closes(control, d):
+    literal = Watched(control, d, z_closes="at_once")
+    np.testing.assert_equal(literal.network.state(), Watched(control, d).network.state())
+
+
+@pytest.mark.parametrize("name", ["ffs1", "localbp"])
+def test_the_compiled_engine_closes_at_once_too(name, d):
+    grammar, tree = load_grammar(name), f"i o f s z_b {layered_body(*[1] * d)}"
+    spec = grammar.specify(tree, inputs=2, outputs=1, z_closes="at_once")
+    compiled, reference = (Network(spec, 0, each, "float64").train(X, Y) for each in ("compiled", "reference"))
+    usual = Network(grammar.specify(tree, inputs=2, outputs=1), 0, "reference", "float64").train(X, Y)
+    assert usual.predict(X) != pytest.approx(reference.predict(X), abs=1e-12)
+    assert compiled.predict(X) == pytest.approx(reference.predict(X), abs=1e-12)
 
 
 def test_gradients_a_pattern_in_a_batch(d):

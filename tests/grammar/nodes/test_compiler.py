@@ -87,4 +87,4 @@ def test_an_heir_overrides_in_place_and_appends():
     assert [each for each in listing(heir) if each[0] == "Add"] == [("Add", "bias", "rate * delta * a")]
     assert (heir.memories[0].name, formula(heir.memories[0].initial)) == ("bias", "0")
     populations = grammar.specify(grammar.parse("i o f z_b n"), inputs=1, outputs=1).populations
-    assert (populations[1].parameters, populations[-1].parameters) == ((2, 1), (1, 0.5))
+    assert (populations[1].parameters[:2], populations[-1].parameters[:2]) == ((2, 1), (1, 0.5))

@@ -16,7 +16,7 @@ def test_paths_are_relative_and_a_shared_file_counts_once(folder):
     (folder / "lib/left.ag").write_text('use "../base.ag"  override param k = 2')
     (folder / "lib/main.ag").write_text('use "left.ag"  use "./../base.ag"  use "ffs1"')
     grammar = load_grammar("lib/main.ag")
-    assert (grammar.name, grammar.parameters) == ("main", {"rate": 0.5, "init_scale": 1, "k": 2})
+    assert (grammar.name, grammar.parameters) == ("main", load_grammar("ffs1").parameters | {"k": 2})
     assert load_grammar(folder / "lib/main.ag").sources == grammar.sources
     (folder / "lib/left.ag").write_text('use "../base.ag"')
     assert load_grammar("lib/main.ag").parameters["k"] == 1

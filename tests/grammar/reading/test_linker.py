@@ -28,7 +28,8 @@ def test_overriding_a_def_changes_its_users_in_both_languages():
 
 def test_heirs_follow_an_extended_node():
     grammar = on_ffs1("extend node n(gain = 3) { override def activation(net) = gain * net }")
-    assert grammar.programs["o"].parameters == grammar.programs["n"].parameters == ("gain", "init_scale", "rate")
+    expected = ("gain", "init_scale", "rate", "z_closes")
+    assert grammar.programs["o"].parameters == grammar.programs["n"].parameters == expected
     assert specified(grammar).populations[1].parameters == (3, 1, 0.5)
 
 
