@@ -9,7 +9,7 @@ from syntapse.grammar.attributes.equations import compile_equations
 from syntapse.grammar.attributes.evaluator import ROOT_INHERITS, ROOT_MAY_GIVE, ROOT_MUST_GIVE, Semantics
 from syntapse.grammar.attributes.frames import TYPES, Interface
 from syntapse.grammar.attributes.schedule import Schedule
-from syntapse.grammar.diagnostics import Place, Report, alternatives, error
+from syntapse.grammar.diagnostics import Diagnostic, Place, Report, alternatives, error
 from syntapse.grammar.errors import suggestion
 from syntapse.grammar.limits import MAX_ATTRIBUTES
 from syntapse.grammar.lowering import FUNCTIONS, SIGNS, Context, recursive
@@ -33,6 +33,7 @@ class Checked:
     params_read: set[str]
     words: set[str]
     """Every word that the grammar gives a meaning."""
+    warnings: list[Diagnostic]
 
 
 def check(declarations: list[syntax.Named], main: str) -> Checked:
@@ -71,8 +72,8 @@ def _check(context: Context) -> Checked:
         report.finish()
     programs = {name: kind.program for name, kind in kinds.items() if kind}
     semantics = Semantics(symbols[definitions.start.text], equations, schedule, programs)
-    words = context.words.mentioned()
-    return Checked(skeleton, semantics, TreeParser(skeleton), definitions.params, context.params_read, words)
+    words, warnings = context.words.mentioned(), sorted(report.warnings)
+    return Checked(skeleton, semantics, TreeParser(skeleton), definitions.params, context.params_read, words, warnings)
 
 
 def _declare_words(context: Context) -> None:

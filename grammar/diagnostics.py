@@ -18,7 +18,7 @@ class Place(NamedTuple):
         return f"{self.file}:{self.line}:{self.column}"
 
 
-class Problem(NamedTuple):
+class Diagnostic(NamedTuple):
     place: Place
     message: str
 
@@ -27,10 +27,10 @@ class Problem(NamedTuple):
 
 
 class GrammarError(InputError):
-    """Its arguments are problems. One with none abandons work that an earlier problem has spoilt."""
+    """Its arguments are the problems. Raised with none, it skips work that depends on a problem already reported."""
 
     @property
-    def problems(self) -> tuple[Problem, ...]:
+    def problems(self) -> tuple[Diagnostic, ...]:
         return self.args
 
     def __str__(self) -> str:
@@ -38,7 +38,7 @@ class GrammarError(InputError):
 
 
 def error(place: Place, message: str) -> GrammarError:
-    return GrammarError(Problem(place, message))
+    return GrammarError(Diagnostic(place, message))
 
 
 def alternatives(words: Iterable[str]) -> str:
@@ -48,10 +48,12 @@ def alternatives(words: Iterable[str]) -> str:
 
 class Report:
     def __init__(self) -> None:
-        self.problems: set[Problem] = set()
+        self.problems: set[Diagnostic] = set()
+        self.warnings: set[Diagnostic] = set()
+        """What is legal, but most likely a mistake."""
 
     def add(self, place: Place, message: str) -> None:
-        self.problems.add(Problem(place, message))
+        self.problems.add(Diagnostic(place, message))
         if len(self.problems) >= MAX_PROBLEMS:
             self.finish()
 

@@ -54,6 +54,8 @@ class Grammar:
         self.productions = tuple(form.production for form in forms)
         self.programs = checked.semantics.programs
         """By terminal."""
+        self.warnings = checked.warnings
+        """What is legal, but most likely a mistake."""
         self._defaults = {name: param.values[0].value for name, param in checked.params.items()}
         self._canonicalizer = Canonicalizer(forms)
         self._deriver = Deriver(self.productions)

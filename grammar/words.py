@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
-from syntapse.grammar.diagnostics import Place, Problem
+from syntapse.grammar.diagnostics import Diagnostic, Place
 from syntapse.grammar.errors import suggestion
 
 Origin = str | tuple[str, str]
@@ -26,7 +26,7 @@ class WordFlow:
         assigned = {each for origins in self._sources.values() for each in origins if isinstance(each, str)}
         return assigned | {word for _, word in self._comparisons}
 
-    def problems(self) -> Iterator[Problem]:
+    def problems(self) -> Iterator[Diagnostic]:
         for (place, word), origins in self._comparisons.items():
             reached, waiting = set(origins), list(origins)
             while waiting:
@@ -35,4 +35,4 @@ class WordFlow:
                 waiting += new
             words = {each for each in reached if isinstance(each, str)}
             if word not in words and ANY not in reached:
-                yield Problem(place, f'This can never be "{word}".{suggestion(word, words)}')
+                yield Diagnostic(place, f'This can never be "{word}".{suggestion(word, words)}')

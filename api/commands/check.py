@@ -1,7 +1,7 @@
 """`syntapse check`."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -10,6 +10,7 @@ import typer
 if TYPE_CHECKING:
     from syntapse.grammar import Grammar
     from syntapse.grammar.description import Description, Sample
+    from syntapse.grammar.diagnostics import Diagnostic
 
 
 def check(
@@ -41,25 +42,32 @@ def check(
         loaded = load_grammar(grammar)
     except GrammarError as failure:
         if as_json:
-            problems = [place._asdict() | {"message": message} for place, message in failure.problems]
-            print(json.dumps({"ok": False, "problems": problems}))
+            print(json.dumps({"ok": False, "problems": _located(failure.problems)}))
         count = len(failure.problems)
         raise InputError(f"The grammar has {count} problem{'s' * (count > 1)}.\n{failure}") from None
     description = describe(loaded, samples, seed)
     if gradient:
         trees = [sample.tree for sample in description.samples] if tree is None else [tree]
-        _check_gradients(loaded, trees, (inputs, outputs, classification), parameters or [], seed, as_json)
+        facts, lines = _gradients(loaded, trees, (inputs, outputs, classification), parameters or [], seed)
     elif tree is not None or parameters or classification:
         raise InputError("A tree, --set and --classification go with --gradient. To see a tree, use `syntapse show`.")
-    elif as_json:
-        print(json.dumps({"ok": True, "problems": [], **asdict(description)}))
     else:
-        print("\n".join(_lines(description)))
+        facts, lines = asdict(description), list(_lines(description))
+    if as_json:
+        print(json.dumps({"ok": True, "problems": [], "warnings": _located(loaded.warnings), **facts}))
+    else:
+        warnings = [f"\nwarning: {warning}" for warning in loaded.warnings]
+        print("\n".join([*lines, *warnings]))
 
 
-def _check_gradients(
-    grammar: "Grammar", texts: list[str], shape: tuple[int, int, bool], settings: list[str], seed: int, as_json: bool
-) -> None:
+def _located(diagnostics: "Iterable[Diagnostic]") -> list[dict[str, Any]]:
+    return [place._asdict() | {"message": message} for place, message in diagnostics]
+
+
+def _gradients(
+    grammar: "Grammar", texts: list[str], shape: tuple[int, int, bool], settings: list[str], seed: int
+) -> tuple[dict[str, Any], list[str]]:
+    """The reports on the trees, for JSON and as lines of text."""
     from syntapse.experiments.config import parse_overrides
     from syntapse.experiments.gradient import describe_gradient, measure_gradient
     from syntapse.interpreter import NetworkFailure
@@ -75,7 +83,7 @@ def _check_gradients(
             facts, told = {"failure": failure.reason}, [f"the network fails: {failure.reason}"]
         found.append({"tree": str(tree), **facts})
         lines += [str(tree), *(f"  {line}" for line in told)]
-    print(json.dumps({"ok": True, "problems": [], "gradient": found}) if as_json else "\n".join(lines))
+    return {"gradient": found}, lines
 
 
 def _lines(description: "Description") -> Iterator[str]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
-from syntapse.grammar.diagnostics import GrammarError, Place, error
+from syntapse.grammar.diagnostics import Diagnostic, GrammarError, Place, error
 from syntapse.grammar.errors import suggestion
 from syntapse.grammar.expression import ZERO, Expr, call, changed, constant, fold, leaf
 from syntapse.grammar.lowering import Context, Lowering, check_arity, mismatch, type_of
@@ -57,6 +57,10 @@ class NodeLowering(Lowering[Expr]):
         self.signals_read: dict[str, Place] = {}
         self._draws = 0
         self._all_defs = {**self.defs, **members.defs}
+        self._calls: list[Place] = []
+        """Where each def that is being expanded was called."""
+        self._first_drawn: dict[Place, list[Place]] = {}
+        """For each draw in a def, the calls through which the rules first reached it."""
 
     def typed(self, term: Term, scope: Scope, type: Type, user: str) -> Expr:
         return self._coerced(self.lower(term, scope), type, term.place, user)
@@ -165,7 +169,29 @@ class NodeLowering(Lowering[Expr]):
         if call.text == "uniform":
             scale = fold("subtract", scale, offset)
         self._draws += 1
+        if self._calls and self.setting is RULES:
+            self._warn_if_drawn_twice(call)
         return fold("add", offset, fold("multiply", scale, leaf(call.text, self._draws - 1)))
+
+    def _expand(self, function: Def, call: Call, args: list[Expr]) -> Expr:
+        self._calls.append(call.place)
+        try:
+            return super()._expand(function, call, args)
+        finally:
+            self._calls.pop()
+
+    def _warn_if_drawn_twice(self, draw: Call) -> None:
+        """A def reads like one value, so a mask that it gives forward is easily taken to be the same backward."""
+        first = self._first_drawn.setdefault(draw.place, list(self._calls))
+        # Going outwards from the draw, the first calls that differ are two calls of one def.
+        for earlier, now, function in zip(first[::-1], self._calls[::-1], self.expanding[::-1], strict=False):
+            if earlier != now:
+                message = (
+                    f"'{function.name.text}' draws noise, and the same node calls it at {earlier} too. Each call "
+                    "draws another number. To use one number, call it once and keep the value with 'let'."
+                )
+                self.context.report.warnings.add(Diagnostic(now, message))
+                return
 
     def _reduction(self, term: Call, scope: Scope) -> Expr:
         body = self.typed(term.args[0], scope, type_of(REDUCTIONS[term.text].empty), term.text)

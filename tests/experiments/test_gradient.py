@@ -40,6 +40,42 @@ def test_noise_is_averaged_out():
     assert 0.95 < report.added.cosine < 0.99999
 
 
+DROPOUT = """use "ffs1"
+extend node n {
+  def mask() = if training then (if uniform(0, 1) < 0.5 then 0 else 2) else 1
+  override def activation(net) = mask() * tanh(net)
+  override def slope(a) = MASK * (1 - (a / 2) ^ 2)
+}
+extend node o { override def activation(net) = logistic(net)  override def slope(a) = a * (1 - a) }
+"""
+
+
+@pytest.mark.parametrize(("mask", "right"), [("(if a == 0 then 0 else 2)", True), ("mask()", False)])
+def test_dropout_is_right_only_with_the_same_mask_in_both_directions(tmp_path, mask, right):
+    (path := tmp_path / "dropout.ag").write_text(DROPOUT.replace("MASK", mask))
+    report = measure_gradient(network(path, "i o f s t z_a par(n, par(n, n))").spec)
+    cosine = report.by_memory["n.weight"].cosine
+    assert cosine == pytest.approx(1) if right else cosine < 0.85
+    assert (report.loss, report.rival_loss) == ("squared error", None) and report.averaged > 0.8
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize(("slope", "loss"), [("a * (1 - a)", "squared error"), ("1", "cross-entropy")])
+def test_the_loss_is_named_though_the_hidden_nodes_follow_none(tmp_path, slope, loss, seed):
+    text = (
+        f'use "ffs1" extend node n {{ override def slope(a) = a }} extend node o {{ override def slope(a) = {slope} }}'
+    )
+    (path := tmp_path / "loss.ag").write_text(text)
+    report = measure_gradient(network(path, "i o f s t z_a par(n, n)").spec, seed)
+    assert (report.loss, report.rival_loss, report.averaged) == (loss, None, None)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_noise_in_the_rule_does_not_turn_squared_error_into_cross_entropy(seed):
+    spec = network(EXAMPLES / "perturbation.ag", "i o f s t z_a par(n, n)").spec
+    assert measure_gradient(spec, seed).loss == "squared error"
+
+
 def test_the_command(syntapse):
     code, out, _ = syntapse("check", "ffs1", "--gradient", "i o f s t z_a n", "--set", "rate=2", "--inputs", "2")
     assert code == 0 and "squared error: 7 of 7 change, cosine 1.0000, rate 2\n" in out

@@ -28,6 +28,28 @@ def test_problems_exit_with_2(capsys, tmp_path):
     assert [(each["line"], each["column"]) for each in json.loads(out)["problems"]] == [(2, 24), (2, 28)]
 
 
+NOISE = "def noise() = normal(0, 1)\ndef twice() = 2 * noise()\n"
+
+
+@pytest.mark.parametrize(
+    ("members", "culprit"),
+    [
+        ("override def activation(net) = net + noise()\noverride def slope(a) = noise()", "noise"),
+        ("override def activation(net) = net + twice()\noverride def slope(a) = twice()", "twice"),
+        ("override def activation(net) = net + twice()\noverride def slope(a) = noise()", "noise"),
+        ("override def activation(net) = net + noise()", None),
+        ("override def activation(net) = net + normal(0, 1) + normal(0, 1)", None),
+        ("override learned bias = noise()  override learned weight[A] = noise()", None),
+    ],
+)
+def test_a_def_that_draws_noise_twice_in_a_nodes_rules_is_pointed_out(capsys, tmp_path, members, culprit):
+    (path := tmp_path / "noisy.ag").write_text(f'use "ffs1"\n{NOISE}extend node n {{\n{members}\n}}')
+    code, out, _ = check(capsys, path)
+    warnings = json.loads(check(capsys, path, "--json")[1])["warnings"]
+    assert code == 0 and out.count("draws noise") == bool(culprit)
+    assert [(each["line"], each["message"].split()[0]) for each in warnings] == [(6, f"'{culprit}'")] * bool(culprit)
+
+
 def test_a_sample_that_gives_no_network_is_a_warning(capsys, tmp_path):
     (path := tmp_path / "odd.ag").write_text('use "ffs1"\noverride S -> i o f N { f.count = 1 }')
     code, out, _ = check(capsys, path)
