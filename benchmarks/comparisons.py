@@ -10,8 +10,17 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from syntapse import compare
+from syntapse.experiments.comparison.statistics import ALPHA, paired_test
 
-COMPARISONS = 200
+COMPARISONS = 100
+LABELLED = """
+use "ffs1"
+gene label = integer 1 to 1000000
+override start Root
+symbol Root { inherited inputs, outputs: number  synthesized connections: connections, budget: number }
+Root -> labelled(label) S { copy * }
+"""
+"""A label changes nothing but the tree's seed."""
 TWO_CONTROLS = """
 repeats = 6
 task.name = "breast_cancer"
@@ -22,18 +31,28 @@ arms.continuous.search.fix.C = "z_b"
 
 
 def alarms() -> None:
-    for task in ("parity", "iris"):
+    """Both arms hold one network. One tries 16 seeds and the other 1, and they share none, not even fresh ones."""
+    searched = retrained = 0
+    with TemporaryDirectory() as folder:
+        (grammar := Path(folder) / "labelled.ag").write_text(LABELLED)
         config = {
+            "grammar": str(grammar),
             "repeats": 5,
-            "task": {"name": task},
+            "task": {"name": "parity"},
             "parameters": {"rate": 3},
-            "training": {"epochs": 40},
-            "search": {"workers": 1},
-            "compare": {"tree": "i o f s z_b par(n, par(n, n))", "tune": {}},
+            "training": {"epochs": 150},
+            "search": {"workers": 1, "population": 16, "evaluations": 16},
+            "compare": {"tune": {}},
         }
-        arms = ({"a": {"seed": seed}, "b": {"seed": seed + 1}} for seed in range(0, 2 * COMPARISONS, 2))
-        verdicts = [compare(config | {"arms": each}).pairs[0].verdict for each in arms]
-        print(f"{task}: {sum(each in ('better', 'worse') for each in verdicts)} of {COMPARISONS} called different")
+        config["search"]["fix"] = {"S": "i o f s z_b par(n, par(n, n))"}
+        for seed in range(0, 2 * COMPARISONS, 2):
+            arms = {"many": {"seed": seed}, "one": {"seed": seed + 1, "search.evaluations": 1}}
+            comparison = compare(config | {"arms": arms})
+            many, one = comparison.series["parity"]
+            differences = [a.search_score - b.search_score for a, b in zip(many.rows, one.rows, strict=True)]
+            searched += paired_test(differences, step=1 / many.outline.scored_rows).p < ALPHA
+            retrained += comparison.pairs[0].verdict in ("better", "worse")
+    print(f"Of {COMPARISONS} comparisons, called different: {retrained} as retrained, {searched} as searched")
 
 
 def speed() -> None:

@@ -20,7 +20,7 @@ def tiny(**overrides):
         "task": {"name": "xor"},
         "training": {"epochs": 10},
         "search": {"population": 3, "generations": 2, "workers": 1, "max_size": 8},
-        "compare": {"tune": {}, "figures": "none"},
+        "compare": {"tune": {}, "figures": "none", "retrains": 2},
         "arms": controls("s t z_a", "z_b"),
     }
     return load_config(keys, {key.replace("__", "."): value for key, value in overrides.items()})
@@ -43,9 +43,9 @@ def made_up(scores, overlap=0.0, baseline=None, metric="accuracy", task="task", 
 
     series = [
         Series(
-            Outline(task, arm, grid or {}, {}, "some rows", [], ["digest"] * len(own), overlap),
+            Outline(task, arm, grid or {}, {}, "some rows", [], ["digest"] * len(own), overlap, 1000),
             [row(arm, repeat, score) for repeat, score in enumerate(own, 1)],
         )
         for arm, own in scores.items()
     ]
-    return Comparison(load_config({"compare": {"baseline": baseline}}), {task: series}, [{}], None)
+    return Comparison(load_config({"compare": {"baseline": baseline, "retrains": 2}}), {task: series}, [{}], None)

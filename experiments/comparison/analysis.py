@@ -10,10 +10,11 @@ from typing import Any, NamedTuple
 
 from syntapse.experiments.comparison.arms import label
 from syntapse.experiments.comparison.records import Outline, Row
-from syntapse.experiments.comparison.statistics import ALPHA, FEWEST_REPEATS, estimate, holm
+from syntapse.experiments.comparison.statistics import ALPHA, FEWEST_REPEATS, estimate, holm, paired_test
 from syntapse.experiments.tasks.metrics import METRICS
 
 BETTER, WORSE, UNCLEAR, IDENTICAL, TOO_FEW = "better", "worse", "can't tell", "identical", "too few repeats"
+COUNTING_METRICS = ("accuracy", "balanced_accuracy", "f1")
 
 
 @dataclass(frozen=True)
@@ -32,16 +33,16 @@ class Series:
         return {row.repeat: row.test_score for row in self.rows if row.test_score is not None}
 
     @cached_property
-    def conduct(self) -> dict[int, tuple[Any, ...]]:
-        """Fitness is smooth, so that two networks which differ in any way are all but sure to differ here."""
+    def fingerprints(self) -> dict[int, tuple[Any, ...]]:
+        """The results by repeat. Fitness is continuous, so two different networks almost never agree on them."""
         return {
             repeat: (row.test_score, row.fitness, row.weights, row.learning, row.search)
             for repeat, row in self.scored.items()
         }
 
     def behaves_as(self, other: "Series") -> bool:
-        shared = self.conduct.keys() & other.conduct.keys()
-        return bool(shared) and all(self.conduct[repeat] == other.conduct[repeat] for repeat in shared)
+        shared = self.fingerprints.keys() & other.fingerprints.keys()
+        return bool(shared) and all(self.fingerprints[repeat] == other.fingerprints[repeat] for repeat in shared)
 
 
 class TaskSummary(NamedTuple):
@@ -63,6 +64,8 @@ class ArmSummary(NamedTuple):
     repeats: int
     test_score: float | None
     interval: tuple[float, float] | None
+    search_score: float | None
+    """What the winners scored with the weights that they won with."""
     weights: float | None
     cycles: float | None
     updates: float | None
@@ -72,7 +75,7 @@ class ArmSummary(NamedTuple):
     tuned: dict[str, int]
     """How often each setting was chosen, the commonest first."""
     picks: dict[str, dict[str, int]]
-    """For each symbol that this arm leaves free and others pin, how often each subtree won."""
+    """For each symbol that this arm leaves free, how often each subtree won."""
     identical_to: str | None
     """The first arm that behaves the same."""
 
@@ -86,10 +89,10 @@ class Pair(NamedTuple):
     """The mean of a's score minus b's."""
     interval: tuple[float, float] | None
     p: float | None
-    """Adjusted for the number of pairs on this task."""
+    """It is adjusted for the number of pairs on this task."""
     p_unadjusted: float | None
     verdict: str
-    """On a, against b."""
+    """How a compares with b."""
 
 
 def summarise_task(arms: Sequence[Series], notes: list[str]) -> TaskSummary:
@@ -101,25 +104,22 @@ def summarise_task(arms: Sequence[Series], notes: list[str]) -> TaskSummary:
 
 
 def summarise_arms(arms: Sequence[Series]) -> list[ArmSummary]:
-    pins = Counter(symbol for symbol, _ in {pin for arm in arms for pin in arm.outline.pinned.items()})
-    varied = sorted(symbol for symbol, count in pins.items() if count > 1)
-    return [_summarise_arm(arm, arms[:index], varied) for index, arm in enumerate(arms)]
+    pinned = sorted({symbol for arm in arms for symbol in arm.outline.pinned})
+    return [_summarise_arm(arm, arms[:index], pinned) for index, arm in enumerate(arms)]
 
 
-def _summarise_arm(arm: Series, earlier: Sequence[Series], varied: list[str]) -> ArmSummary:
+def _summarise_arm(arm: Series, earlier: Sequence[Series], pinned_anywhere: list[str]) -> ArmSummary:
     outline, rows = arm.outline, arm.scored.values()
     score = estimate(list(arm.scores.values()), outline.overlap)
-    picks = {
-        symbol: _tally(subtree for row in rows for subtree in row.subtrees.get(symbol, ()))
-        for symbol in varied
-        if symbol not in outline.pinned
-    }
+    free = [symbol for symbol in (*pinned_anywhere, *outline.free) if symbol not in outline.pinned]
+    picks = {symbol: _tally(subtree for row in rows for subtree in row.subtrees.get(symbol, ())) for symbol in free}
     return ArmSummary(
         task=outline.task,
         arm=outline.arm,
         repeats=len(rows),
         test_score=score.mean,
         interval=score.interval,
+        search_score=_average(row.search_score for row in rows),
         weights=_average(row.weights for row in rows),
         cycles=_average(row.cycles for row in rows),
         updates=_average(row.updates for row in rows),
@@ -138,7 +138,7 @@ def compare_pairs(arms: Sequence[Series], baseline: str | None, maximised: bool)
     couples = list(combinations(arms, 2)) if baseline is None else couples
     differences = [[a.scores[each] - b.scores[each] for each in a.scores if each in b.scores] for a, b in couples]
     tests = [
-        estimate(values, max(a.outline.overlap, b.outline.overlap))
+        paired_test(values, max(a.outline.overlap, b.outline.overlap), _step(a, b))
         for (a, b), values in zip(couples, differences, strict=True)
     ]
     pairs = []
@@ -152,6 +152,13 @@ def compare_pairs(arms: Sequence[Series], baseline: str | None, maximised: bool)
         names = a.outline.task, a.outline.arm, b.outline.arm
         pairs.append(Pair(*names, len(values), test.mean, test.interval, p, test.p, verdict))
     return pairs
+
+
+def _step(*arms: Series) -> float | None:
+    """What one row is worth, if the score is a share of the rows."""
+    rows = min(arm.outline.scored_rows for arm in arms)
+    counts_rows = all(row.metric in COUNTING_METRICS for arm in arms for row in arm.scored.values())
+    return 1 / rows if rows and counts_rows else None
 
 
 def _average(values: Iterable[float | None], average: Any = fmean) -> float | None:

@@ -11,11 +11,11 @@ from syntapse.experiments.config import Config
 from syntapse.grammar.errors import InputError, suggestion
 
 Overrides = dict[str, Any]
-"""By dotted key, as in `search.fix.C`."""
+"""Values by dotted key, such as `search.fix.C`."""
 
 MAX_COMBINATIONS = 1000
 TUNE = "compare.tune"
-SHARED = ("arms", "tasks", "compare.baseline", "compare.sweep", "compare.figures", "compare.folder")
+SHARED = ("arms", "tasks", *(f"compare.{key}" for key in ("baseline", "sweep", "retrains", "figures", "folder")))
 """Keys of the whole comparison, which no task or arm can have its own of."""
 
 

@@ -8,7 +8,7 @@ from syntapse.experiments.comparison.statistics import FEWEST_REPEATS
 
 def caveats(arms: Sequence[Series]) -> list[str]:
     of_data = dict.fromkeys(note for arm in arms for note in arm.outline.notes)
-    return [*of_data, *_on_rows(arms), *_on_repeats(arms), *_on_effort(arms), *_on_tuning(arms)]
+    return [*of_data, *_on_rows(arms), *_on_repeats(arms), *_on_retraining(arms), *_on_effort(arms), *_on_tuning(arms)]
 
 
 def _on_rows(arms: Sequence[Series]) -> Iterator[str]:
@@ -35,6 +35,18 @@ def _on_repeats(arms: Sequence[Series]) -> Iterator[str]:
             )
     if (fewest := min(len(arm.scored) for arm in arms)) < FEWEST_REPEATS:
         yield f"Too few repeats to tell arms apart: {fewest}, and a verdict takes {FEWEST_REPEATS}."
+
+
+def _on_retraining(arms: Sequence[Series]) -> Iterator[str]:
+    for arm in arms:
+        rows = arm.scored.values()
+        scores = [score for row in rows for score in row.retrained_scores]
+        if failed := scores.count(None):
+            has_baseline = all(row.baseline is not None for row in rows)
+            yield (
+                f"For '{arm.outline.arm}', {failed:,} of {len(scores):,} trainings from fresh seeds failed. "
+                + ("They count as ignoring the inputs." if has_baseline else "Leaving them out flatters it.")
+            )
 
 
 def _on_effort(arms: Sequence[Series]) -> Iterator[str]:

@@ -5,6 +5,7 @@ from unicodedata import normalize
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
+RETRAINS = 5
 RATE = "parameters.rate"
 AUTO = "auto"
 """In place of a list of rates to tune: some multiples of the rate as it is set, if the grammar has one."""
@@ -21,6 +22,8 @@ class CompareConfig(BaseModel):
     """Config keys, each with a list of values to choose from on validation rows."""
     pilot: int | None = Field(default=None, ge=1)
     """How many networks try each tuned setting. By default, one population."""
+    retrains: int | None = Field(default=None, ge=0, le=1000)
+    """How many fresh seeds each winner is trained from for its score. By default RETRAINS, or what is stored."""
     tree: str | None = None
     """Trained in place of a search, with the subtrees of `search.fix` put in."""
     figures: Literal["svg", "pdf", "none"] = "svg"

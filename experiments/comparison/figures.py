@@ -17,7 +17,7 @@ from syntapse.experiments.comparison.results import Comparison
 
 COLUMNS = 3
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
-"""Okabe and Ito's, which colour-blind readers can tell apart."""
+"""Okabe and Ito's colours, which colour-blind readers can tell apart."""
 DASHES = ("-", "--", ":", "-.")
 STYLE: Any = {
     "font.size": 9,
@@ -43,7 +43,7 @@ def figures(comparison: Comparison) -> dict[str, Figure]:
 
 
 def rendered(figure: Figure, format: str) -> bytes:
-    """With no date in it, so that the same results give the same file."""
+    """The file has no date in it, so that the same results give the same file."""
     out, undated = io.BytesIO(), {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
     with matplotlib.rc_context(STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # an SVG's viewer has more fonts than we do

@@ -42,7 +42,7 @@ def write_figures(comparison: Comparison, folder: Path) -> None:
 
 
 def remove_figures(folder: Path) -> None:
-    """For when results are about to be added, which they would not show."""
+    """Removes figures that are about to go out of date."""
     for name in ("scores", "learning", "search"):
         for format in ("svg", "pdf"):
             (folder / FIGURES / f"{name}.{format}").unlink(missing_ok=True)

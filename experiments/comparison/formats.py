@@ -19,11 +19,12 @@ _LATEX = str.maketrans(
     | {mark: f"{{{mark}}}" for mark in "[]*`-"}
     | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "|": r"\textbar{}"}
     | {"<": r"\textless{}", ">": r"\textgreater{}", "±": r"$\pm$", "−": "$-$", "÷": r"$\div$", "\n": " "}
+    | {"…": r"\ldots{}"}
 )
 
 
 def describe(summary: Summary) -> str:
-    """For a terminal, where what comes last is what is seen."""
+    """Text for a terminal. The findings come last, where they stay on the screen."""
     blocks = [
         "\n".join([table.title, *("  ".join(row).rstrip() for row in _aligned(table)), *_wrapped(table.notes)])
         for table in tables(summary)
@@ -61,16 +62,22 @@ def latex(summary: Summary) -> str:
 
 
 def scores_csv(rows: Sequence[Row]) -> str:
-    """A column for each field, and in place of `tuned` one for each tuned key."""
-    records = [{key: value for key, value in row.brief.items() if key != "tuned"} | dict(row.tuned) for row in rows]
+    records = list(map(_columns, rows))
     out = io.StringIO()
     writer = csv.DictWriter(out, list({key: None for record in records for key in record}), lineterminator="\n")
     writer.writeheader()
-    writer.writerows(map(_inert, records))
+    writer.writerows(map(_without_formulas, records))
     return out.getvalue()
 
 
-def _inert(record: Mapping[str, Any]) -> dict[str, Any]:
+def _columns(row: Row) -> dict[str, Any]:
+    """A column for each plain field, each tuned key and each fresh seed."""
+    plain = {key: value for key, value in row.brief.items() if key not in ("tuned", "retrained_scores")}
+    retrained = {f"retrained_{number}": score for number, score in enumerate(row.retrained_scores, 1)}
+    return plain | dict(row.tuned) | retrained
+
+
+def _without_formulas(record: Mapping[str, Any]) -> dict[str, Any]:
     return {key: as_text(value) if isinstance(value, str) else value for key, value in record.items()}
 
 

@@ -1,6 +1,7 @@
 """What is measured on a winner, beside its score."""
 
 import time
+from collections.abc import Container
 from itertools import pairwise
 
 from syntapse.experiments.comparison.records import Curve
@@ -12,9 +13,9 @@ from syntapse.interpreter.trace import trace
 CURVE_STEPS = 20
 
 
-def learning_curve(winner: Candidate) -> tuple[Curve, float]:
-    """Trains the winner again from its seed, pausing to score the validation rows. Also the seconds of training."""
-    network, problem, bounded = _untrained(winner), winner.problem, winner.spec.bounded
+def learning_curve(winner: Candidate, seed: int | None) -> tuple[Curve, float]:
+    """Trains the winner from `seed` or its own, pausing to score the validation rows. Also gives the time taken."""
+    network, problem, bounded = _untrained(winner, seed), winner.problem, winner.spec.bounded
     epochs = winner.training.epochs_on(len(problem.train))
 
     def score() -> float:
@@ -39,16 +40,20 @@ def activity(winner: Candidate) -> tuple[int | None, int | None]:
     return (None, None) if traced.ending == "cut" else (len(traced.cycles), traced.updates)
 
 
-def outermost_subtrees(tree: Tree) -> dict[str, list[str]]:
+def outermost_subtrees(tree: Tree, pinned: Container[str]) -> dict[str, list[str]]:
+    """By symbol. What lies inside a pinned subtree is left out, since the search didn't choose it."""
     found: dict[str, list[str]] = {}
     ends: dict[str, int] = {}
-    for position, production in enumerate(tree):
+    position = 0
+    while position < len(tree):
+        production = tree[position]
         if position >= ends.get(production.symbol, 0):
             ends[production.symbol] = tree.end(position)
             found.setdefault(production.symbol, []).append(str(tree.subtree(position)))
+        position = tree.end(position) if production.symbol in pinned else position + 1
     return found
 
 
-def _untrained(winner: Candidate) -> Network:
+def _untrained(winner: Candidate, seed: int | None = None) -> Network:
     problem = winner.problem
-    return winner.build(problem.inputs, problem.outputs, classification=problem.classification)
+    return winner.build(problem.inputs, problem.outputs, seed, problem.classification)

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from syntapse.evolve.search import Search
 from syntapse.evolve.space import Space
 from syntapse.experiments.comparison.arms import TUNE, Overrides, arms_of, combinations, flattened, tasks_of
-from syntapse.experiments.comparison.config import AUTO, RATE, CompareConfig
+from syntapse.experiments.comparison.config import AUTO, RATE, RETRAINS, CompareConfig
 from syntapse.experiments.comparison.records import trial_key
 from syntapse.experiments.config import Config, overridden
 from syntapse.grammar import Grammar, load_grammar
@@ -19,13 +19,13 @@ from syntapse.grammar.limits import MAX_TREE_SIZE
 
 MAX_TRIALS = 100_000
 RATE_FACTORS = (1, 1 / 4, 4, 1 / 16, 16)
-"""The first wins a tie."""
+"""In a tie the first is chosen, so 1 comes first."""
 RUNS = "runs"
-PLACES = (
+LOCATION_KEYS = (
     *(f"search.{key}" for key in ("workers", "scheduler", "patience")),
     *(f"task.{key}" for key in ("table", "validation", "test", "function")),
 )
-"""Where the work is done and where the rows are. The rows themselves are checked by their hash."""
+"""Keys that may change, as they only say where the work is done and where the rows are. A hash checks the rows."""
 
 
 @dataclass(frozen=True)
@@ -36,22 +36,24 @@ class Entry:
     arm: str
     repeats: int
     config: Config
-    """Of its runs, before a repeat's seed and the tuned values are put in."""
+    """The config of its runs, before a repeat's seed and the tuned values are put in."""
     grammar: Grammar
     grid: dict[str, list[Any]]
     """The values to tune, by key."""
     pilot: int
     pinned: dict[str, str]
     """`search.fix` as the user wrote it."""
+    retrains: int
 
     @property
     def definition(self) -> dict[str, Any]:
         """All that decides its results, beside the rows."""
         keys = flattened(self.config.model_dump(mode="json", exclude={"compare"}))
-        keys = {key: value for key, value in keys.items() if key not in PLACES}
+        keys = {key: value for key, value in keys.items() if key not in LOCATION_KEYS}
         functions = {role: keys[role] and keys[role].rpartition(":")[2] for role in ("fitness", "final")}
         grammar = sorted(self.grammar.sources["files"].values())
-        return keys | functions | {"grammar": grammar, TUNE: self.grid, "compare.pilot": self.grid and self.pilot}
+        method = {TUNE: self.grid, "compare.pilot": self.grid and self.pilot, "compare.retrains": self.retrains}
+        return keys | functions | {"grammar": grammar} | method
 
 
 class Trial(NamedTuple):
@@ -66,8 +68,13 @@ class Trial(NamedTuple):
 
     @property
     def seed(self) -> int:
-        """Hashed, since with seed + repeat, comparisons under seeds 1 and 2 would share all runs but one."""
-        return int.from_bytes(blake2b(f"{self.entry.config.seed}/{self.repeat}".encode(), digest_size=4).digest())
+        """It is a hash, because with seed + repeat, comparisons under seeds 1 and 2 would share all runs but one."""
+        return _hashed(f"{self.entry.config.seed}/{self.repeat}")
+
+    @property
+    def fresh_seeds(self) -> list[int]:
+        """They don't depend on the arm, so arms whose winners are the same network get the same score."""
+        return [_hashed(f"{self.seed}/retrain/{number}") for number in range(self.entry.retrains)]
 
     @property
     def folder(self) -> str:
@@ -95,7 +102,7 @@ def plan(config: Config, grammars: Mapping[str, Grammar]) -> list[Entry]:
 
 
 def trials(entries: list[Entry]) -> Iterator[Trial]:
-    """Repeat by repeat, so that a comparison which is stopped has as much of every arm."""
+    """They come repeat by repeat, so that a comparison which is stopped early has got equally far with every arm."""
     for repeat in range(1, max(entry.repeats for entry in entries) + 1):
         yield from (Trial(entry, repeat) for entry in entries if repeat <= entry.repeats)
 
@@ -128,11 +135,12 @@ def _entry(task: str, arm: str, config: Config, grammar: Grammar, arm_keys: Over
     Search(grammar, searching.search, config.seed)
     pilot = config.compare.pilot or population
     pilot = min(pilot, searching.search.evaluations or pilot)
-    return Entry(task, arm, config.repeats, searching, grammar, grid, pilot, config.search.fix)
+    retrains = RETRAINS if config.compare.retrains is None else config.compare.retrains
+    return Entry(task, arm, config.repeats, searching, grammar, grid, pilot, config.search.fix, retrains)
 
 
 def _in_evaluations(config: Config) -> Config:
-    """Equal generations would not be equal work, as a tree that was seen before isn't trained again."""
+    """Turns a budget of generations into evaluations. Generations vary in work, as no tree is trained twice."""
     search = config.search
     if search.generations is None:
         return config
@@ -163,21 +171,27 @@ def _without_needless_search(config: Config, grammar: Grammar) -> Config:
         except InputError as error:
             raise InputError(f"compare.tree: {error}") from error
         fix = {grammar.start: str(Space(grammar, MAX_TREE_SIZE, fix).admit(text))}
-    if not _leaves_no_choice(grammar, fix):
+    if free_symbols(grammar, fix):
         return config
     once = {"fix": fix, "start": (), "population": 2, "elite": 1, "evaluations": 1, "seconds": None}
     return config.model_copy(update={"search": config.search.model_copy(update=once)})
 
 
-def _leaves_no_choice(grammar: Grammar, fix: Mapping[str, str]) -> bool:
-    waiting = [grammar.start]
-    while waiting:
-        if (symbol := waiting.pop()) not in fix:
-            first, *others = (each for each in grammar.productions if each.symbol == symbol)
-            if others or first.genes:
-                return False
-            waiting += [grammar.symbols[each] for each in first.args]
-    return True
+def free_symbols(grammar: Grammar, fix: Mapping[str, str]) -> list[str]:
+    """The symbols that a search reaches outside the pinned subtrees, and that have several productions or a gene."""
+    reached, free = [grammar.start], []
+    for symbol in reached:
+        if symbol not in fix:
+            productions = [each for each in grammar.productions if each.symbol == symbol]
+            if len(productions) > 1 or productions[0].genes:
+                free.append(symbol)
+            children = dict.fromkeys(grammar.symbols[child] for each in productions for child in each.args)
+            reached += [child for child in children if child not in reached]
+    return free
+
+
+def _hashed(text: str) -> int:
+    return int.from_bytes(blake2b(text.encode(), digest_size=4).digest())
 
 
 def _refuse_too_many(count: int) -> None:
@@ -186,11 +200,11 @@ def _refuse_too_many(count: int) -> None:
 
 
 def _slug(name: str) -> str:
-    """Safe as a folder's name, and different for different names even where the disk ignores case."""
+    """A safe name for a folder. Different names give different ones, even where the disk ignores case."""
     plain = re.sub(r"[^a-z0-9_]+", "-", name.lower())[:40].strip("-")
     return name if plain == name else f"{plain or 'x'}.{blake2b(name.encode(), digest_size=4).hexdigest()}"
 
 
 def _portable(grammar: Grammar) -> Grammar:
-    """With no folder in its messages, which end up in tables that are shared."""
+    """The grammar with no folder in its error messages, since they end up in tables that people share."""
     return Grammar.from_sources(grammar.sources)

@@ -29,7 +29,7 @@ class Line(NamedTuple):
     """The mean over repeats, and their quartiles."""
 
     arms: tuple[str, ...]
-    """Those that behave identically share a line."""
+    """Arms that behave identically share a line."""
     x: list[float]
     mean: list[float]
     low: list[float]
@@ -65,7 +65,7 @@ def learning_panels(comparison: Comparison) -> list[CurvePanel]:
 
 
 def search_panels(comparison: Comparison) -> list[CurvePanel]:
-    """For the tasks on which most arms searched."""
+    """A panel for each task on which most arms searched."""
     panels = [
         CurvePanel(task, "networks trained", "best fitness", _lines(comparison, task, lambda row: row.search))
         for task in comparison.series

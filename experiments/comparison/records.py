@@ -17,12 +17,15 @@ class Outline(NamedTuple):
     grid: dict[str, list[Any]]
     pinned: dict[str, str]
     split: str
-    """Of the first repeat, in words."""
+    """How the first repeat divides the rows, in words."""
     notes: list[str]
     digests: list[str]
-    """Of each repeat's rows."""
+    """A hash of each repeat's rows."""
     overlap: float
     """Scored rows ÷ other rows if the repeats are resplits of one table, or else 0."""
+    scored_rows: int
+    free: Sequence[str] = ()
+    """The symbols at which its search has a choice. Format 1 didn't store them."""
 
 
 @dataclass(frozen=True)
@@ -34,6 +37,7 @@ class Row:
     repeat: int
     seed: int
     test_score: float | None = None
+    """The mean of `retrained_scores` or, if there are none, `search_score`."""
     metric: str | None = None
     scored_on: str | None = None
     baseline: float | None = None
@@ -45,21 +49,25 @@ class Row:
     evaluations: int | None = None
     pilot_evaluations: int = 0
     seconds: float = 0.0
-    """For the pilots and the search."""
+    """The time that the pilots and the search took."""
     training_seconds: float | None = None
-    """For the winner alone."""
+    """The time that one training of the winner takes."""
     tuned: Mapping[str, Any] = field(default_factory=dict)
-    """Empty if all settings did equally well."""
+    """The setting that the pilots chose. It is empty if all did equally well."""
     tree: str | None = None
     failure: str | None = None
     folder: str | None = None
-    """Of its run, within the comparison's."""
+    """Where its run is, within the comparison's folder."""
     subtrees: Mapping[str, Sequence[str]] = field(default_factory=dict)
     """The winner's outermost subtrees, by symbol."""
     learning: Curve = ()
-    """The winner's validation score against epochs."""
+    """The winner's validation score against epochs, from the first fresh seed if there is one."""
     search: Curve = ()
     """The best fitness against evaluations."""
+    search_score: float | None = None
+    """The winner's final score with the weights that it won with, which may owe much to its seed."""
+    retrained_scores: Sequence[float | None] = ()
+    """The winner's final score from each fresh seed. A training that failed is None, and counts as `baseline`."""
 
     @property
     def brief(self) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """Reading a comparison, finished or not."""
 
 import os
+import re
 from contextlib import closing
 from dataclasses import dataclass
 from functools import cached_property
@@ -57,8 +58,13 @@ class Comparison:
 
     @property
     def notes(self) -> list[str]:
-        """On the whole. Each task has its own too."""
+        """Notes on the whole comparison. Each task has its own too."""
         notes = []
+        if self.config.compare.retrains == 0:
+            notes.append(
+                "The winners were not trained again (compare.retrains = 0, as in every comparison of format 1). Each "
+                "score comes from the seed that won, so an arm that tried more trees may only have been luckier."
+            )
         if (done := len(self.scores)) < self.planned:
             notes.append(f"Unfinished: {done:,} of {self.planned:,} runs are done.")
         if len(self.environments) > 1:
@@ -69,6 +75,7 @@ class Comparison:
         """What `--json` prints."""
         return {
             "baseline": self.config.compare.baseline,
+            "retrains": self.config.compare.retrains,
             "finished": len(self.scores) == self.planned,
             "notes": self.notes,
             "tasks": [each._asdict() for each in self.tasks],
@@ -98,7 +105,25 @@ def require_comparison(folder: Path) -> None:
 
 
 def stored_outlines(store: Store) -> list[Outline]:
-    return [Outline(**each) for each in store.fact("comparison") or []]
+    return [Outline(**{"scored_rows": _scored_rows(each["split"])} | each) for each in store.fact("comparison") or []]
+
+
+def _scored_rows(split: str) -> int:
+    """Format 1 has this count only in words, as the last one in "90 training, 30 validation, 30 test rows, ..."."""
+    count = re.search(r"(\d[\d,]*) \w+ rows", split)
+    return int(count[1].replace(",", "")) if count else 0
+
+
+def stored_config(store: Store) -> Config:
+    """A comparison of format 1 has no `compare.retrains`, and keeps the method that it began with."""
+    return with_retrains(Config.model_validate(store.fact("config")), 0)
+
+
+def with_retrains(config: Config, default: int | None) -> Config:
+    """The config with `compare.retrains` set, if it left that open."""
+    if config.compare.retrains is not None:
+        return config
+    return config.model_copy(update={"compare": config.compare.model_copy(update={"retrains": default})})
 
 
 def read(store: Store) -> Comparison:
@@ -106,8 +131,13 @@ def read(store: Store) -> Comparison:
     for outline in stored_outlines(store):
         repeats = range(1, len(outline.digests) + 1)
         facts = (store.fact(trial_key(outline.task, outline.arm, repeat)) for repeat in repeats)
-        series.setdefault(outline.task, []).append(Series(outline, [Row(**each) for each in facts if each]))
-    return Comparison(Config.model_validate(store.fact("config")), series, store.fact("environments"), store.folder)
+        series.setdefault(outline.task, []).append(Series(outline, [_row(each) for each in facts if each]))
+    return Comparison(stored_config(store), series, store.fact("environments"), store.folder)
+
+
+def _row(fields: dict[str, Any]) -> Row:
+    """In format 1, the search's score is the only one."""
+    return Row(**{"search_score": fields["test_score"], "retrained_scores": []} | fields)
 
 
 def _opened(folder: Path) -> Store:

@@ -10,6 +10,7 @@ from typing import Any
 
 from syntapse.experiments import database
 from syntapse.experiments.comparison import files
+from syntapse.experiments.comparison.config import RETRAINS
 from syntapse.experiments.comparison.plan import Entry, Trial, plan, refuse_changes, trials
 from syntapse.experiments.comparison.records import Row, trial_key
 from syntapse.experiments.comparison.results import (
@@ -17,20 +18,23 @@ from syntapse.experiments.comparison.results import (
     holds_comparison,
     read,
     require_comparison,
+    stored_config,
     stored_outlines,
+    with_retrains,
 )
 from syntapse.experiments.comparison.survey import survey
-from syntapse.experiments.comparison.trial import Tasks, perform
+from syntapse.experiments.comparison.trial import Tasks, run_trial
 from syntapse.experiments.config import Config, ConfigSource, load_config
 from syntapse.experiments.executors import Executor, cores, open_executor
 from syntapse.experiments.runner import environment
 from syntapse.experiments.store import Store, new_store, old_store
 from syntapse.experiments.tasks import Source
-from syntapse.grammar import Grammar
+from syntapse.grammar import Grammar, load_grammar
 from syntapse.grammar.errors import InputError
+from syntapse.grammar.reading.files import PRELUDE, shipped_grammars
 
 Progress = Callable[[Row, int, int], object]
-"""Hears of each row once it is stored, with how many are done and how many are planned."""
+"""Called with each row once it is stored, with how many are done and how many are planned."""
 
 
 def compare(
@@ -45,21 +49,25 @@ def compare(
     If `out` holds a comparison to which the config adds repeats, arms or tasks, only those are run.
     """
     config, folder = load_config(config), None if out is None else Path(out)
-    entries = plan(config, {})
     if folder is not None and holds_comparison(folder):
         with old_store(folder) as store:
-            if _accept(store, entries) == config:
+            before = stored_config(store)
+            config = with_retrains(config, before.compare.retrains)
+            entries = _plan_extension(store, config, _unedited_grammars(store))
+            if config == before:
                 raise InputError(
                     f"{folder} already holds this comparison. Go on with `syntapse resume {folder}`, or choose "
                     "another --out."
                 )
-            return _carry_out(store, config, entries, source, progress)
+            return _extend(store, config, entries, source, progress)
+    config = with_retrains(config, RETRAINS)
+    entries = plan(config, {})
     if folder is not None:
         files.refuse_to_overwrite(folder)
     facts = _facts(None, config, entries, source)
     with new_store(folder) as store:
         store.create(facts)
-        return _finish(store, config, entries, source, progress)
+        return _run_missing(store, config, entries, source, progress)
 
 
 def resume_comparison(
@@ -72,27 +80,42 @@ def resume_comparison(
     """Runs what is left, and what `overrides` add. Rows that `compare` was passed must be passed again."""
     require_comparison(Path(folder))
     with old_store(Path(folder)) as store:
-        config = load_config(store.fact("config"), overrides)
-        _accept(store, entries := plan(config, _stored_grammars(store)))
-        return _carry_out(store, config, entries, source, progress)
+        before = stored_config(store)
+        config = with_retrains(load_config(before, overrides), before.compare.retrains)
+        return _extend(store, config, _plan_extension(store, config, _stored_grammars(store)), source, progress)
 
 
 def _stored_grammars(store: Store) -> dict[str, Grammar]:
     return {name: Grammar.from_sources(sources) for name, sources in store.fact("grammars").items()}
 
 
-def _accept(store: Store, entries: list[Entry]) -> Config:
-    """The stored config, if `entries` keep all of it."""
-    before = Config.model_validate(store.fact("config"))
-    refuse_changes(plan(before, _stored_grammars(store)), entries)
-    return before
+def _unedited_grammars(store: Store) -> dict[str, Grammar]:
+    """The stored grammars whose own files are unchanged. An upgrade that changes a shipped one must not stop us."""
+    shipped = {PRELUDE, *shipped_grammars()}
+
+    def own_texts(grammar: Grammar) -> list[str]:
+        return sorted(text for name, text in grammar.sources["files"].items() if name not in shipped)
+
+    unedited = {}
+    for name, stored in _stored_grammars(store).items():
+        with suppress(InputError):  # if the config still names a file that is gone, planning says so
+            if own_texts(load_grammar(name)) == own_texts(stored):
+                unedited[name] = stored
+    return unedited
 
 
-def _carry_out(
+def _plan_extension(store: Store, config: Config, grammars: Mapping[str, Grammar]) -> list[Entry]:
+    """The plan for `config`, which must keep all that the stored comparison has."""
+    entries = plan(config, grammars)
+    refuse_changes(plan(stored_config(store), _stored_grammars(store)), entries)
+    return entries
+
+
+def _extend(
     store: Store, config: Config, entries: list[Entry], source: Source | None, progress: Progress | None
 ) -> Comparison:
     store.note(**_facts(store, config, entries, source))
-    return _finish(store, config, entries, source, progress)
+    return _run_missing(store, config, entries, source, progress)
 
 
 def _facts(store: Store | None, config: Config, entries: list[Entry], source: Source | None) -> dict[str, Any]:
@@ -106,25 +129,25 @@ def _facts(store: Store | None, config: Config, entries: list[Entry], source: So
     }
 
 
-def _finish(
+def _run_missing(
     store: Store, config: Config, entries: list[Entry], source: Source | None, progress: Progress | None
 ) -> Comparison:
     digests = {(each.task, each.arm): each.digests for each in stored_outlines(store)}
     planned = [(each, digests[each.entry.task, each.entry.arm][each.repeat - 1]) for each in trials(entries)]
-    orders = [order for order in planned if store.fact(order[0].key) is None]
+    missing = [(trial, digest) for trial, digest in planned if store.fact(trial.key) is None]
     if (folder := store.folder) is not None:
         database.write_whole(folder / database.CONFIG, config.to_toml())
-        if orders:
+        if missing:
             files.remove_figures(folder)
     try:
-        with closing(_rows(config, orders, folder, Tasks(source))) as rows:
-            for done, row in enumerate(rows, len(planned) - len(orders) + 1):
+        with closing(_rows(config, missing, folder, Tasks(source))) as rows:
+            for done, row in enumerate(rows, len(planned) - len(missing) + 1):
                 store.note(**{trial_key(row.task, row.arm, row.repeat): asdict(row)})
                 if progress is not None:
                     progress(row, done, len(planned))
     except BaseException:
         if folder is not None:
-            with suppress(InputError, OSError):  # no room, perhaps: the database has it all
+            with suppress(InputError, OSError):  # the disk may be full, but the database has every result
                 files.write_tables(read(store), folder)
         raise
     comparison = read(store)
@@ -135,21 +158,21 @@ def _finish(
 
 
 def _rows(
-    config: Config, orders: list[tuple[Trial, str]], folder: Path | None, tasks: Tasks
+    config: Config, missing: list[tuple[Trial, str]], folder: Path | None, tasks: Tasks
 ) -> Generator[Row, None, None]:
-    """Local workers take whole trials, which costs no coordination.
+    """Runs the trials. Local workers each take whole trials, which needs no coordination.
 
-    A cluster, which shares no disk with us, and workers that outnumber the trials take single evaluations.
+    They take single evaluations if they outnumber the trials, and so does a cluster, which can't write to our disk.
     """
-    if not orders:
+    if not missing:
         return
     search = config.search
-    workers, isolated = search.workers or cores(), any(trial.entry.config.fitness for trial, _ in orders)
-    most_evaluations = max(trial.entry.config.search.population for trial, _ in orders)
-    workers = min(workers, max(len(orders), most_evaluations))
+    workers, isolated = search.workers or cores(), any(trial.entry.config.fitness for trial, _ in missing)
+    most_evaluations = max(trial.entry.config.search.population for trial, _ in missing)
+    workers = min(workers, max(len(missing), most_evaluations))
     with open_executor(workers, search.scheduler, patience=search.patience, isolated=isolated) as executor:
-        if search.scheduler is not None or len(orders) < workers:
-            yield from map(partial(perform, folder, tasks, executor), orders)
+        if search.scheduler is not None or len(missing) < workers:
+            yield from map(partial(run_trial, folder, tasks, executor), missing)
             return
-        with closing(executor.map(partial(perform, folder, tasks, Executor()), orders)) as results:
+        with closing(executor.map(partial(run_trial, folder, tasks, Executor()), missing)) as results:
             yield from (row for _, row in results)

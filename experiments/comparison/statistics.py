@@ -15,13 +15,13 @@ ROUNDING = 1e-12
 class Estimate(NamedTuple):
     mean: float | None
     interval: tuple[float, float] | None
-    """Covers the true mean with a chance of 1 − ALPHA."""
+    """It covers the true mean with a chance of 1 − ALPHA."""
     p: float | None
-    """Two-sided, that the true mean is 0."""
+    """The two-sided p-value for a true mean of 0. It is None if there is no spread to test against."""
 
 
-def estimate(values: Sequence[float], overlap: float = 0.0) -> Estimate:
-    """Student's t. For resplits of one table, `overlap` is test rows ÷ other rows, as Nadeau and Bengio have it.
+def estimate(values: Sequence[float], overlap: float = 0.0, least_deviation: float = 0.0) -> Estimate:
+    """Student's t. For resplits of one table, `overlap` is test rows ÷ other rows (Nadeau and Bengio, 2003).
 
     Such repeats share most of their rows, so that the variance of their mean is (1/n + overlap)·s², not s²/n.
     """
@@ -32,17 +32,30 @@ def estimate(values: Sequence[float], overlap: float = 0.0) -> Estimate:
     mean = math.fsum(values) / count
     if count == 1:
         return Estimate(mean, None, None if mean else 1.0)
-    deviation = float(np.std(values, ddof=1))
+    deviation = max(float(np.std(values, ddof=1)), least_deviation)
     if deviation <= ROUNDING * abs(mean):
-        # With no spread t is infinite, and would make two lucky repeats a certainty. The sign test still applies.
-        return Estimate(mean, (mean, mean), 2.0 ** (1 - count) if mean else 1.0)
+        return Estimate(mean, (mean, mean), None if mean else 1.0)
     error = deviation * math.sqrt(1 / count + overlap)
     reach = error * float(stdtrit(count - 1, 1 - ALPHA / 2))
     return Estimate(mean, (mean - reach, mean + reach), 2 * float(stdtr(count - 1, -abs(mean) / error)))
 
 
+def paired_test(differences: Sequence[float], overlap: float = 0.0, step: float | None = None) -> Estimate:
+    """The t-test on differences between two scores, which move by `step` for each row if they count rows.
+
+    Such differences are often nearly equal by chance, which would make t huge. So their deviation is taken to be
+    at least one step, or their mean if that is smaller.
+    """
+    size = abs(math.fsum(differences)) / max(len(differences), 1)
+    if step is None:
+        # Differences that are all equal show that the score moves in steps, which may be as large as they are.
+        equal = len(differences) > 1 and np.std(differences) <= ROUNDING * size
+        step = size if equal else 0.0
+    return estimate(differences, overlap, min(size, step))
+
+
 def holm(ps: Sequence[float | None]) -> list[float | None]:
-    """Adjusted so that the chance of any false claim among them all is bounded. None is no test."""
+    """Holm's adjustment, which bounds the chance of any false claim among the tests. A None doesn't count."""
     ranked = sorted((p, index) for index, p in enumerate(ps) if p is not None)
     adjusted: list[float | None] = [None] * len(ps)
     highest = 0.0

@@ -3,29 +3,32 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from syntapse.experiments.comparison.plan import Entry, trials
+from syntapse.experiments.comparison.plan import Entry, free_symbols, trials
 from syntapse.experiments.comparison.records import Outline
 from syntapse.experiments.comparison.trial import Tasks, changed_data
 from syntapse.experiments.tasks import Task
 from syntapse.grammar.errors import InputError
 
 
-class _First(NamedTuple):
-    """Of an entry's first repeat."""
+class _Split(NamedTuple):
+    """How an entry's first repeat divides and scores the rows."""
 
     metric: str
     split: str
     notes: list[str]
     overlap: float
+    scored_rows: int
 
 
 def survey(entries: list[Entry], tasks: Tasks, before: Iterable[Outline]) -> list[Outline]:
-    firsts: dict[tuple[str, str], _First] = {}
+    firsts: dict[tuple[str, str], _Split] = {}
     digests: dict[tuple[str, str], list[str]] = {}
     for trial in trials(entries):
         key, task = (trial.entry.task, trial.entry.arm), tasks.of(trial)
         split = task.split.replace(f" by seed {trial.seed}", "")
-        firsts.setdefault(key, _First(task.problem.metric, split, list(task.notes), _overlap(task)))
+        firsts.setdefault(
+            key, _Split(task.problem.metric, split, list(task.notes), _overlap(task), len(task.final_rows))
+        )
         digests.setdefault(key, []).append(task.digest)
     for old in before:
         if digests[old.task, old.arm][: len(old.digests)] != old.digests:
@@ -39,15 +42,15 @@ def survey(entries: list[Entry], tasks: Tasks, before: Iterable[Outline]) -> lis
                 "can't be compared. Make two tasks of them."
             )
         overlap = first.overlap if len(set(own)) > 1 else 0.0  # a split in order of time is the same for every seed
-        outlines.append(
-            Outline(entry.task, entry.arm, entry.grid, entry.pinned, first.split, first.notes, own, overlap)
-        )
+        rows = first.split, first.notes, own, overlap, first.scored_rows
+        free = free_symbols(entry.grammar, entry.config.search.fix)
+        outlines.append(Outline(entry.task, entry.arm, entry.grid, entry.pinned, *rows, free))
     return outlines
 
 
 def _overlap(task: Task) -> float:
     """Validation rows count with the training rows, as they help to make the winner."""
-    if task.scored_on == "training" or f"{task.scored_on} rows from" in task.split:  # the user's own
+    if task.scored_on == "training" or f"{task.scored_on} rows from" in task.split:  # the user gave these rows
         return 0.0
     used = {task.problem.train, task.problem.validation} - {task.final_rows}
     return len(task.final_rows) / sum(map(len, used))

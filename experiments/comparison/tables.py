@@ -5,12 +5,15 @@ from typing import Any, NamedTuple
 
 from syntapse.experiments.comparison.analysis import BETTER, IDENTICAL, TOO_FEW, UNCLEAR, WORSE
 from syntapse.experiments.comparison.statistics import ALPHA
+from syntapse.experiments.tasks.text import counted
+from syntapse.grammar.drawing import shortened
 
 Summary = Mapping[str, Any]
 """`Comparison.summary()`, or one of its tasks, arms or pairs."""
 
 LEVEL = f"{1 - ALPHA:.0%}"
 SMALLEST_P = 1e-4
+SUBTREE_WIDTH, TALLY_WIDTH = 56, 72
 
 
 class Table(NamedTuple):
@@ -29,12 +32,13 @@ class _Column(NamedTuple):
 
 
 def tables(summary: Summary) -> list[Table]:
-    """For each task, one of its arms and one of its pairs."""
+    """For each task, a table of its arms, one of their winning subtrees and one of its pairs, unless empty."""
     found = []
     for task in summary["tasks"]:
         arms, pairs = _of(task, summary["arms"]), _of(task, summary["pairs"])
-        found += [_arm_table(task, arms), *([_pair_table(task, pairs, _decimals(arms))] if pairs else [])]
-    return found
+        found.append(_arm_table(task, arms, summary["retrains"]))
+        found += [_subtree_table(task, arms), _pair_table(task, pairs, _decimals(arms))]
+    return [table for table in found if table.rows]
 
 
 def findings(summary: Summary) -> list[str]:
@@ -68,7 +72,7 @@ def _standings(focus: str, pairs: Sequence[Summary]) -> list[str]:
     return [f"{wordings[verdict]} '{focus}': {', '.join(names)}." for verdict, names in others.items() if names]
 
 
-def _arm_table(task: Summary, arms: Sequence[Summary]) -> Table:
+def _arm_table(task: Summary, arms: Sequence[Summary], retrains: int) -> Table:
     decimals = _decimals(arms)
 
     def score(arm: Summary) -> str:
@@ -78,6 +82,7 @@ def _arm_table(task: Summary, arms: Sequence[Summary]) -> Table:
     columns = [
         _Column("arm", lambda arm: arm["arm"], numeric=False),
         _Column(_measure(task), score),
+        _Column("as searched", lambda arm: _number(arm["search_score"] if retrains else None, f".{decimals}f")),
         _Column("weights", lambda arm: _number(arm["weights"], ",.0f")),
         _Column("cycles", lambda arm: _number(arm["cycles"], ".1f")),
         _Column("updates", lambda arm: _number(arm["updates"], ".1f")),
@@ -90,12 +95,29 @@ def _arm_table(task: Summary, arms: Sequence[Summary]) -> Table:
     span = str(repeats[0]) if len(repeats) == 1 else f"{repeats[0]} to {repeats[-1]}"
     title = f"{task['task']}: means of {span} repeat{'s' * (span != '1')}, with {LEVEL} intervals"
     chance = [] if task["baseline"] is None else [f"Ignoring the inputs scores {task['baseline']:.{decimals}f}."]
-    picks = [
-        f"For {symbol}, '{arm['arm']}' picked {', '.join(f'{text} ({count})' for text, count in counts.items())}."
-        for arm in arms
-        for symbol, counts in arm["picks"].items()
-    ]
-    return _table(title, columns, arms, [" ".join([f"{task['split']}.", *chance]), *picks, *task["notes"]])
+    method = (
+        f"Each winner was trained again from {counted(retrains, 'fresh seed')}. "
+        "'as searched' is its score from the seed that won, which may be luck."
+    )
+    notes = [" ".join([f"{task['split']}.", *chance]), *[method] * bool(retrains), *task["notes"]]
+    return _table(title, columns, arms, notes)
+
+
+def _subtree_table(task: Summary, arms: Sequence[Summary]) -> Table:
+    rows = [[arm["arm"], symbol, _commonest(counts)] for arm in arms for symbol, counts in arm["picks"].items()]
+    title = f"{task['task']}: how often each subtree won"
+    return Table(title, ["arm", "symbol", "subtrees"], rows, [False] * 3, [])
+
+
+def _commonest(counts: Mapping[str, int]) -> str:
+    """As many of the tally's first entries as fit on a line."""
+    shown: list[str] = []
+    for text, count in counts.items():
+        entry = f"{shortened(text, SUBTREE_WIDTH)}: {count}"
+        if len("; ".join([*shown, entry])) > TALLY_WIDTH:
+            return f"{'; '.join(shown)}; {len(counts) - len(shown):,} more"
+        shown.append(entry)
+    return "; ".join(shown)
 
 
 def _pair_table(task: Summary, pairs: Sequence[Summary], decimals: int) -> Table:
@@ -115,7 +137,7 @@ def _pair_table(task: Summary, pairs: Sequence[Summary], decimals: int) -> Table
 
 
 def _table(title: str, columns: list[_Column], records: Sequence[Summary], notes: list[str]) -> Table:
-    """Without the columns that are empty."""
+    """Leaves out the columns that are empty."""
     kept = [column for column in columns if any(map(column.cell, records))]
     rows = [[column.cell(record) for column in kept] for record in records]
     return Table(title, [column.heading for column in kept], rows, [column.numeric for column in kept], notes)
@@ -130,7 +152,7 @@ def _measure(task: Summary) -> str:
 
 
 def _decimals(arms: Sequence[Summary]) -> int:
-    """Three for scores up to 1, and for an error in its target's units as many as give the smallest four digits."""
+    """Scores up to 1 get three decimals. Others get enough to show four digits of the smallest."""
     sizes = [abs(arm["test_score"]) for arm in arms if arm["test_score"]]
     if not sizes or 0.1 <= max(sizes) <= 1:
         return 3

@@ -1,4 +1,4 @@
-"""Carrying out one repeat of one arm on one task."""
+"""Running one repeat of one arm on one task."""
 
 import math
 import time
@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
+from statistics import fmean
 from typing import Any, NamedTuple
 
 from syntapse.experiments import database, runner
@@ -13,6 +14,7 @@ from syntapse.experiments.comparison.arms import TUNE, Overrides, combinations, 
 from syntapse.experiments.comparison.measures import activity, learning_curve, outermost_subtrees
 from syntapse.experiments.comparison.plan import Trial
 from syntapse.experiments.comparison.records import Row
+from syntapse.experiments.comparison.retraining import retrained_scores
 from syntapse.experiments.config import Config, overridden
 from syntapse.experiments.executors import Executor
 from syntapse.experiments.records import Generation
@@ -24,7 +26,7 @@ from syntapse.interpreter import NetworkFailure
 
 
 class Tasks:
-    """Keeps the task that was loaded last, which the next arm mostly wants too."""
+    """Loads tasks, and caches the last one, since the next arm usually needs the same rows."""
 
     def __init__(self, source: Source | None) -> None:
         self._source = source
@@ -50,9 +52,9 @@ class _Tuning(NamedTuple):
     evaluations: int = 0
 
 
-def perform(folder: Path | None, tasks: Tasks, executor: Executor, order: tuple[Trial, str]) -> Row:
-    """The order has the hash that the trial's rows must have. A run that was begun in `folder` goes on."""
-    trial, digest = order
+def run_trial(folder: Path | None, tasks: Tasks, executor: Executor, planned: tuple[Trial, str]) -> Row:
+    """`planned` is a trial and the hash that its rows must have. If its run was begun in `folder`, it is resumed."""
+    trial, digest = planned
     entry, task = trial.entry, tasks.of(trial)
     if task.digest != digest:
         raise changed_data(entry.task)
@@ -68,7 +70,7 @@ def perform(folder: Path | None, tasks: Tasks, executor: Executor, order: tuple[
             seconds = max(time.perf_counter() - began, piloting + run.history[-1].seconds)
             keys = flattened(run.config.model_dump())
             tuned = {key: keys[key] for key in tuning.setting if tuning.matters}
-            return replace(row, seconds=seconds, tuned=tuned, **_results(run))
+            return replace(row, seconds=seconds, tuned=tuned, **_results(run, trial.fresh_seeds, executor))
     except (NoWinner, NetworkFailure) as failure:
         return replace(row, failure=str(failure))
 
@@ -111,16 +113,28 @@ def _tune(searches: _Searches, settings: list[Overrides], evaluations: int) -> _
     return _Tuning(settings[best.index(max(best))], len(set(best)) > 1, sum(pilot.evaluations for pilot in pilots))
 
 
-def _results(run: Run) -> Mapping[str, Any]:
+def _results(run: Run, fresh_seeds: list[int], executor: Executor) -> Mapping[str, Any]:
     summary, winner = run.summary(), run.candidate()
     if not math.isfinite(summary["test_score"]):
         raise NetworkFailure("The final score is not finite.")
     kept = ("test_score", "metric", "scored_on", "baseline", "validation_score", "fitness", "weights", "evaluations")
     results = {key: summary[key] for key in (*kept, "tree")}
-    results["subtrees"] = outermost_subtrees(winner.tree)
+    results["search_score"] = summary["test_score"]
+    results["retrained_scores"] = scores = retrained_scores(run, fresh_seeds, executor)
+    if scores:
+        results["test_score"] = _mean_score(scores, summary["baseline"])
+    results["subtrees"] = outermost_subtrees(winner.tree, run.config.search.fix)
     results["search"] = [[each.evaluations, each.best] for each in run.history if each.best is not None]
     if run.config.fitness is None:  # a user's function trains in its own way, which we can't repeat
         results["cycles"], results["updates"] = activity(winner)
         with suppress(NetworkFailure):  # a network may have no usable output until it is trained
-            results["learning"], results["training_seconds"] = learning_curve(winner)
+            results["learning"], results["training_seconds"] = learning_curve(winner, next(iter(fresh_seeds), None))
     return results
+
+
+def _mean_score(scores: list[float | None], baseline: float | None) -> float:
+    """A failed training scores the baseline if there is one, because leaving it out would reward an unstable tree."""
+    counted = [baseline if score is None else score for score in scores]
+    if not (known := [score for score in counted if score is not None]):
+        raise NetworkFailure("The winner failed from every fresh seed.")
+    return fmean(known)

@@ -21,6 +21,10 @@ def test_all_pairs_or_each_against_a_baseline():
     assert verdicts(made_up(scores, baseline="low")) == {("high", "low"): "better", ("near", "low"): "better"}
 
 
+def test_the_same_large_lead_in_every_repeat_is_better():
+    assert verdicts(made_up({"high": [1.0] * 5, "low": [0.5] * 5}, overlap=1 / 4)) == {("high", "low"): "better"}
+
+
 def test_a_smaller_error_is_better():
     comparison = made_up({"high": HIGH, "low": LOW}, metric="rmse")
     assert comparison.pairs[0].difference > 0 and comparison.pairs[0].verdict == "worse"

@@ -43,6 +43,23 @@ def test_scores_keep_their_digits_in_any_unit(scores, cell):
     assert tables(made_up({"a": scores}, metric="rmse").summary())[0].rows[0][1] == cell
 
 
+def test_the_searchs_own_score_stands_beside_the_retrained_one_in_every_format():
+    comparison = made_up({"a": [0.5, 0.7]}, search_score=0.987, retrained_scores=[0.25, None])
+    summary = comparison.summary()
+    for write in (formats.describe, formats.markdown, formats.latex):
+        assert all(text in write(summary) for text in ("as searched", "0.987", "2 fresh seeds", "2 of 4 trainings"))
+    assert (summary["retrains"], summary["arms"][0]["search_score"]) == (2, 0.987)
+    row = next(csv.DictReader(io.StringIO(formats.scores_csv(comparison.scores))))
+    assert [row[key] for key in ("search_score", "retrained_1", "retrained_2")] == ["0.987", "0.25", ""]
+
+
+def test_a_long_tally_shows_its_commonest_subtrees():
+    summary = made_up({"a": [0.5]}).summary()
+    summary["arms"][0]["picks"] = {"C": {"z_b": 3, "z_a": 1}, "M": {"n" * 99: 2, "x" * 30: 1, "n": 1}}
+    assert tables(summary)[1].rows == [["a", "C", "z_b: 3; z_a: 1"], ["a", "M", f"{'n' * 55}…: 2; 2 more"]]
+    assert formats.latex(summary).isascii()
+
+
 def test_a_comparison_with_no_score_yet_can_be_written():
     summary = made_up({"a": [None], "b": [None]}).summary()
     for write in (formats.describe, formats.markdown, formats.latex):

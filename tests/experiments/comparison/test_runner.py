@@ -1,5 +1,7 @@
 import shutil
 import sqlite3
+import subprocess
+import sys
 from contextlib import closing
 
 import pytest
@@ -36,6 +38,7 @@ def test_adding_repeats_and_arms_reruns_nothing(tmp_path):
         ({"repeats": 1}, "from 2 repeats to 1"),
         ({"arms": controls("z_b")}, "'s t z_a' on 'xor' would be dropped"),
         ({"training__epochs": 11}, "another training.epochs"),
+        ({"compare__retrains": 0, "repeats": 3}, "another compare.retrains"),
         ({"seed": 2, "repeats": 3}, "another seed"),
         ({"compare__tune": {"parameters.rate": [1, 2]}}, "another compare.tune"),
     ],
@@ -104,6 +107,25 @@ def test_it_goes_on_elsewhere_with_the_grammar_that_it_began_with(tmp_path):
         compare(load_config(config, {"repeats": 3}), here / "out")
     shutil.move(here, there := tmp_path / "there")
     assert outcome(resume_comparison(there / "out", {"task.table": str(there / "t.csv")})) == expected
+
+
+def test_looking_at_a_comparison_runs_none_of_the_code_that_it_names(tmp_path):
+    (code := tmp_path / "mine.py").write_text(
+        "from pathlib import Path\n"
+        "Path(__file__).with_name('ran').touch()\n"
+        "def rows(): return [[0, 0], [0, 1], [1, 0], [1, 1]] * 5, [0, 1, 1, 0] * 5\n"
+        "def size(candidate, task): return len(candidate.tree)\n"
+    )
+    compare(tiny(repeats=1, task={"function": f"{code}:rows"}, final=f"{code}:size"), tmp_path / "out")
+    (tmp_path / "ran").unlink()
+    looking = (
+        "import contextlib, syntapse, syntapse.cli\n"
+        "assert len(syntapse.open_comparison('out').summary()['scores']) == 2\n"
+        "for command in ('show', 'report'):\n"
+        "    with contextlib.suppress(SystemExit): syntapse.cli.main([command, 'out'])\n"
+    )
+    subprocess.run([sys.executable, "-c", looking], cwd=tmp_path, check=True, capture_output=True)
+    assert (tmp_path / "out" / "report.html").exists() and not (tmp_path / "ran").exists()
 
 
 def test_arms_with_different_metrics_are_refused_before_anything_is_written(tmp_path):

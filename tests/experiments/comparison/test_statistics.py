@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from syntapse.experiments.comparison.statistics import estimate, holm
+from syntapse.experiments.comparison.statistics import estimate, holm, paired_test
 
 
 @pytest.mark.parametrize("count", [2, 3, 10, 200])
@@ -39,7 +39,35 @@ def test_differences_with_no_spread():
     assert estimate([0.0] * 7) == (0, (0, 0), 1) and estimate([0.0]) == (0, None, 1)
     assert estimate([0.3]) == (0.3, None, None) and estimate([]) == (None, None, None)
     rounded_apart = [0.3 - 0.2, 0.8 - 0.7, 0.1]
-    assert estimate(rounded_apart).p == stats.binomtest(3, 3).pvalue
+    assert estimate(rounded_apart).p is None
+    assert paired_test(rounded_apart).p == pytest.approx(2 * stats.t.sf(math.sqrt(3), 2))
+    assert paired_test([0.0] * 7, 1 / 4, 1 / 30) == (0, (0, 0), 1) and paired_test([]) == (None, None, None)
+
+
+@pytest.mark.parametrize("step", [1 / 30, None])
+def test_one_more_row_in_each_of_six_resplits_is_no_evidence(step):
+    equal, improved = (paired_test([1 / 30] * 5 + [last / 30], 1 / 4, step) for last in (1, 5))
+    assert equal.p == pytest.approx(2 * stats.t.sf(1 / math.sqrt(1 / 6 + 1 / 4), 5))
+    assert equal.p > improved.p > 0.05 and equal.interval[0] < 0
+
+
+@pytest.mark.parametrize("overlap", [0, 1 / 4])
+def test_a_larger_lead_a_smaller_spread_or_more_repeats_never_raise_p(overlap):
+    rng = np.random.default_rng(0)
+    for _ in range(100):
+        spread = rng.integers(0, rng.integers(1, 6), 6) / 30
+        lead, spread = spread.mean() + rng.integers(3) / 30, spread - spread.mean()
+        stronger = [lead + spread + 1 / 30, lead + spread / 2, lead + 0 * spread, np.tile(lead + spread, 2)]
+        p = paired_test((lead + spread).tolist(), overlap, 1 / 30).p
+        assert all(paired_test(each.tolist(), overlap, 1 / 30).p <= p + 1e-12 for each in stronger)
+
+
+def test_equally_good_rules_that_seldom_disagree_are_seldom_told_apart():
+    rng, alarms = np.random.default_rng(1), 0
+    for _ in range(400):
+        gain = rng.choice([-1, 0, 1], 150, p=[0.02, 0.96, 0.02])
+        alarms += paired_test([rng.choice(gain, 30, replace=False).mean() for _ in range(6)], 1 / 4, 1 / 30).p < 0.05
+    assert alarms <= 20
 
 
 @pytest.mark.parametrize("seed", range(20))

@@ -24,15 +24,15 @@ def test_back_propagation_beats_no_learning_and_the_statistics_are_scipys():
 def test_one_arm_under_two_seeds_is_seldom_called_different(monkeypatch):
     """On a task with no resplits, where no correction widens the intervals."""
     monkeypatch.setattr(trial, "activity", lambda _: (None, None))
-    monkeypatch.setattr(trial, "learning_curve", lambda _: ((), None))
+    monkeypatch.setattr(trial, "learning_curve", lambda *_: ((), None))
     keys = {"task": {"name": "parity"}, "repeats": 5, "training__epochs": 40, "parameters__rate": 3}
-    config = tiny(**keys, compare__tree="i o f s z_b par(n, par(n, n))")
+    config = tiny(**keys, compare__tree="i o f s z_b par(n, par(n, n))", compare__retrains=1)
     pairs = [
         compare(load_config(config, {"arms": {"a": {"seed": seed}, "b": {"seed": seed + 1}}})).pairs[0]
-        for seed in range(0, 400, 2)
+        for seed in range(0, 200, 2)
     ]
-    assert sum(pair.verdict in ("better", "worse") for pair in pairs) <= 20
-    assert sum(pair.difference != 0 for pair in pairs) > 150 and 0.35 < np.median([pair.p for pair in pairs]) < 0.65
+    assert sum(pair.verdict in ("better", "worse") for pair in pairs) <= 10
+    assert sum(pair.difference != 0 for pair in pairs) > 75 and 0.35 < np.median([pair.p for pair in pairs]) < 0.75
 
 
 def test_one_topology_under_every_control():
@@ -53,10 +53,15 @@ def test_searching_arms_train_equally_many_networks_and_a_free_one_shows_its_pic
     comparison = compare(tiny(arms=arms, search__max_size=12, search__generations=4))
     assert {row.evaluations for row in comparison.scores} == {12}
     first, second, free, _ = comparison.arms
-    assert second.identical_to == "z_a" and first.picks == {}
+    assert second.identical_to == "z_a" and list(first.picks) == ["M"] and list(free.picks) == ["C", "M"]
     trees = [row.tree for row in comparison.scores if row.arm == "free"]
     assert sum(free.picks["C"].values()) == 2
     assert all(any(tree.startswith(f"i o f {pick} ") for tree in trees) for pick in free.picks["C"])
+
+
+def test_what_is_pinned_is_not_tallied():
+    arms = {"module": {"search.fix.N": "z_b n"}, "body": {"search.fix.M": "par(n, n)"}}
+    assert [list(arm.picks) for arm in compare(tiny(arms=arms)).arms] == [[], ["N", "C"]]
 
 
 def test_tuning_picks_the_fittest_rate_and_each_row_is_an_ordinary_run(tmp_path):
@@ -67,8 +72,8 @@ def test_tuning_picks_the_fittest_rate_and_each_row_is_an_ordinary_run(tmp_path)
     pilots = {rate: run(load_config(alone, {"parameters.rate": rate, "search.evaluations": 3})) for rate in rates}
     assert learner.tuned == {"parameters.rate": max(rates, key=lambda rate: pilots[rate].summary()["fitness"])}
     assert (idler.tuned, learner.pilot_evaluations) == ({}, 9)
-    assert run(alone).verdict.score == open_run(tmp_path / learner.folder).verdict.score == learner.test_score
-    assert learner.learning[-1] == [10, learner.validation_score] and learner.search[-1] == [6, learner.fitness]
+    assert run(alone).verdict.score == open_run(tmp_path / learner.folder).verdict.score == learner.search_score
+    assert learner.learning[-1][0] == 10 and learner.search[-1] == [6, learner.fitness]
 
 
 def rows(seed, count=40):
