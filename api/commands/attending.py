@@ -1,8 +1,10 @@
 """What long commands share: a default folder, a progress bar, and stopping on a signal."""
 
 import json
+import os
 import shlex
 import signal
+import subprocess
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stdout, suppress
@@ -16,7 +18,8 @@ Show = Callable[[str, float], None]
 """Is told how the work stands, in words and as the share that is done."""
 Summary = dict[str, Any]
 
-STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
+STOP_SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGBREAK") if hasattr(signal, name)]
+"""SIGBREAK is Ctrl-Break, which only Windows has."""
 
 
 @contextmanager
@@ -109,5 +112,6 @@ def _say_how_to_go_on(folder: Path) -> None:
 
     with suppress(OSError):
         if holds_run(folder):
-            command = shlex.join(["syntapse", "resume", str(folder)])
+            join = subprocess.list2cmdline if os.name == "nt" else shlex.join
+            command = join(["syntapse", "resume", str(folder)])
             print(f"Every finished generation is saved. Go on with: {command}", file=sys.stderr)

@@ -5,6 +5,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Generator, Sequence
 from pickle import PicklingError
+from threading import Lock
 from typing import Any, NamedTuple, Self, TypeVar
 
 import cloudpickle
@@ -15,6 +16,8 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 Chunk = list[tuple[int, Any]]
 """Items, or their results, each with its index."""
+ONE_AT_A_TIME = Lock()
+"""Threads of one Dask worker would only fight over the GIL, and a user's function need not be thread-safe."""
 
 
 class Executor:

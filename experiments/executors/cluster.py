@@ -3,43 +3,26 @@
 import pickle
 import time
 from collections import deque
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import suppress
-from functools import cached_property
 from queue import Empty, SimpleQueue
 from threading import Lock
 from typing import Any
 from uuid import uuid4
 
-from distributed import Client, KilledWorker, WorkerPlugin, get_worker
+import cloudpickle
+from distributed import Client, KilledWorker, get_worker
 
-from syntapse.experiments.executors.base import Chunk, Executor, Item, Reply, Result, Shipment, work
+from syntapse.experiments.executors import remote
+from syntapse.experiments.executors.base import Chunk, Executor, Item, Reply, Result, Shipment
 from syntapse.grammar.errors import InputError
 
 CHUNK_SECONDS = 0.2
 CONNECT_SECONDS = 5
 POLL_SECONDS = 0.5
-ONE_AT_A_TIME = Lock()
-"""Threads of one worker would only fight over the GIL, and a user's function need not be thread-safe."""
 
-
-class Delivery(WorkerPlugin):
-    """The scheduler hands a plugin to each worker once, and to every worker that joins later."""
-
-    def __init__(self, payload: bytes) -> None:
-        self.payload = payload
-
-    @cached_property
-    def function(self) -> Any:
-        return pickle.loads(self.payload)
-
-
-def work_on_delivery(name: str, chunk: bytes) -> Reply:
-    delivery = get_worker().plugins[name]
-    assert isinstance(delivery, Delivery)
-    with ONE_AT_A_TIME:
-        return work(delivery.function, pickle.loads(chunk))
+cloudpickle.register_pickle_by_value(remote)
 
 
 class Cluster(Executor):
@@ -55,10 +38,16 @@ class Cluster(Executor):
         self._patience = patience
         self._shipment: Shipment | None = None
         self._name = f"syntapse-{uuid4().hex}"
+        self._installation = remote.installation()
+        self._turn = Lock()
 
     def map(
         self, function: Callable[[Item], Result], items: Sequence[Item]
     ) -> Generator[tuple[int, Result], None, None]:
+        with self._turn:  # Threads that share the cluster would otherwise replace each other's function.
+            yield from self._map(function, items)
+
+    def _map(self, function: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[tuple[int, Result]]:
         finished: SimpleQueue[Any] = SimpleQueue()
         futures = []
         try:
@@ -70,6 +59,8 @@ class Cluster(Executor):
                     futures[-1].add_done_callback(finished.put)
                     running += 1
                 for reply in self._next_replies(finished):
+                    if isinstance(reply, str):
+                        raise InputError(reply)
                     running -= 1
                     shipment.note(reply)
                     yield from reply.results
@@ -85,27 +76,31 @@ class Cluster(Executor):
                 future.release()
 
     def close(self) -> None:
-        if self._shipment is not None and self._client.status == "running":
-            with suppress(OSError, ValueError):  # the workers drop the data while we leave
-                self._client.unregister_worker_plugin(self._name)
         self._client.close()
 
     def _deliver(self, function: Callable[[Any], Any]) -> Shipment:
         if self._shipment is None or self._shipment.function is not function:
+            if self._shipment is None:
+                self._client.register_plugin(remote.Cleanup(self._name, self._client.id), name=self._name)
             self._shipment = Shipment(function, CHUNK_SECONDS)
-            self._client.register_plugin(Delivery(self._shipment.payload), name=self._name)
+            self._client.register_plugin(remote.Delivery(self._shipment.payload, self._installation), name=self._name)
         return self._shipment
 
     def _submit(self, chunk: Chunk) -> Any:
+        def evaluate(name: str, items: bytes) -> Any:
+            """Dask sends a local function as code, so it needs no Syntapse to arrive."""
+            worker: Any = get_worker()
+            return worker.plugins[name].work(items, worker.address)
+
         # As bytes, since Dask would search the trees for tasks of its own.
-        return self._client.submit(work_on_delivery, self._name, pickle.dumps(chunk), pure=False)
+        return self._client.submit(evaluate, self._name, pickle.dumps(chunk), pure=False)
 
     def _workers(self) -> int:
         if self._client.status != "running":
             raise ConnectionError("the scheduler has gone.")
         return len(self._client.nthreads())
 
-    def _next_replies(self, finished: SimpleQueue[Any]) -> list[Reply]:
+    def _next_replies(self, finished: SimpleQueue[Any]) -> list[Reply | str]:
         staffed = time.monotonic()
         while time.monotonic() - staffed < self._patience:
             with suppress(Empty):

@@ -10,15 +10,17 @@ import signal
 import subprocess
 import sys
 from collections import Counter, deque
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import suppress
-from queue import SimpleQueue
+from queue import Empty, SimpleQueue
+from threading import Lock
 from typing import IO, cast
 
 from syntapse.experiments.executors.base import Chunk, Executor, Item, Reply, Result, Shipment
 from syntapse.experiments.executors.worker import listen, send, serve
 
 CHUNK_SECONDS = 0.05
+POLL_SECONDS = 0.1
 DEATHS = 3
 """An item that this many workers died on is taken for the cause."""
 STARTING = -1
@@ -35,7 +37,9 @@ class Worker:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             env=os.environ | ONE_THREAD | {"PYTHONPATH": os.pathsep.join(sys.path)},
-            start_new_session=True,  # Ctrl-C is for the parent alone
+            # Ctrl-C is for the parent alone. The first option is for POSIX, and the second for Windows.
+            start_new_session=True,
+            creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
         )
         self.chunk: Chunk | None = []
         """None when idle, and empty while starting."""
@@ -64,6 +68,7 @@ class Worker:
 class LocalWorkers(Executor):
     def __init__(self, count: int) -> None:
         self._count = count
+        self._turn = Lock()
         self._replies: SimpleQueue[tuple[Worker, bytes | None]] = SimpleQueue()
         self._workers = [Worker(self._replies) for _ in range(count)]
         self._shipment: Shipment | None = None
@@ -71,6 +76,10 @@ class LocalWorkers(Executor):
     def map(
         self, function: Callable[[Item], Result], items: Sequence[Item]
     ) -> Generator[tuple[int, Result], None, None]:
+        with self._turn:  # Threads that share the workers would otherwise get each other's results.
+            yield from self._map(function, items)
+
+    def _map(self, function: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[tuple[int, Result]]:
         if self._shipment is None or self._shipment.function is not function:
             self._shipment = Shipment(function, CHUNK_SECONDS)
         waiting = deque(enumerate(items))
@@ -78,7 +87,7 @@ class LocalWorkers(Executor):
         try:
             while waiting or any(worker.chunk for worker in self._workers):
                 self._hand_out(self._shipment, waiting, deaths)
-                worker, message = self._replies.get()
+                worker, message = self._next_reply()
                 if worker not in self._workers:
                     continue
                 if message is None:
@@ -97,6 +106,12 @@ class LocalWorkers(Executor):
     def close(self) -> None:
         while self._workers:
             self._dismiss(self._workers[-1])
+
+    def _next_reply(self) -> tuple[Worker, bytes | None]:
+        """On Windows, Ctrl-C doesn't interrupt a wait that has no timeout."""
+        while True:
+            with suppress(Empty):
+                return self._replies.get(timeout=POLL_SECONDS)
 
     def _hand_out(self, shipment: Shipment, waiting: deque[tuple[int, Item]], deaths: Counter[int]) -> None:
         while len(self._workers) < self._count:

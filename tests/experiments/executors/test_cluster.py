@@ -22,12 +22,13 @@ LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127
 
 
 class Dask:
-    def __init__(self, folder):
+    def __init__(self, folder, prelude="pass"):
         self.folder, self.processes = folder, []
+        self.program = f"import runpy, sys; {prelude}; runpy.run_module('dask', run_name='__main__')"
         self.scheduler = self.start("scheduler", "--port", "0")
 
     def start(self, *arguments):
-        command = [sys.executable, "-m", "dask", *arguments, *LOOPBACK, "--scheduler-file", "scheduler.json"]
+        command = [sys.executable, "-c", self.program, *arguments, *LOOPBACK, "--scheduler-file", "scheduler.json"]
         environment = os.environ | {"DASK_DISTRIBUTED__SCHEDULER__ALLOWED_FAILURES": "1"}
         self.processes.append(subprocess.Popen(command, cwd=self.folder, env=environment, stderr=subprocess.DEVNULL))
         return self.processes[-1]
@@ -46,15 +47,18 @@ class Dask:
         wait_until(lambda: len(executor._client.nthreads()) == count)
         return alive
 
+    def stop(self):
+        for process in self.processes:
+            process.kill()
+            process.wait()
+
 
 @pytest.fixture(scope="module")
 def dask(tmp_path_factory):
     started = Dask(tmp_path_factory.mktemp("dask"))
     started.add_worker()
     yield started
-    for process in started.processes:
-        process.kill()
-        process.wait()
+    started.stop()
 
 
 def test_a_cluster_gives_what_one_process_does_though_a_worker_joins_late_and_another_is_killed(dask, tmp_path):
@@ -100,6 +104,36 @@ def test_data_reaches_each_worker_once_and_an_error_comes_back(dask):
         assert len(set(results)) == 30 and len({pid for pid, _ in results}) == 2
         with pytest.raises(InputError, match="ZeroDivisionError"):
             run(small(), fitness=lambda candidate: 1 / 0, executor=executor)
+
+
+def test_a_worker_with_another_syntapse_is_named(dask):
+    with open_executor(scheduler=dask.address) as executor:
+        dask.staff(executor, 2)
+        executor._installation = "0.0.1"
+        with pytest.raises(InputError, match=r"worker at tcp.* has Syntapse .*, and this machine has 0\.0\.1"):
+            run(small(), executor=executor)
+
+
+def test_a_killed_client_leaves_nothing_and_a_worker_without_syntapse_joins_and_is_named(tmp_path):
+    def ours(dask_worker):  # On the scheduler, Dask passes the scheduler under this name.
+        plugins = [*dask_worker.plugins, *getattr(dask_worker, "worker_plugins", [])]
+        return [name for name in plugins if name.startswith("syntapse")]
+
+    bare = Dask(tmp_path, "sys.modules['syntapse'] = None")
+    try:
+        script = f"import syntapse; list(syntapse.open_executor(scheduler={bare.address!r}).map(abs, [1]))"
+        bare.processes.append(client := subprocess.Popen([sys.executable, "-c", script]))
+        with open_executor(scheduler=bare.address) as executor:
+            wait_until(lambda: len(executor._client.run_on_scheduler(ours)) == 2)
+            client.kill()
+            wait_until(lambda: not executor._client.run_on_scheduler(ours))
+            bare.add_worker()
+            with pytest.raises(InputError, match=r"worker at tcp.* lacks a package.*needs Syntapse"):
+                run(small(), executor=executor)
+        with open_executor(scheduler=bare.address) as executor:
+            wait_until(lambda: list(executor._client.run(ours).values()) == [[]])
+    finally:
+        bare.stop()
 
 
 def test_a_fitness_that_kills_its_workers_ends_the_run(dask):
