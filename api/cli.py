@@ -45,3 +45,10 @@ def main(arguments: list[str] | None = None) -> None:
             raise
         print(f"error: {error}", file=sys.stderr)
         sys.exit(2 if isinstance(error, InputError) else 1)
+    except ArithmeticError as error:
+        from syntapse.interpreter import NetworkFailure
+
+        if not isinstance(error, NetworkFailure):
+            raise
+        print(f"error: The network gives no result: {error}.", file=sys.stderr)
+        sys.exit(2)

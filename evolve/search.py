@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import lru_cache
-from itertools import count
+from itertools import count, islice
 from random import Random
 from typing import NamedTuple
 
@@ -45,16 +45,23 @@ class Search:
         self._starting = [Child(self._space.admit(text), Origin("start")) for text in settings.start]
         self._job = lru_cache(maxsize=1024)(self._new_job)  # a converged population breeds the same trees often
 
-    def step(self, state: State, evaluate: Evaluate) -> State:
+    def step(
+        self, state: State, evaluate: Evaluate, batch: int | None = None, stop: Callable[[], bool] = lambda: False
+    ) -> State:
+        """Breeds and evaluates `batch` children at a time, or all at once. `stop` may end it after any batch."""
         elite, contestants = self._select(state)
-        brood = self._brood(state, contestants, self._settings.population - len(elite))
-        evaluations = evaluate(list({job.seed: job for _, job in brood}.values()))
+        children = self._brood(state, contestants, self._settings.population - len(elite))
         generation, ids = state.generation + 1, count(state.born + 1)
-        born = [
-            Individual(next(ids), generation, child.tree, child.origin, job.seed, evaluations[job.seed])
-            for child, job in brood
-            if job.seed in evaluations
-        ]
+        born: list[Individual] = []
+        while brood := list(islice(children, batch)):
+            evaluations = evaluate(list({job.seed: job for _, job in brood}.values()))
+            born += [
+                Individual(next(ids), generation, child.tree, child.origin, job.seed, evaluations[job.seed])
+                for child, job in brood
+                if job.seed in evaluations
+            ]
+            if stop():
+                break
         return State(generation, (*elite, *born), state.born + len(born))
 
     def _select(self, state: State) -> tuple[list[Individual], list[Contestant]]:
@@ -64,21 +71,21 @@ class Search:
         contestants = [Contestant(each.evaluation.rank, each) for each in state.population]
         return [each.individual for each in selection.selBest(contestants, self._settings.elite)], contestants
 
-    def _brood(self, state: State, parents: Sequence[Contestant], size: int) -> list[tuple[Child, Job]]:
+    def _brood(self, state: State, parents: Sequence[Contestant], size: int) -> Iterator[tuple[Child, Job]]:
         rng = Random(f"{self._seed}/{state.generation}")
         evolving = parents and self._settings.strategy == "evolve"
         children = self._offspring(parents, rng) if evolving else self._strangers(rng)
-        brood = [] if parents else [(child, self._job(child.tree)) for child in self._starting]
-        living = {each.seed for each in state.population} | {job.seed for _, job in brood}
-        while len(brood) < size:
+        starting = [] if parents else [(child, self._job(child.tree)) for child in self._starting]
+        living = {each.seed for each in state.population} | {job.seed for _, job in starting}
+        yield from starting
+        for _ in range(size - len(starting)):
             for _ in range(1 + REDRAWS):
                 child = next(children)
                 job = self._job(child.tree)
                 if job.seed not in living:
                     break
             living.add(job.seed)
-            brood.append((child, job))
-        return brood
+            yield child, job
 
     def _new_job(self, tree: Tree) -> Job:
         """The seed doesn't depend on what is pinned, so searches that differ only there start from equal weights."""

@@ -22,13 +22,14 @@ SHIPPED = Path(__file__).parent / "configs"
 BUDGETS = ("generations", "seconds", "evaluations")
 MAX_BYTES = 1_000_000
 PATTERNS = 20_000
+MAX_EPOCHS = 1_000_000_000
 
 
 class Training(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
-    epochs: int | None = Field(default=None, ge=0)
-    refit_epochs: int | None = Field(default=None, ge=0)
+    epochs: int | None = Field(default=None, ge=0, le=MAX_EPOCHS)
+    refit_epochs: int | None = Field(default=None, ge=0, le=MAX_EPOCHS)
     batch: int | None = Field(default=None, ge=1)
     rows: int | None = Field(default=None, ge=1)
     folds: int | None = Field(default=None, ge=1)
@@ -147,7 +148,7 @@ def parse_overrides(assignments: Iterable[str]) -> dict[str, Any]:
             raise InputError(f"--set {assignment}: write KEY=VALUE, as in --set search.workers=1.")
         try:
             overrides[key] = tomllib.loads(f"value = {value}")["value"]
-        except tomllib.TOMLDecodeError:
+        except ValueError:  # It isn't TOML, or it is an integer of thousands of digits.
             overrides[key] = value or None
     return overrides
 
@@ -174,7 +175,7 @@ def _read(path: Path) -> Config:
         keys = tomllib.loads(text)
     except UnicodeDecodeError as error:
         raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
-    except tomllib.TOMLDecodeError as error:
+    except ValueError as error:
         raise InputError(
             f"{path} is not valid TOML: {error}. Text needs quotes, decimals a point, and a path with "
             "backslashes single quotes."

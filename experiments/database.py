@@ -4,11 +4,12 @@ import os
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
-from pathlib import Path
+from pathlib import Path, PurePath
+from urllib.parse import quote
 
 from syntapse.grammar.errors import InputError, suggestion
 
-FORMAT = 1
+FORMAT = 2
 APPLICATION_ID = int.from_bytes(b"Synt")
 DATABASE = "run.sqlite"
 LOCK = "writer.lock"
@@ -17,16 +18,33 @@ SUMMARY = "summary.json"
 CACHE_KIB = 1024
 
 
+def address(path: PurePath, mode: str) -> str:
+    """Slashes are escaped too, or SQLite would take the server of a Windows UNC path for a host, and refuse it."""
+    return f"file:{quote(os.fsencode(path), safe='')}?mode={mode}"
+
+
 def connect(path: Path | None, mode: str = "rw") -> sqlite3.Connection:
     """With no path, a private database that spills to a temporary file and is gone when closed."""
-    address = f"{path.absolute().as_uri()}?mode={mode}" if path else ""
-    connection = sqlite3.connect(address, uri=True, isolation_level=None, check_same_thread=False)
+    uri = address(path.absolute(), mode) if path else ""
+    connection = sqlite3.connect(uri, uri=True, isolation_level=None, check_same_thread=False)
     try:
         connection.execute(f"PRAGMA cache_size = -{CACHE_KIB}")
     except sqlite3.Error:
         connection.close()
         raise
     return connection
+
+
+def _reader(folder: Path) -> sqlite3.Connection:
+    """Leaves the folder as it is, and needs no right to write to it."""
+    if (folder / f"{DATABASE}-wal").exists():
+        return connect(folder / DATABASE, "ro")  # Any other connection would move the log into the database.
+    try:
+        return connect(folder / DATABASE)  # A read-only one would leave behind the log files that it makes.
+    except sqlite3.OperationalError as error:
+        if error.sqlite_errorname not in ("SQLITE_READONLY_DIRECTORY", "SQLITE_CANTOPEN"):
+            raise
+        return connect(folder / DATABASE, "ro&immutable=1")  # It wants a log, and the folder is read-only.
 
 
 @contextmanager
@@ -45,7 +63,7 @@ def holds_run(folder: Path) -> bool:
     """A run that was killed before its first transaction left an empty database, which is no run."""
     if not (folder / DATABASE).is_file():
         return False
-    with worded(folder), closing(connect(folder / DATABASE)) as connection:
+    with worded(folder), closing(_reader(folder)) as connection:
         return bool(connection.execute("SELECT count(*) FROM sqlite_master").fetchone()[0])
 
 
@@ -63,12 +81,17 @@ def refuse_to_overwrite(folder: Path) -> None:
 
 def open_existing(folder: Path) -> sqlite3.Connection:
     if not holds_run(folder):
+        if (folder / DATABASE).is_file():
+            raise InputError(
+                f"{folder} holds no run: its {DATABASE} is empty, as when a run is killed at its very start. "
+                f"Start again with `syntapse run CONFIG --out {folder}`."
+            )
         inside = sorted(str(each.parent) for each in folder.glob(f"*/{DATABASE}"))
         beside = (each.parent.name for each in folder.parent.glob(f"*/{DATABASE}"))
         hint = f" Name a folder in it, such as {inside[-1]}." if inside else suggestion(folder.name, beside)
         raise InputError(f"{folder} holds no run.{hint or f' Start one with `syntapse run CONFIG --out {folder}`.'}")
     with worded(folder):
-        connection = connect(folder / DATABASE)
+        connection = _reader(folder)
         owner, version = connection.execute("SELECT * FROM pragma_application_id, pragma_user_version").fetchone()
     if owner == APPLICATION_ID and version <= FORMAT:
         return connection

@@ -17,6 +17,10 @@ from syntapse.experiments.scoring import Order, Scored, Scorer
 Progress = Callable[[Generation, float], object]
 """Hears of each generation once it is stored, with the share of the budget that is spent."""
 
+BATCH = 512
+"""Under a time budget, at least so many children are bred between two looks at the clock."""
+BATCH_PER_WORKER = 32
+
 
 def deadline_in(seconds: float, settings: SearchConfig) -> float:
     """When workers abandon their training. A cluster's are never told, as their clocks may differ from ours."""
@@ -40,8 +44,10 @@ class Experiment:
 
     def pursue(self, search: Search, progress: Progress | None) -> None:
         state = self._run.state()
+        workers = self._settings.workers or cores()
+        batch = max(BATCH, BATCH_PER_WORKER * workers) if self._settings.seconds else None
         while ending(self._settings, self._latest, self._store) is None:
-            state = search.step(state, self._evaluate)
+            state = search.step(state, self._evaluate, batch, self._out_of_time)
             generation = self._commit(state)
             if progress is not None:
                 progress(generation, min(1.0, max(spent(self._settings, generation, self._store).values())))
@@ -73,11 +79,15 @@ class Experiment:
         self._began = self._began or time.perf_counter()
         return self._earlier_seconds + time.perf_counter() - self._began
 
+    def _out_of_time(self) -> bool:
+        limit = searching_seconds(self._settings, self._latest)
+        return limit is not None and self._seconds() >= limit
+
     def _evaluate(self, jobs: list[Job]) -> dict[int, Evaluation]:
         known = self._store.evaluations([job.seed for job in jobs])
-        new = [job for job in jobs if job.seed not in known]
+        new = [job for job in jobs if job.seed not in known and job.seed not in self._fresh]
         if self._settings.evaluations is not None:
-            del new[self._settings.evaluations - self._evaluated :]
+            del new[self._settings.evaluations - self._evaluated - len(self._fresh) :]
         if self._settings.seconds is None:
             new.sort(key=lambda job: -len(job.tree))  # small ones last, so that workers finish together
         elif self._began is None and new:
@@ -86,7 +96,7 @@ class Experiment:
             del new[:workers]
         limit = searching_seconds(self._settings, self._latest)
         self._score(new, limit or math.inf)
-        return known | self._fresh
+        return known | {job.seed: self._fresh[job.seed] for job in jobs if job.seed in self._fresh}
 
     def _score(self, jobs: list[Job], until: float) -> None:
         """Local workers give up by themselves. Leaving them early would end their processes."""

@@ -31,6 +31,14 @@ def load_engine(run: Run) -> None:
         Candidate(job, run.builder, run.problem).as_it_stands.predict(run.problem.train.inputs[:1])
 
 
+def keep_winner(run: Run) -> None:
+    """Trains and stores the winner if the search didn't, so that using it needs neither the rows nor any code."""
+    winner = run.winner
+    if run.store.state(winner.seed) is None:
+        with suppress(NetworkFailure):  # A user's fitness may favour a network that can't learn the task's own rows.
+            run.store.keep_state(winner.seed, run.candidate(winner.id).network.state())
+
+
 def make_model(run: Run, executor: Executor) -> None:
     """Members far worse than the winner, or not trained in time, are left out. With none, it is the searched winner."""
     began, picked = time.perf_counter(), run.picked

@@ -10,6 +10,8 @@ from typing import Any, Self
 
 import numpy as np
 
+from syntapse.experiments.checksums import model_checksum
+from syntapse.experiments.model_json import FORMAT, read_model
 from syntapse.experiments.tasks.config import Format
 from syntapse.experiments.tasks.encoding import Classes, Encoding
 from syntapse.experiments.tasks.metrics import Array
@@ -17,7 +19,6 @@ from syntapse.grammar.errors import InputError
 from syntapse.grammar.spec import Spec
 from syntapse.interpreter import Network
 
-FORMAT = 1
 INPUTS_AT_ONCE = 2**22
 """Rows are encoded a slice at a time, since a column of categories may become hundreds of inputs."""
 
@@ -85,42 +86,30 @@ class Model:
         return self.encoding.target.decode(np.concatenate(outputs), self.spec.bounded)
 
     def to_json(self) -> str:
-        return json.dumps(
-            {
-                "format": FORMAT,
-                "encoding": self.encoding.to_data(),
-                "spec": json.loads(self.spec.to_json()),
-                "seed": self.seed,
-                "dtype": self.dtype,
-                "state": {name: values.tolist() for name, values in self.state.items()},
-            }
-        )
+        data = {
+            "format": FORMAT,
+            "encoding": self.encoding.to_data(),
+            "spec": json.loads(self.spec.to_json()),
+            "seed": self.seed,
+            "dtype": self.dtype,
+            "state": {name: values.tolist() for name, values in self.state.items()},
+        }
+        return json.dumps(data | {"checksum": model_checksum(data)})
 
     @classmethod
     def from_json(cls, text: str | bytes) -> Self:
-        try:
-            data = json.loads(text)
-            if data["format"] > FORMAT:
-                raise InputError(f"The model has format {data['format']}, which needs a newer Syntapse.")
-            state = {name: np.array(values, data["dtype"]) for name, values in data["state"].items()}
-            encoding, spec = Encoding.from_data(data["encoding"]), Spec.from_json(json.dumps(data["spec"]))
-            model = cls(encoding, spec, state, int(data["seed"]))
-        except InputError:
-            raise
-        except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
-            cause = f"it has no {error}" if isinstance(error, KeyError) else error
-            raise InputError(f"This is not a model that `syntapse export --json` wrote: {cause}.") from error
-        if (len(spec.ports("input")), len(spec.ports("output"))) != (encoding.width, encoding.target.width):
-            raise InputError("The model is damaged: its encoding doesn't fit its network.")
-        return model
+        return cls(*read_model(text))
 
 
-def load_model(path: str | PathLike[str], individual: int | None = None) -> Model:
-    """From an exported JSON file, or from a run's folder: its winner, unless another individual is named."""
+def load_model(path: str | PathLike[str], individual: int | None = None, *, trust_code: bool = False) -> Model:
+    """From an exported JSON file, or from a run's folder: its winner, unless another individual is named.
+
+    `trust_code` lets the folder's task function run, if an individual has to be trained again.
+    """
     if not Path(path).is_file():
         from syntapse.experiments.runs import open_run
 
-        with open_run(path) as run:
+        with open_run(path, trust_code=trust_code) as run:
             return run.model(individual)
     if individual is not None:
         raise InputError(f"{path} holds one model. To choose an individual, give the run's folder.")

@@ -21,15 +21,17 @@ from syntapse.experiments.config import BUDGETS, Config, ConfigSource, load_conf
 from syntapse.experiments.effort import settled
 from syntapse.experiments.executors import Executor, cores, open_executor
 from syntapse.experiments.experiment import Experiment, Progress
-from syntapse.experiments.finishing import load_engine, make_model
+from syntapse.experiments.finishing import keep_winner, load_engine, make_model
 from syntapse.experiments.records import TaskFacts
 from syntapse.experiments.refitting import decision_factors
+from syntapse.experiments.resampling import most_folds
 from syntapse.experiments.runs import Run, open_run
 from syntapse.experiments.scoring import (
     Candidate,
     Final,
     Fitness,
     Scorer,
+    Verdict,
     function_name,
     held_out_verdict,
     judge,
@@ -37,7 +39,7 @@ from syntapse.experiments.scoring import (
     validation_fitness,
 )
 from syntapse.experiments.store import Store, new_store, old_store
-from syntapse.experiments.tasks import Source, Task, load_task
+from syntapse.experiments.tasks import Problem, Source, Task, load_task
 from syntapse.experiments.tasks.decision import with_factors
 from syntapse.grammar import Grammar, load_grammar
 from syntapse.grammar.errors import InputError
@@ -81,11 +83,12 @@ def run(
         functions = _functions(config, fitness, final)
         began = time.perf_counter()
         task = task or load_task(config.task, config.seed, source)
+        config, notes = _with_possible_folds(config, task.problem)
         config = load_config(config, settled(config, task.problem))
         facts = {
             "config": config.model_dump(mode="json"),
             "grammar": grammar.sources,
-            "task": TaskFacts.of(task)._asdict(),
+            "task": TaskFacts.of(task)._replace(notes=[*task.notes, *notes])._asdict(),
             "functions": _names(config, fitness, final),
             "environments": [_circumstances(config)],
         }
@@ -123,6 +126,21 @@ def resume(
     return open_run(folder, task)
 
 
+def _with_possible_folds(config: Config, problem: Problem) -> tuple[Config, list[str]]:
+    """Lowers `training.folds` to what the split allows, with a note that says so."""
+    asked, most = config.training.folds or 1, most_folds(problem)
+    if asked <= most:
+        return config, []
+    if problem.validation is problem.train:
+        reason = "no rows are held out for validation"
+    elif most == 1:
+        reason = "other rows can't take the place of these validation rows"
+    else:
+        reason = "every row has then validated once"
+    note = f"training.folds is {asked}, but the search used {most}, as {reason}."
+    return load_config(config, {"training.folds": most}), [note]
+
+
 def _carry_out(
     run: Run,
     search: Search,
@@ -141,11 +159,12 @@ def _carry_out(
             load_engine(run)
         scorer = Scorer(run.builder, run.problem, fitness, settings.max_weights)
         Experiment(run, scorer, executor, loading).pursue(search, progress)
+        keep_winner(run)
         if settings.makes_model and run.making is None:
             make_model(run, executor)
         if run.verdict is None:
             factors = decision_factors(run)
-            verdict = judge(final, _examinee(run), replace(task, problem=with_factors(task.problem, factors)))
+            verdict = _verdict(run, final, replace(task, problem=with_factors(task.problem, factors)))
             run.store.note(decision=factors, verdict={"picked": run.picked, **verdict._asdict()})
     except NetworkFailure as failure:
         raise InputError(f"The winner failed its final test: {failure.reason}. Are some test rows extreme?") from None
@@ -153,6 +172,14 @@ def _carry_out(
         if run.folder is not None:
             with suppress(InputError, OSError):  # no winner yet, or no room: the database has it all
                 database.write_whole(run.folder / database.SUMMARY, json.dumps(run.summary(), indent=2) + "\n")
+
+
+def _verdict(run: Run, final: Final, task: Task) -> Verdict:
+    """The task's metric says nothing of a network that never saw a target, so its fitness is reported instead."""
+    if final is held_out_verdict and not run.spec().ports("target"):
+        rows = "training" if task.problem.validation is task.problem.train else "validation"
+        return Verdict(run.winner.evaluation.fitness, "fitness", rows)
+    return judge(final, _examinee(run), task)
 
 
 def _examinee(run: Run) -> Candidate:

@@ -16,14 +16,14 @@ from syntapse.experiments.model import Model
 from syntapse.experiments.picking import front, picked
 from syntapse.experiments.records import Generation, Making, TaskFacts
 from syntapse.experiments.resampling import thinned
-from syntapse.experiments.scoring import Builder, Candidate, Verdict, Weights
+from syntapse.experiments.scoring import Builder, Candidate, Verdict, Weights, misfit
 from syntapse.experiments.store import Store
 from syntapse.experiments.tasks import Encoding, Problem, Task, load_task
 from syntapse.experiments.tasks.decision import with_factors
 from syntapse.experiments.tasks.text import counted
 from syntapse.grammar import Grammar, Spec, Tree
 from syntapse.grammar.errors import InputError
-from syntapse.interpreter import Network
+from syntapse.interpreter import Network, NetworkFailure
 
 PAGE = 1000
 
@@ -32,9 +32,12 @@ class NoWinner(InputError):
     """Every network failed."""
 
 
-def open_run(folder: str | os.PathLike[str], task: Task | None = None) -> "Run":
-    """`task` is needed only to retrain a network, and only if the run's rows came from memory."""
-    return Run(Store(open_existing(Path(folder)), Path(folder)), task)
+def open_run(folder: str | os.PathLike[str], task: Task | None = None, *, trust_code: bool = False) -> "Run":
+    """The rows are needed only to train a network again. Give `task` if they came from memory.
+
+    If they came from a function that the folder names, it is run only with `trust_code`.
+    """
+    return Run(Store(open_existing(Path(folder)), Path(folder)), task, trust_code=trust_code)
 
 
 class Run:
@@ -44,13 +47,16 @@ class Run:
     others. With its id, they are its own, as the search trained it.
     """
 
-    def __init__(self, store: Store, task: Task | None = None, grammar: Grammar | None = None) -> None:
+    def __init__(
+        self, store: Store, task: Task | None = None, grammar: Grammar | None = None, *, trust_code: bool = False
+    ) -> None:
         if store.fact("comparison") is not None:
             raise InputError(f"{store.folder} holds a comparison. Its runs are in {store.folder}/runs/TASK/ARM/REPEAT.")
         self.store = store
         self.folder = store.folder
         self._task = task
         self._grammar = grammar
+        self._trust_code = trust_code
         self._picked: dict[int, list[int]] = {}
 
     def __enter__(self) -> Self:
@@ -82,6 +88,11 @@ class Run:
     def task(self) -> Task:
         """Loaded again if need be, and refused if its rows are not those that the run began with."""
         if self._task is None:
+            if self.config.task.function is not None and not self._trust_code:
+                raise InputError(
+                    f"The run's rows come from the function {self.config.task.function!r}, and a folder's code is "
+                    "run only on request. If you trust it, add --trust-code, or in Python trust_code=True."
+                )
             self._task = load_task(self.config.task, self.config.seed)
         self.check(self._task)
         return self._task
@@ -170,7 +181,7 @@ class Run:
         return self.store.evaluations_by_individual()
 
     def population(self, generation: int) -> list[Individual]:
-        if found := self.store.generations(generation, generation):
+        if abs(generation) < 2**63 and (found := self.store.generations(generation, generation)):
             return self.store.individuals(found[0].population, self.grammar.parse)
         raise InputError(f"The run has no generation {generation}. It has {len(self.history)}, counted from 1.")
 
@@ -207,19 +218,28 @@ class Run:
         return candidate
 
     def weights(self, id: int | None = None) -> Weights:
-        """As stored, if it was ever the best so far. Any other network is trained again from its seed."""
+        """As stored, if it is the winner or was ever the best so far. Any other is trained again from its seed."""
         if id is None and self.making:
             return self.store.model_state()
         individual = self.individual(id)
         if failure := individual.evaluation.failure:
             raise InputError(f"Individual {individual.id} has no trained network: {failure}.")
-        return self.store.state(individual.seed) or self.candidate(individual.id).network.state()
+        if stored := self.store.state(individual.seed):
+            return stored
+        if not self.builder.network(self.spec(individual.id), individual.seed).state():
+            return {}  # It has no lasting memory, so there was nothing to store.
+        try:
+            return self.candidate(individual.id).network.state()
+        except NetworkFailure as error:
+            raise InputError(f"Individual {individual.id} can't be trained on the task: {error.reason}.") from None
 
     def network(self, id: int | None = None) -> Network:
         id = self._held(id)
         return self.builder.network(self.spec(id), self._seed(id), self.weights(id))
 
     def model(self, id: int | None = None) -> Model:
+        if reason := misfit(self.spec(id), self.task_facts.inputs, self.task_facts.outputs):
+            raise InputError(f"The network is no model of the task: {reason}. Use `open_run(folder).network()`.")
         id = self._held(id)
         encoding = with_factors(self.encoding, self.store.fact("decision"))
         return Model(encoding, self.spec(id), self.weights(id), self._seed(id))

@@ -1,3 +1,5 @@
+-- These are the tables of format 1. `Store` adds a last column, `checksum`, to each, which makes format 2.
+
 CREATE TABLE facts (
     name TEXT PRIMARY KEY,
     value TEXT NOT NULL  -- JSON

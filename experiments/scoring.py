@@ -49,6 +49,15 @@ class Builder:
         return network
 
 
+def misfit(spec: Spec, inputs: int, outputs: int | None) -> str | None:
+    """Why a network doesn't have the shape of a task, or None if it does. It may do without targets."""
+    for port, wanted in (("input", inputs), ("output", outputs), ("target", outputs)):
+        found = len(spec.ports(port))
+        if wanted not in (None, found) and (found or port != "target"):
+            return f"the task needs {wanted} {port} nodes, and the grammar made {found}"
+    return None
+
+
 class OutOfTime(Exception):
     """The deadline has passed, and the training is abandoned."""
 
@@ -83,10 +92,13 @@ class Candidate:
 
     @property
     def network(self) -> Network:
-        """Trained on the training rows, as the config says."""
+        """Trained on the training rows, as the config says. One with no target nodes is shown only their inputs."""
         if not self.trained:
             self.keep_time()
-            inputs, targets = self.problem.train.inputs, self.problem.targets(self.spec.bounded)
+            supervised = bool(self.spec.ports("target"))
+            if reason := misfit(self.spec, self.problem.inputs, self.problem.outputs if supervised else None):
+                raise NetworkFailure(reason)
+            inputs, targets = self.problem.train.inputs, self.problem.targets(self.spec.bounded) if supervised else None
             epochs = self.training.epochs_on(len(inputs))
             self.as_it_stands.train(inputs, targets, epochs, self.training.batch, pause=self.keep_time)
             self.trained = True
@@ -128,6 +140,10 @@ Final = Callable[[Candidate, Task], float | Verdict]
 
 def validation_fitness(candidate: Candidate) -> Rating:
     """The metric on the validation rows. Counting right answers gives few distinct values, so a loss is added."""
+    if not candidate.spec.ports("target"):
+        raise NetworkFailure(
+            'a network with no target nodes needs a fitness function of yours: set fitness = "FILE.py:NAME"'
+        )
     problem = candidate.problem
     score = problem.score(candidate.network.predict(problem.validation.inputs), candidate.spec.bounded)
     penalty = LOSS_SHARE * score.loss if problem.classification else 0

@@ -8,6 +8,7 @@ from typing import Annotated
 from typer import Option
 
 from syntapse.commands.predict import Individual, Saved
+from syntapse.commands.run import TrustCode
 
 
 def export(
@@ -15,6 +16,7 @@ def export(
     onnx: Annotated[Path | None, Option(metavar="FILE", help="Write ONNX, with the preprocessing included.")] = None,
     as_json: Annotated[bool, Option("--json", help="Print the model as one JSON object.")] = False,
     individual: Individual = None,
+    trust_code: TrustCode = False,
 ) -> None:
     """Export the model of a run, or one individual, as ONNX or JSON."""
     from syntapse.experiments.model import load_model
@@ -26,7 +28,7 @@ def export(
         raise InputError("Writing ONNX needs the extra 'onnx', which is one package: pip install onnx.")
     if onnx is not None and onnx.exists() and onnx.suffix.lower() != ".onnx":
         raise InputError(f"{onnx} exists and isn't an .onnx file, so it was left alone. Name another file.")
-    model = load_model(saved, individual)
+    model = load_model(saved, individual, trust_code=trust_code)
     if onnx is not None:
         from syntapse.experiments.export_onnx import model_to_onnx
 

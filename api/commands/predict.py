@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Context, Option
 
-from syntapse.commands.run import AsJson
+from syntapse.commands.run import AsJson, TrustCode
 
 Saved = Annotated[Path, Argument(metavar="DIR", help="A run's folder, or a model exported as JSON.")]
 TableFile = Annotated[Path, Argument(metavar="TABLE", help="A CSV, TSV, Parquet or xlsx file.")]
@@ -36,6 +36,7 @@ def predict(
     saved: Saved,
     table: TableFile,
     individual: Individual = None,
+    trust_code: TrustCode = False,
     as_json: AsJson = False,
     separator: Separator = None,
     decimal: Decimal = None,
@@ -56,7 +57,7 @@ def predict(
     if saved.is_file() and saved.suffix != ".json" and (table.is_dir() or table.suffix == ".json"):
         raise InputError(f"The model comes first, and then the table: syntapse predict {table} {saved}")
     written = load_config({"task": given(context, Format.model_fields)}).task
-    model = load_model(saved, individual)
+    model = load_model(saved, individual, trust_code=trust_code)
     estimates = model.estimate(table, written, remark=lambda note: print(note, file=sys.stderr))
     if not as_json:
         write_predictions(estimates, model.labels, sys.stdout.buffer)

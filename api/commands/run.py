@@ -22,6 +22,9 @@ Overrides = Annotated[
 Generations = Annotated[int | None, typer.Option(help="Search for so many generations, which repeats exactly.")]
 Workers = Annotated[int | None, typer.Option(help="How many cores to use. The default is all.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print the summary as one JSON object.")]
+TrustCode = Annotated[
+    bool, typer.Option("--trust-code", help="Run the function that the folder names for its rows, if they are needed.")
+]
 
 
 def changes(overrides: list[str] | None, seed: int | None = None, **search: float | None) -> dict[str, Any]:

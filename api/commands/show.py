@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from syntapse.commands.predict import Individual
+from syntapse.commands.run import TrustCode
 
 if TYPE_CHECKING:
     from syntapse.experiments.inspection.subject import Subject
@@ -37,6 +38,7 @@ def opened(
     classification: bool,
     seed: int | None,
     parameters: list[str] | None,
+    trust_code: bool = False,
 ) -> "Iterator[Subject]":
     from syntapse.experiments.config import parse_overrides
     from syntapse.experiments.inspection.subject import Subject
@@ -60,7 +62,7 @@ def opened(
         raise InputError(
             "--inputs, --outputs, --classification, --seed and --set go with a typed tree. A run has its own."
         )
-    with open_run(source) as run:
+    with open_run(source, trust_code=trust_code) as run:
         yield Subject.of(run, individual)
 
 
@@ -79,12 +81,13 @@ def show(
     seed: Seed = None,
     parameters: Parameters = None,
     everything: Everything = False,
+    trust_code: TrustCode = False,
     as_json: AsJson = False,
 ) -> None:
     """Show a tree, its attributes, its network and its lineage."""
     from syntapse.experiments.inspection import files, terminal
 
-    with opened(source, tree, individual, inputs, outputs, classification, seed, parameters) as subject:
+    with opened(source, tree, individual, inputs, outputs, classification, seed, parameters, trust_code) as subject:
         wrote = out and files.write_drawings(subject, out)
         if as_json:
             print(json.dumps(terminal.as_data(subject, at)))

@@ -8,6 +8,7 @@ from typer import Option
 
 from syntapse.commands import show
 from syntapse.commands.predict import Individual
+from syntapse.commands.run import TrustCode
 
 
 def trace(
@@ -28,6 +29,7 @@ def trace(
     seed: show.Seed = None,
     parameters: show.Parameters = None,
     everything: show.Everything = False,
+    trust_code: TrustCode = False,
     as_json: show.AsJson = False,
 ) -> None:
     """Follow one presentation cycle by cycle, and say why nodes don't learn."""
@@ -39,7 +41,9 @@ def trace(
         inputs = len(numbers("--input", given))
     if tree is not None and outputs is None and target is not None:
         outputs = len(numbers("--target", target))
-    with show.opened(source, tree, individual, inputs, outputs, classification, seed, parameters) as subject:
+    with show.opened(
+        source, tree, individual, inputs, outputs, classification, seed, parameters, trust_code
+    ) as subject:
         spec, groups = subject.spec, diagram.chosen_groups(subject.spec, node or [])
         pattern, (network, weights) = choose_pattern(subject, row, given, target), subject.network()
         effort = math.inf if full else tracing.EFFORT

@@ -33,9 +33,8 @@ def choose_pattern(subject: Subject, row: int | None, inputs: str | None, target
         else:
             if not 0 <= (row := row or 0) < len(problem.train):
                 raise InputError(f"--row {row}: the training rows go from 0 to {len(problem.train) - 1}.")
-            chosen = Chosen(
-                problem.train.inputs[row], problem.targets(subject.spec.bounded)[row], f"training row {row}"
-            )
+            wanted = problem.targets(subject.spec.bounded)[row] if subject.spec.ports("target") else chosen.targets
+            chosen = Chosen(problem.train.inputs[row], wanted, f"training row {row}")
     return chosen if targets is None else chosen._replace(targets=numbers("--target", targets))
 
 

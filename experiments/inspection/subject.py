@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+from syntapse.experiments.checksums import Damaged
 from syntapse.grammar import Grammar, Spec, Tree
 from syntapse.grammar.attributes.evaluator import Attributes
 from syntapse.grammar.errors import InputError
@@ -81,6 +82,8 @@ class Subject:
             return self.untrained(), f"initial weights from seed {self.seed}"
         try:
             return self.run.network(self.individual.id), "trained weights"
+        except Damaged:
+            raise
         except InputError as error:
             return self.untrained(), f"initial weights ({str(error).rstrip('.')})"
 

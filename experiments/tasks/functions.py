@@ -7,10 +7,14 @@ from collections.abc import Callable
 from functools import cache
 from hashlib import sha256
 from pathlib import Path
+from threading import RLock
 from types import ModuleType
 from typing import Any, cast
 
 from syntapse.grammar.errors import InputError, suggestion
+
+_LOADING = RLock()
+"""Threads that name one file share one module, which runs once."""
 
 
 def anchored(reference: str, folder: Path) -> str:
@@ -23,7 +27,11 @@ def resolve_function(reference: str) -> Callable[..., Any]:
     place, _, name = reference.rpartition(":")
     if not place or not name:
         raise InputError(f'\'{reference}\' names no function. Write "module:function" or "file.py:function".')
-    module = _run_file(Path(place).absolute()) if place.endswith(".py") else _import(place)
+    if place.endswith(".py"):
+        with _LOADING:
+            module = _run_file(Path(place).absolute())
+    else:
+        module = _import(place)
     functions = {key: value for key, value in vars(module).items() if callable(value)}
     if name not in functions:
         raise InputError(f"{place} has no function '{name}'.{suggestion(name, functions)}")

@@ -1,11 +1,14 @@
+import os
 import random
 import shutil
 import sqlite3
 from contextlib import closing
+from pathlib import PureWindowsPath
 
 import pytest
 from searching import course, small
 
+from syntapse.experiments.database import address
 from syntapse.experiments.runner import resume, run
 from syntapse.experiments.runs import open_run
 from syntapse.grammar.errors import InputError
@@ -31,7 +34,7 @@ def test_a_run_killed_before_its_first_transaction_can_start_again(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("pragma", "message"), [("user_version = 2", "format 2.*Upgrade"), ("application_id = 7", "other program")]
+    ("pragma", "message"), [("user_version = 3", "format 3.*Upgrade"), ("application_id = 7", "other program")]
 )
 def test_a_newer_or_foreign_database_gets_a_clear_message(tmp_path, pragma, message):
     run(small(), tmp_path).store.close()
@@ -72,3 +75,17 @@ def test_a_folder_near_a_run_leads_to_it(tmp_path):
     for folder, hint in [(tmp_path / "pengins", "Did you mean 'penguins'"), (tmp_path, "such as .*penguins")]:
         with pytest.raises(InputError, match=hint):
             open_run(folder)
+
+
+def test_an_empty_database_is_named_as_the_cause(tmp_path):
+    (tmp_path / "run.sqlite").touch()
+    with pytest.raises(InputError, match=r"run\.sqlite is empty"):
+        open_run(tmp_path)
+
+
+@pytest.mark.skipif(os.name == "nt", reason="it needs backslashes to be plain characters")
+def test_sqlite_is_given_a_windows_unc_path_as_it_stands(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    path = PureWindowsPath(r"\\server\share\50% é#\run.sqlite")
+    with closing(sqlite3.connect(address(path, "rwc"), uri=True)):
+        assert [each.name for each in tmp_path.iterdir()] == [str(path)]

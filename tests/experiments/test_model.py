@@ -133,7 +133,7 @@ def test_json_keeps_every_bit(model, expected, tmp_path):
 @pytest.mark.parametrize(
     ("damage", "message"),
     [
-        (lambda data: data.update(format=2), "newer Syntapse"),
+        (lambda data: data.update(format=3), "newer Syntapse"),
         (lambda data: data.pop("state"), "not a model"),
         (lambda data: data["encoding"]["columns"].pop(), "doesn't fit"),
     ],
