@@ -12,7 +12,7 @@ from tempfile import TemporaryDirectory
 from syntapse import compare
 from syntapse.experiments.comparison.statistics import ALPHA, paired_test
 
-COMPARISONS = 100
+COMPARISONS = 60
 LABELLED = """
 use "ffs1"
 gene label = integer 1 to 1000000
@@ -37,14 +37,14 @@ def alarms() -> None:
         (grammar := Path(folder) / "labelled.ag").write_text(LABELLED)
         config = {
             "grammar": str(grammar),
-            "repeats": 5,
-            "task": {"name": "parity"},
+            "repeats": 8,
+            "task": {"name": "parity", "bits": 4},
             "parameters": {"rate": 3},
-            "training": {"epochs": 150},
+            "training": {"epochs": 400},
             "search": {"workers": 1, "population": 16, "evaluations": 16},
             "compare": {"tune": {}},
         }
-        config["search"]["fix"] = {"S": "i o f s z_b par(n, par(n, n))"}
+        config["search"]["fix"] = {"S": "i o f s t z_a seq(par(n, par(n, par(n, n))), par(n, par(n, n)))"}
         for seed in range(0, 2 * COMPARISONS, 2):
             arms = {"many": {"seed": seed}, "one": {"seed": seed + 1, "search.evaluations": 1}}
             comparison = compare(config | {"arms": arms})

@@ -15,6 +15,7 @@ import duckdb
 import numpy as np
 from sklearn.linear_model import LogisticRegression, Ridge
 
+from syntapse.experiments.comparison.statistics import paired_test
 from syntapse.experiments.model_fit import fit_config
 from syntapse.experiments.runner import run
 
@@ -29,22 +30,23 @@ TARGETS = {
 }
 
 
-def both_scores(table: Path, seed: int, seconds: float) -> tuple[float, float]:
-    """Ours and the linear model's, which is fitted on the training and validation rows together."""
+def both_scores(table: Path, seed: int, seconds: float) -> tuple[float, float, float]:
+    """Our score, that of a linear model fitted on the training and validation rows, and test rows ÷ those rows."""
     task_keys = {"table": str(table), "target": TARGETS[table.name]}
     with run(fit_config(task_keys, {"seconds": seconds, "workers": 1}, None, seed, {})) as finished:
         ours, task = finished.summary()["test_score"], finished.task()
     known, test = (task.problem.train, task.problem.validation), task.final_rows
     linear = LogisticRegression(max_iter=2000) if task.problem.classification else Ridge()
     linear.fit(np.vstack([rows.inputs for rows in known]), np.concatenate([rows.truth for rows in known]))
-    return ours, linear.score(test.inputs, test.truth)
+    return ours, linear.score(test.inputs, test.truth), len(test) / sum(map(len, known))
 
 
 def scores(folder: Path, seconds: float, splits: int, names: list[str]) -> None:
-    print("| table | Syntapse | linear | difference | within 0.01 |\n|---|---|---|---|---|")
+    print("| table | Syntapse | linear | difference, with 95% interval | within 0.01 |\n|---|---|---|---|---|")
     for name in names:
-        ours, linear = np.transpose([both_scores(folder / name, seed, seconds) for seed in range(splits)])
-        gap, error = np.mean(ours - linear), np.std(ours - linear, ddof=1) / np.sqrt(splits)
+        ours, linear, overlaps = np.transpose([both_scores(folder / name, seed, seconds) for seed in range(splits)])
+        gap, interval, _ = paired_test((ours - linear).tolist(), overlaps.mean())  # the splits share their rows
+        error = interval[1] - gap if interval else np.nan
         met = "yes" if gap >= -0.01 else "no"
         print(f"| {name} | {ours.mean():.3f} | {linear.mean():.3f} | {gap:+.3f} ± {error:.3f} | {met} |", flush=True)
 

@@ -115,6 +115,8 @@ def _commonest(counts: Mapping[str, int]) -> str:
     for text, count in counts.items():
         entry = f"{shortened(text, SUBTREE_WIDTH)}: {count}"
         if len("; ".join([*shown, entry])) > TALLY_WIDTH:
+            if max(counts.values()) == 1:
+                return f"{len(counts):,} different ones"
             return f"{'; '.join(shown)}; {len(counts) - len(shown):,} more"
         shown.append(entry)
     return "; ".join(shown)

@@ -58,6 +58,8 @@ def test_a_long_tally_shows_its_commonest_subtrees():
     summary["arms"][0]["picks"] = {"C": {"z_b": 3, "z_a": 1}, "M": {"n" * 99: 2, "x" * 30: 1, "n": 1}}
     assert tables(summary)[1].rows == [["a", "C", "z_b: 3; z_a: 1"], ["a", "M", f"{'n' * 55}…: 2; 2 more"]]
     assert formats.latex(summary).isascii()
+    summary["arms"][0]["picks"] = {"M": {"n" * 99: 1, "x" * 99: 1}}
+    assert tables(summary)[1].rows == [["a", "M", "2 different ones"]]
 
 
 def test_a_comparison_with_no_score_yet_can_be_written():
