@@ -12,6 +12,7 @@ from onnx import TensorProto, helper, numpy_helper
 from syntapse.experiments.model import Model
 from syntapse.experiments.tasks.encoding import (
     LARGEST_INPUT,
+    PHASES,
     SMALLEST_OUTPUT,
     CategoryColumn,
     Classes,
@@ -69,7 +70,10 @@ def model_to_onnx(model: Model) -> onnx.ModelProto:
 
     result.graph.CopyFrom(helper.make_graph(graph.nodes, "syntapse", inputs, outputs, result.graph.initializer))
     result.opset_import.append(helper.make_opsetid(_ML, 2))
-    helper.set_model_props(result, {"target": target.name, "labels": json.dumps(model.labels)})
+    dates = [each.name for each, column in zip(inputs, encoding.columns, strict=True) if column.kind == "date"]
+    helper.set_model_props(
+        result, {"target": target.name, "labels": json.dumps(model.labels), "dates": json.dumps(dates)}
+    )
     return result
 
 
@@ -92,10 +96,15 @@ def _numbers(graph: _Graph, cells: str, column: NumberColumn, marks: tuple[str, 
     missing = graph.add("IsNaN", cells)
     for mark in as_numbers(marks):
         missing = graph.add("Or", missing, graph.add("Equal", cells, mark))
-    scaled = graph.add(
-        "Div", graph.add("Sub", graph.add("Where", missing, column.fill, cells), column.centre), column.scale
-    )
-    return [graph.add("Clip", scaled, -LARGEST_INPUT, LARGEST_INPUT), missing][: column.width]
+    filled = graph.add("Where", missing, column.fill, cells)
+    held = graph.add("Clip", filled, *column.limits) if column.limits else filled
+    scaled = graph.add("Div", graph.add("Sub", held, column.centre), column.scale)
+    inputs = [graph.add("Clip", scaled, -LARGEST_INPUT, LARGEST_INPUT), missing][: 1 + column.flagged]
+    for step, steps in column.cycles:
+        place = graph.add("Mod", graph.add("Floor", graph.add("Div", filled, step)), float(steps), fmod=1)
+        waves = graph.add("Sin", graph.add("Add", graph.add("Mul", place, 2 * np.pi / steps), PHASES))
+        inputs.append(graph.add("Where", missing, 0.0, waves))
+    return inputs
 
 
 def _categories(graph: _Graph, cells: str, column: CategoryColumn, marks: tuple[str, ...]) -> list[str]:
@@ -134,5 +143,9 @@ def _labels(graph: _Graph, outputs: str, target: Classes) -> list[onnx.ValueInfo
 
 def _values(graph: _Graph, outputs: str, target: Quantity, bounded: bool) -> list[onnx.ValueInfoProto]:
     offset, slope = target.line(bounded)
-    graph.add("Add", graph.add("Mul", graph.add("Squeeze", outputs, [1]), slope), offset, output="prediction")
+    values = graph.add("Add", graph.add("Mul", graph.add("Squeeze", outputs, [1]), slope), offset)
+    if target.knee is not None:  # ONNX Runtime has no Sinh for doubles.
+        difference = graph.add("Sub", graph.add("Exp", values), graph.add("Exp", graph.add("Neg", values)))
+        values = graph.add("Mul", difference, target.knee / 2)
+    graph.add("Clip", values, *target.limits or (), output="prediction")
     return [_tensor("prediction", TensorProto.DOUBLE)]

@@ -1,6 +1,7 @@
 """A trained network with the encoding of its task: all that it takes to predict."""
 
 import json
+import warnings
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -62,8 +63,11 @@ class Model:
             raise InputError("A regression model has no probabilities.")
         return self.estimate(rows, Format(**written))
 
-    def estimate(self, rows: Any, written: Format, remark: Callable[[str], object] = lambda note: None) -> Array:
-        """For each row, the probability of each label, or the value. `remark` is told how a file was read."""
+    def estimate(self, rows: Any, written: Format, remark: Callable[[str], object] | None = None) -> Array:
+        """For each row, the probability of each label, or the value.
+
+        `remark` is told how a file was read, and of odd cells. Without it, odd cells raise a warning.
+        """
         from syntapse.experiments.tasks.cells import read_columns
         from syntapse.experiments.tasks.file_format import Expected
         from syntapse.experiments.tasks.reading import read_file, read_memory
@@ -73,14 +77,15 @@ class Model:
             table = read_file(Path(rows), written, Expected(names, self.encoding.decimal, predicting=True))
         else:
             table = read_memory(rows, "the data")
-        columns, network = read_columns(table, self.encoding, written), self._predictor
-        for note in table.notes:
-            remark(note)
+        columns, odd = read_columns(table, self.encoding, written)
+        if remark is not None:
+            for note in table.notes + odd:
+                remark(note)
+        elif odd:
+            warnings.warn(" ".join(odd), stacklevel=3)
         step = max(1, INPUTS_AT_ONCE // self.encoding.width)
         outputs = [
-            network.predict(
-                self.encoding.encode({name: cells[start : start + step] for name, cells in columns.items()})
-            )
+            self._predictor.predict(self.encoding.encode(columns, slice(start, start + step)))
             for start in range(0, max(table.rows, 1), step)
         ]
         return self.encoding.target.decode(np.concatenate(outputs), self.spec.bounded)

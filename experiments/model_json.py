@@ -65,11 +65,15 @@ def _check_encoding(encoding: Encoding, bounded: bool) -> None:
     _require(names and len(set(names)) == len(names), "its columns are missing or repeated")
     for column in encoding.columns:
         if column.kind != "category":
-            usable = column.scale != 0 and np.isfinite([column.fill, column.centre, column.scale]).all()
+            divisors = [column.scale, *np.ravel(column.cycles)]
+            usable = (
+                all(divisors) and np.isfinite([column.fill, column.centre, *(column.limits or ()), *divisors]).all()
+            )
             _require(usable, f"the scaling of the column '{column.name}' is not finite")
     with np.errstate(all="ignore"):
         decoded = encoding.target.decode(np.full((1, encoding.target.width), 0.5), bounded)
-    _require(np.isfinite(decoded).all(), "the scaling of its target is not finite")
+    line = encoding.target.line(bounded) if encoding.target.kind == "regression" else ()
+    _require(np.isfinite([*decoded.flat, *line]).all(), "the scaling of its target is not finite")
 
 
 def _require(condition: object, fault: str) -> None:

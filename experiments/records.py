@@ -5,7 +5,8 @@ from statistics import fmean
 from typing import Any, NamedTuple
 
 from syntapse.evolve.population import State
-from syntapse.experiments.tasks import Task
+from syntapse.experiments.tasks import Encoding, Task
+from syntapse.experiments.tasks.task import Stored
 
 
 class TaskFacts(NamedTuple):
@@ -20,13 +21,20 @@ class TaskFacts(NamedTuple):
     classification: bool
     metric: str
     encoding: Any
+    giveaways: list[str] | None = None
+    """None in a run of format 1."""
 
     @classmethod
     def of(cls, task: Task) -> "TaskFacts":
         problem = task.problem
         shape = problem.inputs, problem.outputs, problem.classification
         notes, encoding = list(task.notes), task.encoding.to_data()
-        return cls(task.name, task.split, notes, task.digest, *shape, problem.metric, encoding)
+        return cls(task.name, task.split, notes, task.digest, *shape, problem.metric, encoding, list(task.giveaways))
+
+    @property
+    def stored(self) -> Stored | None:
+        """What `load_task` needs to give a run of format 1 the rows that it had."""
+        return Stored(Encoding.from_data(self.encoding), self.split) if self.giveaways is None else None
 
 
 class Making(NamedTuple):

@@ -31,7 +31,10 @@ def whole(problem: Problem) -> Problem:
 
 def most_folds(problem: Problem) -> int:
     """How many folds it takes for every row to validate once."""
-    return 1 + round(len(problem.train) / len(problem.validation)) if problem.shuffled else 1
+    if not problem.shuffled:
+        return 1
+    groups = len(problem.train if problem.train.groups is None else np.unique(problem.train.groups))
+    return 1 + min(round(len(problem.train) / len(problem.validation)), groups)
 
 
 def folds(problem: Problem, count: int) -> list[Problem]:
@@ -39,8 +42,7 @@ def folds(problem: Problem, count: int) -> list[Problem]:
     shares = most_folds(problem) - 1
     others = []
     for share in range(min(count - 1, shares)):
-        held = np.zeros(len(problem.train), bool)
-        held[_by_truth(problem.train)[share::shares]] = True
+        held = _places(problem.train) % shares == share
         train = _stacked(_among(problem.train, ~held), problem.validation)
         others.append(replace(problem, train=train, validation=_among(problem.train, held)))
     return [problem, *others]
@@ -50,8 +52,17 @@ def _by_truth(rows: Rows) -> Array:
     return np.argsort(rows.truth, kind="stable")
 
 
+def _places(rows: Rows) -> Array:
+    """Each row's place in the order of the targets. A group has one place."""
+    places = _by_truth(rows).argsort()
+    if rows.groups is None:
+        return places
+    _, firsts, group = np.unique(rows.groups, return_index=True, return_inverse=True)
+    return np.asarray(places[firsts].argsort().argsort()[group])
+
+
 def _among(rows: Rows, chosen: Array) -> Rows:
-    return Rows(rows.inputs[chosen], rows.truth[chosen])
+    return Rows(rows.inputs[chosen], rows.truth[chosen], None if rows.groups is None else rows.groups[chosen])
 
 
 def _stacked(first: Rows, second: Rows) -> Rows:

@@ -116,7 +116,7 @@ def resume(
         _refuse_other_functions(store.fact("functions"), _names(config, fitness, final))
         with _executor(config, executor) as executor:
             functions = _functions(config, fitness, final)
-            task = task or load_task(config.task, config.seed, source)
+            task = task or load_task(config.task, config.seed, source, before.task_facts.stored)
             before.check(task)
             environments, now = store.fact("environments"), _circumstances(config)
             environments += [] if now in environments else [now]

@@ -93,7 +93,7 @@ class Run:
                     f"The run's rows come from the function {self.config.task.function!r}, and a folder's code is "
                     "run only on request. If you trust it, add --trust-code, or in Python trust_code=True."
                 )
-            self._task = load_task(self.config.task, self.config.seed)
+            self._task = load_task(self.config.task, self.config.seed, stored=self.task_facts.stored)
         self.check(self._task)
         return self._task
 
@@ -260,6 +260,7 @@ class Run:
             "task": facts.name,
             "split": facts.split,
             "notes": facts.notes + self._effort_notes() + self._environment_notes(),
+            "giveaways": facts.giveaways or [],
             "grammar": self.grammar.name,
             "seed": self.config.seed,
             "winner": winner.id,

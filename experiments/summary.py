@@ -4,7 +4,7 @@ import textwrap
 from collections.abc import Mapping
 from typing import Any
 
-from syntapse.experiments.tasks.text import counted
+from syntapse.experiments.tasks.text import counted, listed
 
 WIDTH = 100
 ENDINGS = {
@@ -64,6 +64,9 @@ def _result(summary: Mapping[str, Any]) -> str:
     if summary["test_score"] is None:
         return "not scored until the search ends"
     result = f"{summary['scored_on']} {summary['metric']} {summary['test_score']:.4g}"
-    if summary["baseline"] is None:
-        return result
-    return f"{result}, against {summary['baseline']:.4g} for {summary['baseline_name'] or 'the baseline'}"
+    if summary["baseline"] is not None:
+        result += f", against {summary['baseline']:.4g} for {summary['baseline_name'] or 'the baseline'}"
+    if columns := summary["giveaways"]:
+        each = "each of " * (len(columns) > 1)
+        result += f", but {each}{listed(columns, 3)} alone gives the target: drop it if it isn't known beforehand"
+    return result

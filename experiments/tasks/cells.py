@@ -10,15 +10,18 @@ from syntapse.experiments.tasks.dates import read_dates
 from syntapse.experiments.tasks.encoding import CategoryColumn, Columns, Encoding, NumberColumn
 from syntapse.experiments.tasks.metrics import Array
 from syntapse.experiments.tasks.table import Parsed, Table
-from syntapse.experiments.tasks.text import MISSING, NO_NUMBER, Text, as_numbers, fold, listed
+from syntapse.experiments.tasks.text import MISSING, NO_NUMBER, Text, as_numbers, counted, fold, listed
 from syntapse.grammar.errors import InputError
 
 LARGEST = 1e150
 """Past this, a column's variance overflows."""
 
 
-def read_columns(table: Table, encoding: Encoding, written: Format) -> Columns:
-    """The encoding's columns, found by name, or by position if it was made from a table with no header."""
+def read_columns(table: Table, encoding: Encoding, written: Format) -> tuple[Columns, list[str]]:
+    """The encoding's columns, and a sentence on each kind of odd cell.
+
+    They are found by name, or by position if the encoding was made from a table with no header.
+    """
     if encoding.unnamed and not table.headed:
         table.names = _aligned(table, encoding)
     found = {column.name: table.match(column.name) for column in encoding.columns}
@@ -28,13 +31,28 @@ def read_columns(table: Table, encoding: Encoding, written: Format) -> Columns:
         raise InputError(f"{table.source} lacks {listed(absent)}, which the model needs.{cause}")
     missing = (*encoding.missing, *written.missing)
     columns: dict[str, Array | Text] = {}
+    notes = []
     for column in encoding.columns:
         name = str(found[column.name])
         if isinstance(column, CategoryColumn):
-            columns[column.name] = table.text(name).folded(MISSING.union(missing))
+            columns[column.name] = text = table.text(name).folded(MISSING.union(missing))
+            unseen = text.positions((*column.categories, "")) < 0
+            if column.complete and table.rows > 1 and unseen.mean() > 0.5:
+                raise InputError(
+                    f"{table.source}: most of '{name}' is unknown to the model, such as "
+                    f"{listed(table.text(name)[unseen].counts(), 3)}. It knows {listed(column.categories)}."
+                )
+            odd = {"with a category that the model doesn't know": unseen}
         else:
-            columns[column.name] = _read_numbers(table, name, column, missing, written.date_format)
-    return columns
+            columns[column.name], odd = _read_numbers(table, name, column, missing, written.date_format)
+        notes += [_note(table, name, kind, np.flatnonzero(rows)) for kind, rows in odd.items() if rows.any()]
+    return columns, notes
+
+
+def _note(table: Table, name: str, kind: str, rows: Array) -> str:
+    text = table.text(name)
+    first = f"{listed([text.values[text.codes[rows[0]]]])} in data row {rows[0] + 1:,}"
+    return f"{table.source}, column '{name}': {counted(len(rows), 'cell')} {kind}, such as {first}."
 
 
 def _aligned(table: Table, encoding: Encoding) -> list[str]:
@@ -52,20 +70,31 @@ def _aligned(table: Table, encoding: Encoding) -> list[str]:
 
 def _read_numbers(
     table: Table, name: str, column: NumberColumn, missing: tuple[str, ...], date_format: str | None
-) -> Array:
+) -> tuple[Array, dict[str, Array]]:
+    """The values and, for each way to be odd, which are."""
     if column.kind == "number":
         parsed = table.numbers(name, column.unit)
     elif dates := read_dates(table, name, date_format or column.date_format):
         parsed = dates.parsed
     else:
         parsed = Parsed(np.full(table.rows, np.nan), table.text(name))
-    for stray in strays(parsed, (*missing, *column.strays)):
-        assert parsed.unread is not None
-        raise InputError(
-            f"{table.place(name, parsed.unread.first_row(stray))}: {listed([stray])} is not a {column.kind}. "
-            "Correct it, or name it in the option 'missing'."
-        )
-    return finite(table, name, parsed, missing)
+    unread = np.zeros(table.rows, bool)
+    if parsed.unread is not None and (words := strays(parsed, (*missing, *column.strays))):
+        unread = parsed.unread.positions(words) >= 0
+        if unread.mean() > 0.5:
+            stray = next(iter(words))
+            raise InputError(
+                f"{table.place(name, parsed.unread.first_row(stray))}: {listed([stray])} is not a {column.kind}, nor "
+                "is most of the column. Correct it, or name it in the option 'missing'."
+            )
+    values = finite(table, name, parsed, missing)
+    low, high = column.limits or (-np.inf, np.inf)
+    slack = high - low if column.kind == "date" or column.cycles else 0  # Later dates are to be expected.
+    return values, {
+        f"with no {column.kind}, taken as missing": unread,
+        "missing, where no training row was": np.isnan(values) & ~unread & (not column.flagged),
+        "far outside the training range, and held near it": (values < low - slack) | (values > high + slack),
+    }
 
 
 def strays(parsed: Parsed, missing: tuple[str, ...], rows: Array | slice = slice(None)) -> Counter[str]:

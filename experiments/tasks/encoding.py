@@ -1,6 +1,6 @@
 """How columns become a network's inputs and targets, and its outputs become predictions. All plain data."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any, Literal, Self
 
@@ -17,11 +17,22 @@ LARGEST_INPUT = 1e6
 """A wild value is cut to this many standard deviations, so that float32 sums of it stay finite."""
 SMALLEST_OUTPUT = 1e-30
 """Outputs are raised to this before they are divided by their sum, so that none is negative and the sum not 0."""
+PHASES = (0.0, np.pi / 2)
+"""Added to an angle, these make its sine and its cosine."""
+MARGIN = 0.5
+"""How far a number may lie outside its training range, as a share of that range."""
+
+
+def standard(values: Array) -> tuple[float, float]:
+    """The mean and the standard deviation, or a scale that does no harm if the values differ only by rounding."""
+    size = 2.0 ** np.frexp(abs(values).max())[1]  # Dividing by it is exact, and keeps the squares in range.
+    deviation = (values / size).std()
+    return float(size * (values / size).mean()), float(size * (deviation if deviation > 1e-15 else 1))
 
 
 @dataclass(frozen=True)
 class NumberColumn:
-    """One input, (value − centre) / scale, and if `flagged` a second, which is 1 where the value is missing."""
+    """One input, (value − centre) / scale. If `flagged`, one that is 1 where it is missing. Then two for each cycle."""
 
     name: str
     fill: float
@@ -35,18 +46,37 @@ class NumberColumn:
     date_format: str | None = None
     strays: tuple[str, ...] = ()
     """Other text that the table had in this column, and that counts as missing."""
+    limits: tuple[float, float] | None = None
+    """The first input holds the value between these."""
+    cycles: tuple[tuple[float, int], ...] = ()
+    """The length of a step and the steps in a turn, as a day and 7. The inputs are the turn's sine and cosine."""
+
+    @classmethod
+    def of(cls, name: str, values: Array, margin: float = MARGIN) -> Self:
+        """From the training values."""
+        gaps = np.isnan(values)
+        fill = float(np.median(values[~gaps]))
+        filled = np.where(gaps, fill, values)
+        low, high = float(filled.min()), float(filled.max())
+        limits = low - margin * (high - low), high + margin * (high - low)
+        return cls(name, fill, *standard(filled), bool(gaps.any()), limits=limits)
 
     @property
     def width(self) -> int:
-        return 1 + self.flagged
+        return 1 + self.flagged + 2 * len(self.cycles)
 
     def encode(self, values: Array | Text, inputs: Array) -> None:
         assert not isinstance(values, Text)
         missing = np.isnan(values)
-        scaled = (np.where(missing, self.fill, values) - self.centre) / self.scale
-        inputs[:, 0] = scaled.clip(-LARGEST_INPUT, LARGEST_INPUT)
+        filled = np.where(missing, self.fill, values)
+        held = filled.clip(*self.limits) if self.limits else filled
+        inputs[:, 0] = ((held - self.centre) / self.scale).clip(-LARGEST_INPUT, LARGEST_INPUT)
         if self.flagged:
             inputs[:, 1] = missing
+        for number, (step, steps) in enumerate(self.cycles):
+            angles = np.floor(filled / step) % steps * (2 * np.pi / steps)
+            first = 1 + self.flagged + 2 * number
+            inputs[:, first : first + 2] = np.sin(angles[:, None] + PHASES) * ~missing[:, None]
 
 
 @dataclass(frozen=True)
@@ -58,6 +88,8 @@ class CategoryColumn:
     spellings: tuple[str, ...] = ()
     """How the table wrote them, for ONNX, which can't fold text."""
     kind: Literal["category"] = "category"
+    complete: bool = False
+    """Whether they cover nearly all training rows, so that a table of mostly other values must be a mistake."""
 
     @property
     def width(self) -> int:
@@ -98,7 +130,7 @@ class Classes:
 
 @dataclass(frozen=True)
 class Quantity:
-    """A target with one output, described by its training values."""
+    """A target with one output, described by its training values after `compressed`."""
 
     name: str
     mean: float
@@ -106,10 +138,21 @@ class Quantity:
     low: float
     high: float
     kind: Literal["regression"] = "regression"
+    knee: float | None = None
+    """If given, the network learns asinh(value / knee), which is a logarithm for values well above the knee."""
+    limits: tuple[float, float] | None = None
+    """Predictions are held between these."""
 
     @classmethod
-    def of(cls, name: str, values: Array) -> Self:
-        return cls(name, float(values.mean()), float(values.std()), float(values.min()), float(values.max()))
+    def of(cls, name: str, values: Array, knee: float | None = None) -> Self:
+        learned = values if knee is None else np.arcsinh(values / knee)
+        low, high = float(values.min()), float(values.max())
+        reach = 2 * MARGIN * (high - low)
+        limits = max(low - reach, 0.0 if low >= 0 else -np.inf), high + reach
+        return cls(name, *standard(learned), float(learned.min()), float(learned.max()), knee=knee, limits=limits)
+
+    def compressed(self, values: Array) -> Array:
+        return values if self.knee is None else np.arcsinh(values / self.knee)
 
     @property
     def width(self) -> int:
@@ -125,18 +168,32 @@ class Quantity:
 
     def encode(self, truth: Array, bounded: bool) -> Array:
         offset, slope = self.line(bounded)
-        return np.asarray((truth[:, None] - offset) / slope, np.float32)
+        return np.asarray((self.compressed(truth)[:, None] - offset) / slope, np.float32)
 
     def decode(self, outputs: Array, bounded: bool) -> Array:
         offset, slope = self.line(bounded)
-        return offset + slope * outputs[:, 0].astype(np.float64)
+        values = offset + slope * outputs[:, 0].astype(np.float64)
+        if self.knee is not None:
+            with np.errstate(over="ignore"):
+                values = self.knee * np.sinh(values)
+        return values.clip(*self.limits) if self.limits else values
 
     def loss(self, truth: Array, values: Array) -> float:
-        return mse(truth, values) / self.deviation**2
+        return mse(self.compressed(truth), self.compressed(values)) / self.deviation**2
 
 
 Column = NumberColumn | CategoryColumn
 Target = Classes | Quantity
+
+
+def encode(columns: Sequence[Column], cells: Columns, rows: Array | slice) -> Array:
+    """A network's inputs: float32, C-contiguous."""
+    inputs = np.zeros((len(cells[columns[0].name][rows]), sum(column.width for column in columns)), np.float32)
+    start = 0
+    for column in columns:
+        column.encode(cells[column.name][rows], inputs[:, start : start + column.width])
+        start += column.width
+    return inputs
 
 
 @dataclass(frozen=True)
@@ -154,14 +211,8 @@ class Encoding:
     def width(self) -> int:
         return sum(column.width for column in self.columns)
 
-    def encode(self, columns: Columns) -> Array:
-        """A network's inputs: float32, C-contiguous."""
-        inputs = np.zeros((len(columns[self.columns[0].name]), self.width), np.float32)
-        start = 0
-        for column in self.columns:
-            column.encode(columns[column.name], inputs[:, start : start + column.width])
-            start += column.width
-        return inputs
+    def encode(self, cells: Columns, rows: Array | slice = slice(None)) -> Array:
+        return encode(self.columns, cells, rows)
 
     def to_data(self) -> dict[str, Any]:
         return asdict(self)

@@ -5,24 +5,22 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, field, replace
 
 import numpy as np
-from sklearn.impute import SimpleImputer
-from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from syntapse.experiments.tasks.cells import finite, strays
 from syntapse.experiments.tasks.config import TaskConfig
 from syntapse.experiments.tasks.dates import read_dates
-from syntapse.experiments.tasks.encoding import CategoryColumn, Column, NumberColumn
+from syntapse.experiments.tasks.encoding import MARGIN, CategoryColumn, Column, NumberColumn
+from syntapse.experiments.tasks.identifiers import name_words
 from syntapse.experiments.tasks.metrics import Array
 from syntapse.experiments.tasks.table import Parsed, Table
 from syntapse.experiments.tasks.text import CURRENCY, MISSING, Text, counted, fold, listed
 
 MOST_CATEGORIES = 256
-_CELLS_AT_ONCE = 2**20
 _SAMPLED_ROWS = 20_000
 _UNIT = re.compile(rf"[^\w]{{0,2}}\d[\d.,\s]*?(\s*[^\d\s.,][^\d]{{0,9}}[23]?)|[-−(]?({CURRENCY})[-−\s]*\d.*")
-_ROW_NAMES = re.compile(r"Unnamed: 0(\.\d+)?|\.\.\.1|[Rr]ow[ ._]?names?|level_0|__index_level_0__")
-"""What pandas and R call a table's row names once they are a column."""
-_IDENTIFIER_WORDS = {"id", "identifier", "uid", "uuid", "rowid", "index", "idx", "key", "number", "no", "nr"}
+STAMP_WORDS = {"time", "timestamp", "datetime", "date", "epoch", "ts", "unix", "unixtime", "at"}
+_CYCLES = {"hour": (60.0, 1440), "weekday": (86400.0, 7), "season": (86400 * 365.2425 / 365, 365)}
+"""The seconds in a step, and the steps in a turn."""
 
 
 @dataclass(frozen=True)
@@ -70,8 +68,20 @@ def _common_unit(unread: Counter[str]) -> str:
     return next((unit for unit, count in units.most_common(1) if 2 * count > len(unread)), "")
 
 
-def name_words(name: str) -> list[str]:
-    return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
+def unix_second(name: str, values: Array) -> float | None:
+    """What a second is in the column's unit, if it is named like a time and holds Unix times from 1998 to 2049."""
+    if STAMP_WORDS.isdisjoint(name_words(name)):
+        return None
+    return next((unit for unit in (1, 1e3, 1e6, 1e9) if 9e8 < values.min() / unit <= values.max() / unit < 2.5e9), None)
+
+
+def _cycles(times: Array, second: float) -> dict[str, tuple[float, int]]:
+    """Those that vary and that the times go round. Of part of a turn, the time itself says as much."""
+    return {
+        name: (step * second, steps)
+        for name, (step, steps) in _CYCLES.items()
+        if np.ptp(times) >= 0.85 * step * second * steps and np.ptp(np.floor(times / (step * second)) % steps) > 0
+    }
 
 
 @dataclass
@@ -81,6 +91,8 @@ class Features:
     table: Table
     config: TaskConfig
     training: Array
+    groups: Array
+    """For each training row. A category that only one group has is of no use for any other."""
     columns: list[Column] = field(default_factory=list)
     cells: dict[str, Array | Text] = field(default_factory=dict)
     remarks: defaultdict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
@@ -91,57 +103,42 @@ class Features:
     def notes(self) -> list[str]:
         return [f"{remark}: {listed(names)}." for remark, names in self.remarks.items()] + self.warnings
 
-    def add(self, name: str, alone: bool) -> None:
-        """A column that is `alone` is kept even if it looks like a row number."""
+    def add(self, name: str) -> None:
         declared = self.table.declared.get(name)
         numeric = None
         if declared != "categories":
             numeric = read_numeric(self.table, name, self.config, self.training, forced=bool(declared))
-        if numeric is None:
-            self._add_categories(name, forced=bool(declared))
-            if not declared:
-                self._warn_of_numbers(name)
-        elif declared or alone or not self.config.guess or not _is_identifier(self.table, name, numeric, self.training):
+        if numeric is not None:
             self._add_numbers(name, numeric)
-        else:
-            self.remarks["Left out as identifiers (the option 'numbers' keeps one)"].append(name)
-
-    def fit_numbers(self) -> None:
-        """Ends the adding. It takes many columns at once, since a call of scikit-learn costs more than a short one."""
-        numbers = [(place, each) for place, each in enumerate(self.columns) if isinstance(each, NumberColumn)]
-        step = max(1, _CELLS_AT_ONCE // len(self.training))
-        for some in (numbers[start : start + step] for start in range(0, len(numbers), step)):
-            known = np.array([self.cells[column.name][self.training] for _, column in some]).T
-            imputer = SimpleImputer(strategy="median")
-            scaler = StandardScaler().fit(imputer.fit_transform(known))
-            fitted = np.transpose([imputer.statistics_, scaler.mean_, scaler.scale_]).tolist()
-            for (place, column), (fill, centre, scale) in zip(some, fitted, strict=True):
-                self.columns[place] = replace(column, fill=fill, centre=centre, scale=scale)
+            return
+        self._add_categories(name, forced=bool(declared))
+        if not declared:
+            self._warn_of_numbers(name)
 
     def _add_numbers(self, name: str, numeric: Numeric) -> None:
         known = numeric.values[self.training]
-        gaps = np.isnan(known)
-        if gaps.all() or (not gaps.any() and known.min() == known.max()):
+        present = known[~np.isnan(known)]
+        if len(present) == 0 or (len(present) == len(known) and known.min() == known.max()):
             self.remarks["Left out as constant or empty"].append(name)
             return
-        column = NumberColumn(
-            name,
-            fill=0.0,
-            centre=0.0,
-            scale=1.0,
-            flagged=bool(gaps.any()),
+        second = 1 if numeric.date_format else self.config.guess and unix_second(name, present)
+        cycles = _cycles(present, second) if second else {}
+        column = replace(
+            # Every later date lies outside the training range, so a trend is not carried on at all.
+            NumberColumn.of(name, known, margin=0 if second else MARGIN),
             kind="number" if numeric.date_format is None else "date",
             unit=numeric.unit,
             date_format=numeric.date_format,
             strays=tuple(sorted(set(map(fold, numeric.strays)))),
+            cycles=tuple(cycles.values()),
         )
         self.cells[name] = numeric.values
         self.columns.append(column)
+        if second:
+            self.remarks[", with the ".join(filter(None, ["Read as dates", " and ".join(cycles)]))].append(name)
         self._remark_on(column, numeric.strays)
 
     def _remark_on(self, column: NumberColumn, unread: Counter[str]) -> None:
-        if column.kind == "date":
-            self.remarks["Read as dates"].append(column.name)
         if column.unit:
             self.remarks[f"Read as numbers of {listed([column.unit])}"].append(column.name)
         if column.flagged:
@@ -165,38 +162,20 @@ class Features:
     def _add_categories(self, name: str, forced: bool) -> None:
         written = self.table.text(name)
         text = written.folded(MISSING.union(self.config.missing))
-        counts = text[self.training].counts()
+        codes = text.codes[self.training]
+        in_groups = np.unique(self.groups * len(text.values) + codes) % len(text.values)
+        counts = Text(text.values, in_groups).counts()
         present = [count for value, count in counts.items() if value]
         if len(counts) < 2:
             self.remarks["Left out as constant or empty"].append(name)
         elif not forced and 2 * present.count(1) > sum(present):
             self.remarks["Left out as identifiers or free text (the option 'categories' keeps one)"].append(name)
         else:
-            encoder = OneHotEncoder(min_frequency=1 if forced else 2, max_categories=MOST_CATEGORIES + 1)
-            encoder.fit(text.codes[self.training, None])
-            rare = encoder.infrequent_categories_[0]
-            categories = tuple(
-                text.values[code] for code in np.setdiff1d(encoder.categories_[0], [] if rare is None else rare)
-            )
-            spellings = written[text.positions(categories) >= 0].counts()
+            commonest = sorted(counts, key=lambda value: (counts[value], value))[-MOST_CATEGORIES:]
+            categories = tuple(sorted(value for value in commonest if forced or counts[value] > 1))
+            known = text.positions(categories) >= 0
+            spellings = tuple(sorted(written[known].counts()))
             self.remarks["Read as categories"].append(name)
             self.cells[name] = text
-            self.columns.append(CategoryColumn(name, categories, tuple(sorted(spellings))))
-
-
-def _is_identifier(table: Table, name: str, numeric: Numeric, rows: Array) -> bool:
-    """Whole numbers that name or count the rows, or that are named like an identifier and vary like one."""
-    values = numeric.values[rows]
-    values = values[~np.isnan(values)]
-    if len(values) < 2 or (values != values.round()).any():
-        return False
-    # Rows keep their numbers when others are filtered out, and those of a sorted table give the target away.
-    nameless = table.headed and name == table.names[0] == "column1" and table.match("column2") is None
-    if numeric.date_format is None and (nameless or _ROW_NAMES.fullmatch(name)):
-        return True
-    distinct = len(np.unique(values))
-    words = name_words(name) or [""]
-    if "id" in (words[0], words[-1]) and distinct > 20:
-        return True
-    counts_rows = len(values) >= 10 and values.min() >= 0 and np.ptp(values) < 1.1 * table.rows
-    return distinct >= 0.98 * len(values) and (counts_rows or words[-1] in _IDENTIFIER_WORDS)
+            complete = bool(known[self.training].mean() >= 0.9)
+            self.columns.append(CategoryColumn(name, categories, spellings, complete=complete))

@@ -1,5 +1,7 @@
 """From a config's `[task]` table to a task."""
 
+from dataclasses import replace
+
 from syntapse.experiments.tasks import splits
 from syntapse.experiments.tasks.builtin import BUILT_IN
 from syntapse.experiments.tasks.config import TaskConfig
@@ -7,23 +9,23 @@ from syntapse.experiments.tasks.encoding import Classes, Encoding, NumberColumn,
 from syntapse.experiments.tasks.functions import resolve_function
 from syntapse.experiments.tasks.problem import Rows
 from syntapse.experiments.tasks.table import numbered
-from syntapse.experiments.tasks.task import PARTS, Source, Task, assemble
+from syntapse.experiments.tasks.task import PARTS, Source, Stored, Task, assemble
 from syntapse.grammar.errors import InputError
 
 
-def load_task(config: TaskConfig, seed: int, source: Source | None = None) -> Task:
+def load_task(config: TaskConfig, seed: int, source: Source | None = None, stored: Stored | None = None) -> Task:
     """`source` gives rows from memory, in place of any built-in task, table or function that the config names."""
     if source is None and config.name is not None:
         return _built_in(config.name, config, seed)
-    # These bring in DuckDB and scikit-learn, which take longer to import than a built-in task to run.
+    # This brings in DuckDB, which takes longer to import than a built-in task to run.
     from syntapse.experiments.tasks.sources import file_task, memory_task
 
     if source is not None:
-        return memory_task(source, config, seed)
+        return memory_task(source, config, seed, stored)
     if config.function is not None:
-        return memory_task(resolve_function(config.function), config, seed)
+        return memory_task(resolve_function(config.function), config, seed, stored)
     if config.table is not None:
-        return file_task(config.table, config, seed)
+        return file_task(config.table, config, seed, stored)
     raise InputError("The task needs a 'name', a 'table' or a 'function'.")
 
 
@@ -33,10 +35,10 @@ def _built_in(name: str, config: TaskConfig, seed: int) -> Task:
     split = splits.divide(len(truth), shares, seed, truth if labels else None)
     training = split == splits.TRAINING
     names = numbered(inputs.shape[1])
-    means, deviations = inputs[training].mean(axis=0).tolist(), inputs[training].std(axis=0).tolist()
+    # These sets are fixed yardsticks, so their inputs are scaled and nothing more.
     columns = (
-        NumberColumn(key, mean, mean, deviation or 1.0)
-        for key, mean, deviation in zip(names, means, deviations, strict=True)
+        replace(NumberColumn.of(name, values), limits=None)
+        for name, values in zip(names, inputs[training].T, strict=True)
     )
     target = Classes("target", labels) if labels else Quantity.of("target", truth[training])
     encoding = Encoding(tuple(columns), target, unnamed=(*names, target.name))

@@ -16,6 +16,8 @@ class Rows:
     """Encoded: float32, C-contiguous."""
     truth: Array
     """Class numbers, or values in the target's own units."""
+    groups: Array | None = None
+    """Rows with one code are copies or of one subject, and no fold may part them."""
 
     def __len__(self) -> int:
         return len(self.truth)
@@ -74,5 +76,7 @@ class Problem:
     def baseline(self, rows: Rows) -> Score:
         """The score of ignoring the inputs, and always giving the mean training target."""
         mean = self.targets(bounded=False).mean(axis=0, dtype=np.float64)
+        if not self.classification:  # The mean of compressed values is not the values' mean.
+            mean = self.target.encode(self.train.truth.mean(axis=0, keepdims=True), bounded=False)[0]
         plain: Problem = with_factors(self, () if self.classification else None)
         return plain.score(np.tile(mean, (len(rows), 1)), bounded=False, rows=rows)

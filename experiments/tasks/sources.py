@@ -11,22 +11,22 @@ from syntapse.experiments.tasks.splits import TEST, VALIDATION
 from syntapse.experiments.tasks.table import Table
 from syntapse.experiments.tasks.tabular import Labelled, tabular_task
 from syntapse.experiments.tasks.targets import TargetColumn
-from syntapse.experiments.tasks.task import PARTS, Data, Source, Task
+from syntapse.experiments.tasks.task import PARTS, Data, Source, Stored, Task
 from syntapse.experiments.tasks.text import listed
 from syntapse.grammar.errors import InputError
 
 
-def file_task(file: str, config: TaskConfig, seed: int) -> Task:
+def file_task(file: str, config: TaskConfig, seed: int, stored: Stored | None) -> Task:
     main = _read(file, config)
-    return tabular_task(Path(file).name, main, _given_files(config, main.table.decimal), config, seed)
+    return tabular_task(Path(file).name, main, _given_files(config, main.table.decimal), config, seed, stored)
 
 
-def memory_task(source: Source, config: TaskConfig, seed: int) -> Task:
+def memory_task(source: Source, config: TaskConfig, seed: int, stored: Stored | None) -> Task:
     data = _as_data(_call(source, seed) if callable(source) else source)
     parts = {VALIDATION: data.validation, TEST: data.test}
     given = {part: _wrap(own, f"the {PARTS[part]} data", config) for part, own in parts.items() if own is not None}
     name = getattr(source, "__name__", "data") if callable(source) else "data"
-    return tabular_task(name, _wrap(data, "the data", config), _given_files(config, None) | given, config, seed)
+    return tabular_task(name, _wrap(data, "the data", config), _given_files(config, None) | given, config, seed, stored)
 
 
 def _call(function: Any, seed: int) -> Any:

@@ -27,7 +27,31 @@ def divide(
     places = _spread(strata[firsts], seed)
     if times is not None:
         places = np.lexsort((places, np.bincount(group, times) / np.bincount(group))).argsort()
-    return _cut(places[group], shares, "groups")
+    split = _cut(places[group], shares, "groups")
+    for stratum in np.setdiff1d(strata, strata[split == TRAINING]):
+        split[group == group[np.argmax(strata == stratum)]] = TRAINING
+    return split
+
+
+def within_classes(times: Array, classes: Array) -> Array:
+    """For each row, the share of its class that is earlier. Cutting by that holds out the end of every class."""
+    places = np.empty(len(times))
+    for own in (classes == each for each in np.unique(classes)):
+        places[own] = np.searchsorted(np.sort(times[own]), times[own]) / own.sum()
+    return places
+
+
+def in_stretches(times: Array, classes: Array) -> bool:
+    """Whether each class comes in a few unbroken stretches of time."""
+    changes = np.count_nonzero(np.diff(classes[np.argsort(times, kind="stable")]))
+    by_chance = len(classes) - (np.bincount(classes) ** 2).sum() / len(classes)
+    return bool(changes < min(3 * len(np.unique(classes)), by_chance / 3))
+
+
+def starves_a_class(split: Array, classes: Array) -> bool:
+    """Whether any class has less than half of its share of the training rows."""
+    training = split == TRAINING
+    return bool((np.bincount(classes, training) < np.bincount(classes) * training.mean() / 2).any())
 
 
 def _spread(strata: Array, seed: int) -> Array:
@@ -59,7 +83,8 @@ def _cut(places: Array, shares: Shares, units: str) -> Array:
     return np.asarray(np.searchsorted([first, second], rank, "right"))
 
 
-def manner(seed: int, stratified: bool, group: str | None = None, time: str | None = None) -> str:
-    """How `divide` went about it, in words."""
-    order = f"{'stratified' if stratified else 'at random'} by seed {seed}" if time is None else f"in order of '{time}'"
-    return order if group is None else f"{order}, keeping each '{group}' together"
+def manner(seed: int, stratified: bool, time: str | None = None) -> str:
+    """How the rows were lined up, in words."""
+    if time is None:
+        return f"{'stratified' if stratified else 'at random'} by seed {seed}"
+    return f"in order of '{time}'{' within each class' * stratified}"

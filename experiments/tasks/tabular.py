@@ -1,23 +1,23 @@
 """From tables to a task: find the target, split the rows, and fit the encoding on the training rows."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from syntapse.experiments.tasks import splits
 from syntapse.experiments.tasks.cells import read_columns
 from syntapse.experiments.tasks.config import TaskConfig
-from syntapse.experiments.tasks.encoding import Classes, Encoding
+from syntapse.experiments.tasks.division import Divider, Division
+from syntapse.experiments.tasks.encoding import Classes, Columns, Encoding, encode
 from syntapse.experiments.tasks.features import Features
 from syntapse.experiments.tasks.metrics import Array
+from syntapse.experiments.tasks.probes import giveaways
 from syntapse.experiments.tasks.problem import Rows
 from syntapse.experiments.tasks.table import Table
 from syntapse.experiments.tasks.targets import TargetColumn
-from syntapse.experiments.tasks.task import PARTS, Task, assemble
-from syntapse.experiments.tasks.text import Text, counted, fold, listed
-from syntapse.experiments.tasks.timeline import find_timeline
+from syntapse.experiments.tasks.task import PARTS, Stored, Task, assemble
+from syntapse.experiments.tasks.text import counted, fold, listed
 from syntapse.grammar.errors import InputError
 
 FEWEST_ROWS = 10
@@ -32,16 +32,9 @@ class Labelled:
     target: TargetColumn
 
 
-class _Division(NamedTuple):
-    split: Array
-    """Each row's part, or −1 if it has no target."""
-    columns: list[str]
-    """Those that ordered or grouped the rows, and so are no inputs."""
-    manner: str
-    notes: list[str]
-
-
-def tabular_task(name: str, main: Labelled, given: Mapping[int, Labelled], config: TaskConfig, seed: int) -> Task:
+def tabular_task(
+    name: str, main: Labelled, given: Mapping[int, Labelled], config: TaskConfig, seed: int, stored: Stored | None
+) -> Task:
     """`given` has the user's own validation or test rows, by part."""
     table, target = main.table, main.target
     names = _offered_columns(main, config)
@@ -49,27 +42,39 @@ def tabular_task(name: str, main: Labelled, given: Mapping[int, Labelled], confi
     cells, labelled = target.read(classification)
     shares = _shares(config, given, int(labelled.sum()), main)
     target.check(cells[labelled], f"rows of {table.source}")
-    strata = cells.codes if isinstance(cells, Text) else None
-    division = _divide(table, names, np.flatnonzero(labelled), strata, shares, given, config, seed)
-    training = np.flatnonzero(division.split == splits.TRAINING)
+    divider = Divider(table, config, seed, np.flatnonzero(labelled), cells[labelled], shares)
+    own_tables = [own.table for own in given.values()]
+    division = divider.divide(names, own_tables) if stored is None else divider.as_stored(stored.split)
+    members = [np.flatnonzero(division.split == part) for part in range(len(PARTS))]
+    training = members[splits.TRAINING]
     target.check(cells[training], "training rows")
+    notes = [kind_note, *table.notes, *_skipped(main, labelled), *division.notes]
 
-    features = _features(table, [each for each in names if each not in division.columns], config, training)
-    encoded_target, target_notes = target.fit(cells, training)
-    unnamed = () if table.headed else tuple(table.names)
-    encoding = Encoding(tuple(features.columns), encoded_target, config.missing, table.decimal, unnamed)
-    truth = target.truth(cells, encoded_target)
-    parts = [
-        Rows(encoding.encode({name: column[rows] for name, column in features.cells.items()}), truth[rows])
-        for rows in (np.flatnonzero(division.split == part) for part in range(len(PARTS)))
-    ]
-    notes = [kind_note, *table.notes, *_skipped(main, labelled), *target_notes, *division.notes, *features.notes]
+    if stored is None:
+        features = _features(table, division, names, config, training)
+        columns: Columns = features.cells
+        inputs = [encode(features.columns, columns, rows) for rows in members]
+        encoded_target, target_notes = target.fit(cells, training, inputs[splits.TRAINING])
+        unnamed = () if table.headed else tuple(table.names)
+        encoding = Encoding(tuple(features.columns), encoded_target, config.missing, table.decimal, unnamed)
+        notes += target_notes + features.notes
+    else:
+        encoding, columns = stored.encoding, read_columns(table, stored.encoding, config)[0]
+        inputs = [encode(encoding.columns, columns, rows) for rows in members]
+    truth = target.truth(cells, encoding.target)
+    parts = [Rows(each, truth[rows], division.groups[rows]) for each, rows in zip(inputs, members, strict=True)]
     for part, own in given.items():
         parts[part], own_notes = _own_rows(own, encoding, config)
         notes += own_notes
-    notes += _class_notes(encoding, parts, config) + _copies(parts[splits.TRAINING], parts[splits.TEST])
-    shuffled = not division.columns and splits.VALIDATION not in given
-    return assemble(name, encoding, parts, config.metric, division.manner, notes, shuffled)
+    notes += _class_notes(encoding, parts, config)
+    if splits.TEST in given:
+        notes += _copies(parts[splits.TRAINING], parts[splits.TEST])
+    sources = [f"{PARTS[part]} rows from {own.table.source}" for part, own in given.items()]
+    manner = ", ".join([division.manner] * any(shares) + sources)
+    shuffled = division.shuffled and splits.VALIDATION not in given
+    task = assemble(name, encoding, parts, config.metric, manner, notes, shuffled)
+    one_of_each = training[np.unique(division.groups[training], return_index=True)[1]]
+    return replace(task, giveaways=giveaways(columns, truth, one_of_each, classification))
 
 
 def _offered_columns(main: Labelled, config: TaskConfig) -> list[str]:
@@ -104,57 +109,28 @@ def _shares(config: TaskConfig, given: Mapping[int, Labelled], rows: int, main: 
     return validation if rows >= FEWEST_ROWS else 0.0, test
 
 
-def _divide(
-    table: Table,
-    names: list[str],
-    rows: Array,
-    strata: Array | None,
-    shares: splits.Shares,
-    given: Mapping[int, Labelled],
-    config: TaskConfig,
-    seed: int,
-) -> _Division:
-    group = None if config.group is None else table.find(config.group, "group")
-    groups = None if group is None else _groups(table, group, given)[rows]
-    timeline = find_timeline(table, names, config, rows)
-    split = np.full(table.rows, -1)
-    split[rows] = splits.divide(
-        len(rows), shares, seed, None if strata is None else strata[rows], groups, timeline.times
-    )
-    drawn = [splits.manner(seed, strata is not None, group, next(iter(timeline.columns), None))] if any(shares) else []
-    manner = ", ".join(drawn + [f"{PARTS[part]} rows from {own.table.source}" for part, own in given.items()])
-    return _Division(split, timeline.columns + ([] if group is None else [group]), manner, timeline.notes)
-
-
-def _groups(table: Table, name: str, given: Mapping[int, Labelled]) -> Array:
-    groups = table.text(name).folded()
-    seen = set(groups.values)
-    for own in given.values():
-        theirs = set(own.table.text(own.table.find(name, "group")).folded().values)
-        if shared := sorted(seen & theirs):
-            raise InputError(
-                f"A group must stay in one part, but {own.table.source} shares {listed(shared, 3)} "
-                f"in '{name}' with another part."
-            )
-        seen |= theirs
-    return groups.codes
-
-
-def _features(table: Table, names: list[str], config: TaskConfig, training: Array) -> Features:
-    features = Features(table, config, training)
+def _features(table: Table, division: Division, names: list[str], config: TaskConfig, training: Array) -> Features:
+    features = Features(table, config, training, division.groups[training])
     # In the order of their names, so that the order in the file changes nothing.
     for name in sorted(names, key=fold) if table.headed and config.guess else names:
-        features.add(name, alone=len(names) == 1)
+        if name not in division.left_out:
+            features.add(name)
     if not features.columns:
-        raise InputError(" ".join([f"{table.source} has no column to learn from.", *features.notes]))
-    features.fit_numbers()
+        raise InputError(" ".join([f"{table.source} has no column to learn from.", *division.notes, *features.notes]))
     return features
 
 
 def _own_rows(own: Labelled, encoding: Encoding, config: TaskConfig) -> tuple[Rows, list[str]]:
     cells, labelled = own.target.read(isinstance(encoding.target, Classes))
-    inputs = encoding.encode(read_columns(own.table, encoding, config))
-    return Rows(inputs[labelled], own.target.truth(cells[labelled], encoding.target)), _skipped(own, labelled)
+    truth = own.target.truth(cells[labelled], encoding.target)
+    if isinstance(encoding.target, Classes) and (unseen := truth >= encoding.target.width).mean() > 0.5:
+        written = own.target.table.text(own.target.name)[labelled][unseen].counts()
+        raise InputError(
+            f"Most rows of {own.table.source} have a '{own.target.name}' that no training row has, such as "
+            f"{listed(written, 3)}. The classes are {listed(encoding.target.labels)}."
+        )
+    columns, odd = read_columns(own.table, encoding, config)
+    return Rows(encode(encoding.columns, columns, labelled), truth), _skipped(own, labelled) + odd
 
 
 def _copies(training: Rows, test: Rows) -> list[str]:
@@ -165,7 +141,7 @@ def _copies(training: Rows, test: Rows) -> list[str]:
         return []
     return [
         f"{copies:,} of the {len(test):,} test rows have the same inputs as a training row. "
-        "If they are copies, that flatters the score: remove them, or set the option 'group'."
+        "If they are copies, that flatters the score."
     ]
 
 

@@ -9,6 +9,7 @@ from syntapse.experiments.tasks.config import TaskConfig
 from syntapse.experiments.tasks.encoding import Classes, Quantity, Target
 from syntapse.experiments.tasks.features import read_numeric
 from syntapse.experiments.tasks.metrics import METRICS, Array
+from syntapse.experiments.tasks.probes import fitting_knee
 from syntapse.experiments.tasks.table import Table
 from syntapse.experiments.tasks.text import MISSING, Text, as_numbers, counted, fold, listed
 from syntapse.grammar.errors import InputError
@@ -16,6 +17,7 @@ from syntapse.grammar.errors import InputError
 MOST_NUMBERED_CLASSES = 20
 """Whole numbers with more distinct values than this are a quantity."""
 MOST_CLASSES = 1000
+SMALLEST_RANGE = 1e-140
 
 
 @dataclass(frozen=True)
@@ -50,10 +52,11 @@ class TargetColumn:
             raise InputError(f"The target '{self.name}' is empty in every row of {self.table.source}.")
         return cells, labelled
 
-    def fit(self, cells: Array | Text, training: Array) -> tuple[Target, list[str]]:
-        """The target's encoding, from the training rows, and notes on it."""
+    def fit(self, cells: Array | Text, training: Array, inputs: Array) -> tuple[Target, list[str]]:
+        """The target's encoding, from the training rows and their encoded `inputs`, and notes on it."""
         if not isinstance(cells, Text):
-            return Quantity.of(self.name, cells[training]), []
+            target = Quantity.of(self.name, cells[training], fitting_knee(inputs, cells[training]))
+            return target, [f"'{self.name}' is skewed, and is learned on a logarithmic scale."] if target.knee else []
         spellings: dict[str, Counter[str]] = {}
         for cell, count in sorted(self.table.text(self.name)[training].counts().items()):
             spellings.setdefault(self.key(cell), Counter())[cell.strip()] += count
@@ -70,6 +73,11 @@ class TargetColumn:
         if not isinstance(cells, Text):
             if np.ptp(cells) == 0:
                 raise InputError(f"The target '{self.name}' is {cells[0]:g} in all {where}: there is nothing to learn.")
+            if np.ptp(cells) < SMALLEST_RANGE:
+                raise InputError(
+                    f"The target '{self.name}' varies by only {np.ptp(cells):.2g}, too little for its errors to be "
+                    "squared. Give it in a smaller unit."
+                )
             return
         counts = cells.counts()
         if len(counts) < 2:

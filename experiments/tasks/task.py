@@ -4,9 +4,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from hashlib import sha256
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
-from syntapse.experiments.tasks.encoding import Classes, Encoding
+from syntapse.experiments.tasks.encoding import Classes, Encoding, Quantity
 from syntapse.experiments.tasks.metrics import METRICS, Array
 from syntapse.experiments.tasks.problem import Problem, Rows, Score
 from syntapse.grammar.errors import InputError
@@ -29,6 +29,13 @@ Source = Data | tuple[Any, Any] | dict[str, Any] | Callable[..., Any]
 """Rows in memory (a data frame too), or a function that returns them, and is given the run's `seed` if it takes one."""
 
 
+class Stored(NamedTuple):
+    """What a run of format 1 kept of its task. Tables were then divided and encoded by other rules."""
+
+    encoding: Encoding
+    split: str
+
+
 @dataclass(frozen=True, eq=False)
 class Task:
     name: str
@@ -39,6 +46,8 @@ class Task:
     """How the rows were divided, in words."""
     notes: tuple[str, ...] = ()
     """What was assumed or left out, one sentence each."""
+    giveaways: tuple[str, ...] = ()
+    """The columns that each give the target alone."""
 
     @property
     def scored_on(self) -> Literal["test", "validation", "training"]:
@@ -71,6 +80,8 @@ class Task:
             digest.update(repr(rows.inputs.shape).encode())
             digest.update(rows.inputs.data)
             digest.update(rows.truth.astype("<f8").data)
+        if isinstance(target := self.encoding.target, Quantity) and target.knee is not None:
+            digest.update(repr(target.knee).encode())
         return digest.hexdigest()
 
 

@@ -7,25 +7,23 @@ from typing import NamedTuple
 import numpy as np
 
 from syntapse.experiments.tasks.config import TaskConfig
-from syntapse.experiments.tasks.features import Numeric, name_words, read_numeric
+from syntapse.experiments.tasks.features import STAMP_WORDS, Numeric, read_numeric, unix_second
+from syntapse.experiments.tasks.identifiers import name_words
 from syntapse.experiments.tasks.metrics import Array
 from syntapse.experiments.tasks.table import Table
 from syntapse.experiments.tasks.text import fold, listed
 from syntapse.grammar.errors import InputError
 
-_TIME_WORDS = {"time", "timestamp", "datetime", "date", "epoch", "ts", "unixtime", "timestep", "elapsed"}
-_CYCLES = {"month": 12, "week": 53, "day": 31, "hour": 24, "minute": 60, "second": 60}
-_TIME_NAMES = {"t", "seconds", "step", "tick", *_CYCLES}
-_PERIODS = {"year", "quarter", "period"}
+_CLOCK = re.compile(r"(t|time|elapsed( time)?)( (s|ms|us|ns|sec|seconds|min|h|step|stamp))?")
+_PERIODS = {"year", "quarter", "month", "week", "day", "hour", "minute", "second", "period"}
 """These are timestamps only if each row has its own. Many rows to a year are a panel or a cohort."""
-_UNIX_TIMES = (9e8, 2.5e9)
 _COMPACT_DAY = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])(\d{4}|\d{6})?")
 _WEEK_OR_QUARTER = re.compile(r"((?:19|20)\d\d)[- ]?[qw](\d\d?)|[qw](\d\d?)[- ]((?:19|20)\d\d)")
 
 
 class Timeline(NamedTuple):
     columns: list[str]
-    """None of them is a feature, and the first orders the rows."""
+    """The first orders the rows."""
     times: Array | None
     notes: list[str]
 
@@ -41,17 +39,23 @@ def find_timeline(table: Table, names: list[str], config: TaskConfig, rows: Arra
             continue
         if (numeric := _read(table, name, config, rows)) is None:
             unread += _doubts(table, name)
-        elif _sortedness(numeric.values[rows]) >= 0.9 and _is_timestamp(name, numeric):
-            stamps[name] = numeric
+        elif (sortedness := _sortedness(numeric.values[rows])) >= 0.9 and _is_timestamp(name, numeric):
+            stamps[name] = sortedness
     if not stamps:
         return Timeline([], None, unread)
-    columns = sorted(stamps, key=lambda name: (-_sortedness(stamps[name].values[rows]), name))
-    note = (
-        f"The rows are sorted by time, so the latest are held out and the inputs leave out {listed(columns)} "
-        "(the option 'shuffle' splits at random)."
-    )
-    times = _times(table, columns[0], stamps[columns[0]], rows)
-    return Timeline(columns, _unwound(times) if _is_cycle(columns[0], stamps[columns[0]]) else times, [note])
+    columns = sorted(stamps, key=lambda name: (-stamps[name], name))
+    note = "The rows are sorted by time, so the latest are held out (the option 'shuffle' splits at random)."
+    return Timeline(columns, sorted_times(table, columns[0], config, rows), [note])
+
+
+def sorted_times(table: Table, name: str, config: TaskConfig, rows: Array) -> Array:
+    """Of a column that the rows are sorted by. One that starts again, as a clock does, is counted on."""
+    times = _times(table, name, numeric := _read(table, name, config, rows), rows)
+    clock = numeric is not None and (numeric.date_format or "").startswith(("%H", "%I"))
+    if not clock and not (name.lower() in _PERIODS and times.max() <= 60):
+        return times
+    steps = np.sign(np.diff(times, prepend=times[0]))
+    return np.asarray(np.cumsum(abs(steps)) * np.sign(steps.sum()))
 
 
 def _read(table: Table, name: str, config: TaskConfig, rows: Array) -> Numeric | None:
@@ -67,7 +71,7 @@ def _read(table: Table, name: str, config: TaskConfig, rows: Array) -> Numeric |
 
 
 def _doubts(table: Table, name: str) -> list[str]:
-    if _TIME_WORDS.isdisjoint(name_words(name)):
+    if STAMP_WORDS.isdisjoint(name_words(name)):
         return []
     likely = [value for value in table.text(name).values if re.search(r"\d\D+\d", value)]
     note = (
@@ -77,28 +81,21 @@ def _doubts(table: Table, name: str) -> list[str]:
     return [note] if len(likely) > 20 else []
 
 
-def _is_cycle(name: str, numeric: Numeric) -> bool:
-    """Like the day of the month or the time of day, which start again."""
-    if numeric.date_format is not None:
-        return numeric.date_format.startswith(("%H", "%I"))
-    return name.lower() in _CYCLES and bool(np.nanmax(numeric.values) <= _CYCLES[name.lower()])
-
-
-def _unwound(times: Array) -> Array:
-    """Every change of value as one step in the usual direction."""
-    steps = np.sign(np.diff(times, prepend=times[0]))
-    return np.asarray(np.cumsum(abs(steps)) * np.sign(steps.sum()))
-
-
 def _is_timestamp(name: str, numeric: Numeric) -> bool:
-    if numeric.date_format is not None or _TIME_WORDS.intersection(name_words(name)) or name.lower() in _TIME_NAMES:
+    values, words = numeric.values[~np.isnan(numeric.values)], name_words(name)
+    if numeric.date_format is not None or unix_second(name, values) or "timestamp" in words:
         return True
     if name.lower() in _PERIODS:
-        return len(np.unique(numeric.values)) == len(numeric.values)
-    if all(_COMPACT_DAY.fullmatch(f"{value:.0f}") for value in numeric.values[~np.isnan(numeric.values)]):
-        return True
-    low, high = np.fmin.reduce(numeric.values), np.fmax.reduce(numeric.values)
-    return any(_UNIX_TIMES[0] < low / unit and high / unit < _UNIX_TIMES[1] for unit in (1, 1e3, 1e6, 1e9))
+        return len(np.unique(values)) == len(values) and _even(values)
+    if _CLOCK.fullmatch(" ".join(words)):
+        return _even(values)
+    return all(_COMPACT_DAY.fullmatch(f"{value:.0f}") for value in values)
+
+
+def _even(values: Array) -> bool:
+    """A clock ticks in even steps, and a duration that the rows were sorted by doesn't."""
+    steps = abs(np.diff(values))
+    return bool(np.isclose(steps[steps > 0], np.median(steps[steps > 0]), rtol=0.5, atol=0).mean() >= 0.8)
 
 
 def _sortedness(times: Array) -> float:

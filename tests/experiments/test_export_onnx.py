@@ -1,3 +1,6 @@
+import re
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -6,6 +9,7 @@ from table_files import animals, changed, model_of, save, task_of, with_column
 onnx = pytest.importorskip("onnx")
 runtime = pytest.importorskip("onnxruntime")
 
+pytestmark = pytest.mark.filterwarnings("ignore:.*in data row")
 ROWS = changed(animals(), "length", lambda _: "", only=range(9))
 ROWS = changed(changed(ROWS, "colour", lambda _: "?", only=range(9, 18)), "colour", lambda _: " rEd", only=[20, 21])
 
@@ -36,6 +40,23 @@ def test_the_graph_takes_raw_columns_and_agrees_with_the_model(target, tmp_path)
     else:
         assert prediction.tolist() == list(map(int if target == "legs" else str, model.predict(new)))
         assert probabilities[0] == pytest.approx(model.probabilities(new), rel=1e-4)
+
+
+def test_the_manuals_example_with_dates_and_a_skewed_target(tmp_path, monkeypatch):
+    from syntapse.experiments.export_onnx import model_to_onnx
+
+    rng = np.random.default_rng(0)
+    when = pd.Timestamp("1969-01-01") + pd.to_timedelta(rng.integers(10**8, size=80), "s")
+    frame = pd.DataFrame({"when": when, "x": (x := rng.normal(size=80)), "cost": np.exp(2 * x)})
+    model = model_of(task_of(tmp_path, frame.to_csv(index=False), "cost"))
+    assert model.encoding.target.knee and len(model.encoding.columns[0].cycles) == 3
+    frame.loc[:2, "when"] = [pd.NaT, pd.Timestamp("2040-05-06 07:08"), pd.Timestamp("1900-01-02")]
+    frame.loc[3:4, "x"] = [-1e9, 1e9]
+    manual = (Path(__file__).parents[2] / "docs" / "models.md").read_text(encoding="utf-8")
+    monkeypatch.chdir(tmp_path)
+    onnx.save(model_to_onnx(model), "penguins.onnx")
+    exec(re.search(r"```python\n([^`]*InferenceSession[^`]*)```", manual)[1], names := {"frame": frame})
+    assert names["predictions"] == pytest.approx(model.predict(frame), rel=1e-4)
 
 
 def test_columns_may_have_the_graphs_own_names(tmp_path):

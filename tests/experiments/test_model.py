@@ -13,6 +13,7 @@ from syntapse.experiments.export_csv import write_predictions
 from syntapse.experiments.model import Model
 from syntapse.grammar.errors import InputError
 
+pytestmark = pytest.mark.filterwarnings("ignore:.*in data row")
 ROWS = animals()
 NEW = animals(12, seed=5)
 
@@ -82,14 +83,34 @@ def test_every_row_gets_a_prediction_however_little_it_holds(model, tmp_path):
         ([[row[0], *row[2:]] for row in NEW], "lacks 'length'"),
         (as_csv(NEW).replace("weight", "wieght"), "lacks 'weight'.*Is it 'wieght'"),
         (NEW[1:], "It has no header"),
-        (changed(NEW, "weight", lambda _: "heavy", only=[3]), "column 'weight', data row 3: 'heavy' is not a number"),
-        (changed(NEW, "born", lambda _: "spring", only=[2]), "data row 2: 'spring' is not a date"),
+        (
+            changed(NEW, "weight", lambda _: "heavy", range(3, 10)),
+            "column 'weight', data row 3: 'heavy' is not a number",
+        ),
+        (changed(NEW, "born", lambda _: "spring", range(2, 9)), "data row 2: 'spring' is not a date"),
+        (changed(NEW, "colour", lambda cell: f"{cell} fur"), "most of 'colour' is unknown to the model"),
         (changed(NEW, "weight", lambda _: "inf", only=[3]), "infinite"),
     ],
 )
 def test_tables_that_cant_be_predicted(rows, message, model, tmp_path):
     with pytest.raises(InputError, match=message):
         model.predict(save(tmp_path, rows))
+
+
+@pytest.mark.parametrize(
+    ("name", "cell", "alike", "kind"),
+    [
+        ("weight", "heavy", "", "with no number"),
+        ("weight", "", "", "missing, where no training row was"),
+        ("weight", "1e6", "1e12", "far outside the training range"),
+        ("colour", "mauve", "teal", "with a category that the model doesn't know"),
+    ],
+)
+def test_odd_cells_are_counted_and_harm_no_other_row(name, cell, alike, kind, model, expected, tmp_path):
+    with pytest.warns(UserWarning, match=f"column '{name}': 2 cells {kind}.* such as '{cell}' in data row 3"):
+        odd = model.probabilities(save(tmp_path, changed(NEW, name, lambda _: cell, only=[3, 4])))
+    assert np.array_equal(odd[4:], expected[4:])
+    assert np.array_equal(odd, model.probabilities(save(tmp_path, changed(NEW, name, lambda _: alike, only=[3, 4]))))
 
 
 def test_the_training_table_settles_dates_and_units(tmp_path):

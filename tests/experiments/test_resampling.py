@@ -26,7 +26,7 @@ def test_every_row_validates_once_and_never_where_it_trains():
         assert each.validation.truth.mean() == 0.25
 
 
-@pytest.mark.parametrize("keys", [{"group": "team"}, {"time": "team"}, {"validation": 0}])
+@pytest.mark.parametrize("keys", [{"time": "team"}, {"validation": 0}])
 def test_a_split_that_was_not_drawn_at_random_is_kept(keys):
     assert len(folds(problem(**keys), 4)) == 1
 

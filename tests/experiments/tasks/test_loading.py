@@ -80,7 +80,7 @@ def test_a_data_frame_gives_the_task_that_its_file_does(tmp_path):
 
 
 def test_arrays_keep_every_column_and_the_users_own_parts():
-    X, y = np.column_stack([np.arange(60), np.arange(60) % 7]), np.arange(60) % 2
+    X, y = np.column_stack([np.arange(60) * 7 % 60, np.arange(60) % 7]), np.arange(60) % 2
     task = load_task(TaskConfig(), 0, Data(X[:30], y[:30], Data(X[30:50], y[30:50]), Data(X[50:], y[50:])))
     scaled = StandardScaler().fit(X[:30]).transform(X)
     for rows, part in (

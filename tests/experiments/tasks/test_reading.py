@@ -141,7 +141,7 @@ def test_a_workbook_parquet_and_gzip(clean, tmp_path):
 def test_no_header(target, tmp_path):
     task = task_of(tmp_path, as_csv(ROWS[1:], lineterminator=",\n" if target == "last" else "\n"), target)
     assert task.split.startswith("36 training, 12 validation, 12 test")
-    assert (task.encoding.target.name, task.problem.inputs) == ("column7", 7)
+    assert (task.encoding.target.name, task.problem.inputs) == ("column7", 11)
 
 
 def test_no_header_and_only_text(tmp_path):

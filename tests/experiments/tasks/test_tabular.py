@@ -73,11 +73,18 @@ def test_options_as_people_write_them(tmp_path):
 def test_held_out_rows_touch_nothing(tmp_path):
     held_out = range(37, 61)
     spoilt = changed(changed(ROWS, "length", lambda _: "1e9", held_out), "colour", lambda _: "blue", held_out)
-    spoilt = changed(changed(spoilt, "weight", lambda _: "", held_out), "label", lambda _: "emu", range(55, 61))
-    plain, other = (task_of(tmp_path, rows, time="id") for rows in (ROWS, spoilt))
+    spoilt = changed(changed(spoilt, "tame", lambda _: "", held_out), "weight", lambda _: "-1e9", range(55, 61))
+    plain, other = (task_of(tmp_path, rows, "weight", time="id") for rows in (ROWS, spoilt))
     assert other.encoding == plain.encoding
     assert np.array_equal(other.problem.train.inputs, plain.problem.train.inputs)
-    assert "6 held-out rows of a class that no training row has" in said(other)
+
+
+def test_a_test_file_may_have_a_few_unknown_labels_but_not_mostly(tmp_path):
+    few = save(tmp_path, changed(animals(10, 1), "label", lambda _: "emu", [1, 2]), "few.csv")
+    assert "2 held-out rows of a class that no training row has" in said(task_of(tmp_path, ROWS, test=few))
+    dotted = save(tmp_path, changed(animals(10, 1), "label", lambda label: f"{label}."), "dotted.csv")
+    with pytest.raises(InputError, match=r"Most rows of dotted.csv have a 'label' that no training row has.*'dog\.'"):
+        task_of(tmp_path, ROWS, test=dotted)
 
 
 def test_useless_columns_are_left_out_and_named(tmp_path):
@@ -200,7 +207,6 @@ STAMPS = {
     "named": ("Time (s)", lambda hours: hours / 4),
     "clock": ("at", lambda hours: f"10:{hours:02}:00"),
     "past midnight": ("at", lambda hours: f"{(hours + 5) % 24:02}:00:00"),
-    "day of the month": ("Day", lambda days: (days + 9) % 31 + 1),
     "day of a study": ("Day", lambda days: days),
     "days as digits": ("at", lambda days: f"{datetime(2024, 1, 1) + timedelta(days):%Y%m%d}"),
     "a form's": ("at", lambda hours: f"{datetime(2024, 1, 1) + timedelta(hours=hours):%Y/%m/%d %I:%M:%S %p} GMT+1"),
@@ -211,13 +217,13 @@ STAMPS = {
 
 
 @pytest.mark.parametrize("way", STAMPS)
-def test_a_sorted_timestamp_orders_the_split_and_is_no_input(way, tmp_path):
+def test_a_sorted_timestamp_orders_the_split(way, tmp_path):
     name, stamp = STAMPS[way]
     rows = with_column(ROWS, name, map(stamp, range(60)))
     task = task_of(tmp_path, rows, "weight")
     latest = ROWS[1:13] if way == "newest first" else ROWS[-12:]
     assert task.test.truth.tolist() == [float(row[2]) for row in latest]
-    assert name not in columns_of(task)
+    assert (name in columns_of(task)) == (way not in ("weeks", "quarters"))
     assert task.split.endswith(f"in order of '{name}'")
     assert "at random" in task_of(tmp_path, rows, "weight", shuffle=True).split
 

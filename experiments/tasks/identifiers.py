@@ -1,0 +1,86 @@
+"""Rows that must stay in one part for a score to be honest: those of one subject, and copies."""
+
+import re
+from collections.abc import Iterable
+
+import numpy as np
+
+from syntapse.experiments.tasks.metrics import Array
+from syntapse.experiments.tasks.table import Table
+from syntapse.experiments.tasks.text import MISSING
+
+_ROW_NAMES = re.compile(r"Unnamed: 0(\.\d+)?|\.\.\.1|[Rr]ow[ ._]?names?|level_0|__index_level_0__")
+"""What pandas and R call a table's row names once they are a column."""
+_IDS = {"id", "identifier", "uid", "uuid", "guid"}
+_NUMBERING = _IDS | {"no", "nr", "num", "number", "index", "idx", "key", "code", "name"}
+_ROWS = {"row", "rowid", "record", "obs", "observation", "case", "sample", "serial", "s", "sl", "sr"}
+_SUBJECTS = {"subject", "subj", "patient", "participant", "person", "user", "customer", "client", "student"}
+_SUBJECTS |= {"employee", "speaker", "donor", "animal", "account"}
+FEWEST_SUBJECTS = 5
+MOST_KINDS = 20
+"""A column such as `region_id` with no more values than this names kinds, and is an input."""
+
+
+def name_words(name: str) -> list[str]:
+    return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
+
+
+def identities(table: Table, name: str, rows: Array) -> Array | None:
+    """If the column plainly numbers the rows or names a subject, a code for each row. An empty cell has its own."""
+    words = name_words(name) or [""]
+    nameless = re.fullmatch(r"column\d+", name) and (table.headed or name == table.names[0])
+    row_names = _ROW_NAMES.fullmatch(name) or (
+        name == table.names[0] == "column1" and table.headed and table.match("column2") is None
+    )
+    subject = words[0].removesuffix("id") in _SUBJECTS and _NUMBERING.issuperset(words[1:])
+    numbering = row_names or name == "#" or (_NUMBERING | _ROWS).issuperset(words)
+    named_id = not _IDS.isdisjoint((words[0], words[-1]))
+    if not (nameless or subject or numbering or named_id):
+        return None
+    values = table.numbers(name).values[rows]
+    numbers = values[~np.isnan(values)]
+    if (numbers % 1).any():
+        return None
+    whole = 2 * len(numbers) > len(rows)
+    if nameless and not row_names:
+        return np.arange(len(rows)) if values[0] in (0, 1) and (np.diff(values) == 1).all() else None
+    text = table.text(name)[rows].folded(MISSING)
+    codes = np.where(text.positions([""]) < 0, text.codes, -1 - np.arange(len(rows)))
+    distinct = text.counts().keys() - {""}
+    # Without digits or a word such as 'id', a few 'subjects' are more likely maths and history.
+    coded = len(words) > 1 or all(re.search(r"\d", value) for value in distinct)
+    fewest = FEWEST_SUBJECTS if subject and coded else MOST_KINDS + 1
+    if (subject or named_id) and len(distinct) >= fewest:
+        return codes
+    return (
+        np.arange(len(rows)) if numbering and whole and (row_names or len(np.unique(codes)) > 0.9 * len(rows)) else None
+    )
+
+
+def copies(columns: Iterable[Array], truth: Array) -> Array:
+    """A code for each row. Rows with equal inputs share one, if any two of them have an equal target too."""
+    alone = np.arange(len(truth))
+    codes, sizes, combinations = np.zeros_like(alone), np.array([len(truth)]), 1
+    for column in columns:
+        values, own = np.unique(column, return_inverse=True)
+        combinations *= len(values)
+        _, codes, sizes = np.unique(codes * len(values) + own, return_inverse=True, return_counts=True)
+        if len(sizes) == len(truth):
+            return alone
+    # Where inputs have few combinations, or one is very common, equal rows are no copies, and all need to be learned.
+    if combinations <= 2 * len(sizes) or len(sizes) < FEWEST_SUBJECTS:
+        return alone
+    _, firsts = np.unique(codes * len(truth) + np.unique(truth, return_inverse=True)[1], return_index=True)
+    copied = (np.bincount(codes[firsts]) < sizes) & (sizes <= max(10, len(truth) / 20))
+    return np.where(copied[codes], codes, len(sizes) + alone)
+
+
+def linked(first: Array, second: Array) -> Array:
+    """Codes that rows share if a chain of equal codes, of either kind, joins them."""
+    (_, starts, first), (_, others, second) = (np.unique(each, True, True) for each in (first, second))
+    if len(others) == len(second) or len(starts) == len(first):
+        return first if len(others) == len(second) else second
+    from scipy.sparse import coo_array, csgraph  # It is slow to import, and seldom needed.
+
+    links = coo_array((np.ones(len(first)), (first, first[others][second])), shape=(len(starts),) * 2)
+    return np.asarray(csgraph.connected_components(links, directed=False)[1][first])
