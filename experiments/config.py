@@ -13,7 +13,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_valida
 from pydantic_core import ErrorDetails
 
 from syntapse.evolve.settings import Settings
-from syntapse.experiments.comparison.config import CompareConfig
+from syntapse.experiments.compare_config import CompareConfig
 from syntapse.experiments.tasks import TaskConfig
 from syntapse.experiments.tasks.functions import anchored
 from syntapse.grammar.errors import InputError, suggestion

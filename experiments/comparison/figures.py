@@ -2,8 +2,10 @@
 
 import io
 import textwrap
+import threading
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from itertools import product
 from typing import Any
 
@@ -29,6 +31,14 @@ STYLE: Any = {
     "svg.fonttype": "none",
     "svg.hashsalt": "syntapse",
 }
+_DRAWING = threading.RLock()
+
+
+@contextmanager
+def styled() -> Iterator[None]:
+    """Our style for Matplotlib. Its settings belong to the whole process, so threads take turns."""
+    with _DRAWING, matplotlib.rc_context(STYLE):
+        yield
 
 
 def figures(comparison: Comparison) -> dict[str, Figure]:
@@ -37,7 +47,7 @@ def figures(comparison: Comparison) -> dict[str, Figure]:
     leaders = dict.fromkeys(line.arms[0] for panels in curves.values() for panel in panels for line in panel.lines)
     looks = [{"linestyle": dash, "color": colour} for dash, colour in product(DASHES, COLOURS)]
     look_of = {arm: looks[index % len(looks)] for index, arm in enumerate(leaders)}
-    with matplotlib.rc_context(STYLE):
+    with styled():
         drawn = {"scores": _scores(panels)} if (panels := score_panels(comparison)) else {}
         return drawn | {name: _curves(each, look_of) for name, each in curves.items() if each}
 
@@ -45,7 +55,7 @@ def figures(comparison: Comparison) -> dict[str, Figure]:
 def rendered(figure: Figure, format: str) -> bytes:
     """The file has no date in it, so that the same results give the same file."""
     out, undated = io.BytesIO(), {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
-    with matplotlib.rc_context(STYLE), warnings.catch_warnings():
+    with styled(), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # an SVG's viewer has more fonts than we do
         figure.savefig(out, format=format, metadata=undated.get(format))
     return out.getvalue()

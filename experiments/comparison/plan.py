@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 
 from syntapse.evolve.search import Search
 from syntapse.evolve.space import Space
+from syntapse.experiments.compare_config import AUTO, RATE, RETRAINS, CompareConfig
 from syntapse.experiments.comparison.arms import TUNE, Overrides, arms_of, combinations, flattened, tasks_of
-from syntapse.experiments.comparison.config import AUTO, RATE, RETRAINS, CompareConfig
 from syntapse.experiments.comparison.records import trial_key
 from syntapse.experiments.config import Config, overridden
 from syntapse.grammar import Grammar, load_grammar

@@ -18,8 +18,8 @@ from syntapse.experiments.scoring import (
     Candidate,
     Final,
     Order,
+    Scored,
     Scorer,
-    Weights,
     held_out_verdict,
     judge,
     named_function,
@@ -29,8 +29,8 @@ from syntapse.experiments.tasks import Task
 from syntapse.experiments.tasks.decision import with_factors
 from syntapse.interpreter import NetworkFailure
 
-Member = tuple[Job, Weights | None]
-"""One network of a model. It has no weights if a user's fitness function didn't train it."""
+Member = tuple[Job, Scored]
+"""One trained network of a model."""
 
 
 def retrained_scores(run: Run, seeds: Sequence[int], executor: Executor) -> list[float | None]:
@@ -47,7 +47,7 @@ def retrained_scores(run: Run, seeds: Sequence[int], executor: Executor) -> list
     with closing(executor.map(_scorer(run, refitted), orders)) as results:
         for index, scored in sorted(results, key=lambda result: result[0]):
             if scored is not None and scored.evaluation.failure is None:
-                models[index // len(trees)].append((jobs[index], scored.weights))
+                models[index // len(trees)].append((jobs[index], scored))
     final = named_function(run.config.final) if run.config.final else held_out_verdict
     task = replace(run.task(), problem=with_factors(run.task().problem, run.store.fact("decision")))
     return [_final_score(run, task, final, members) if members else None for members in models]
@@ -63,8 +63,10 @@ def _scorer(run: Run, refitted: bool) -> Scorer:
 
 
 def _final_score(run: Run, task: Task, final: Final, members: list[Member]) -> float | None:
-    candidates = [Candidate(job, run.builder, run.problem, weights) for job, weights in members]
+    candidates = [Candidate(job, run.builder, run.problem, scored.weights) for job, scored in members]
     model = candidates[0]
+    if final is held_out_verdict and not model.spec.ports("target"):
+        return members[0][1].evaluation.fitness  # a run reports the fitness of a network that has no targets
     try:
         if len(candidates) > 1:
             state = joined_state([each.network.state() for each in candidates])

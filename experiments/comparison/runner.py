@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from syntapse.experiments import database
+from syntapse.experiments.compare_config import RETRAINS
 from syntapse.experiments.comparison import files
-from syntapse.experiments.comparison.config import RETRAINS
 from syntapse.experiments.comparison.plan import Entry, Trial, plan, refuse_changes, trials
 from syntapse.experiments.comparison.records import Row, trial_key
 from syntapse.experiments.comparison.results import (

@@ -125,7 +125,7 @@ def _results(run: Run, fresh_seeds: list[int], executor: Executor) -> Mapping[st
         results["test_score"] = _mean_score(scores, summary["baseline"])
     results["subtrees"] = outermost_subtrees(winner.tree, run.config.search.fix)
     results["search"] = [[each.evaluations, each.best] for each in run.history if each.best is not None]
-    if run.config.fitness is None:  # a user's function trains in its own way, which we can't repeat
+    if run.config.fitness is None:  # a user's function trains in its own way, which we can't watch
         results["cycles"], results["updates"] = activity(winner)
         with suppress(NetworkFailure):  # a network may have no usable output until it is trained
             results["learning"], results["training_seconds"] = learning_curve(winner, next(iter(fresh_seeds), None))

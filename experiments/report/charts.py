@@ -5,7 +5,6 @@ from collections.abc import Mapping, Sequence
 from itertools import cycle
 from typing import NamedTuple
 
-import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -13,7 +12,7 @@ from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter, StrMethodF
 from numpy.typing import NDArray
 
 from syntapse.evolve.population import Evaluation
-from syntapse.experiments.comparison.figures import COLOURS, STYLE, rendered
+from syntapse.experiments.comparison.figures import COLOURS, rendered, styled
 from syntapse.experiments.records import Generation
 from syntapse.experiments.runs import Run
 from syntapse.experiments.tasks.metrics import METRICS
@@ -85,7 +84,7 @@ def run_charts(run: Run, evaluations: Mapping[int, Evaluation], winner: int | No
         "mean": [each.weights for each in history],
     }
     numbers, cloud = [each.number for each in history], cloud_of(evaluations, run.task_facts.metric)
-    with matplotlib.rc_context(STYLE):
+    with styled():
         course = [
             _lines("Fitness", numbers, fitness),
             _lines("Weights in a network", numbers, weights, from_zero=True),

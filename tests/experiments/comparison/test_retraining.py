@@ -1,3 +1,4 @@
+from pathlib import Path
 from statistics import fmean
 
 import numpy as np
@@ -62,6 +63,14 @@ def test_a_fresh_seed_that_fails_counts_as_ignoring_the_inputs(tmp_path):
     comparison = compare(tiny(repeats=1, arms=controls("z_b"), final=f"{code}:shaky"))
     assert [(row.retrained_scores, row.test_score) for row in comparison.scores] == [([None, 1], 0.75)]
     assert any("1 of 2 trainings from fresh seeds failed" in note for note in comparison.tasks[0].notes)
+
+
+def test_a_network_without_targets_is_scored_by_its_fitness_from_fresh_seeds(tmp_path):
+    (code := tmp_path / "mine.py").write_text("def seed(candidate): return candidate.seed % 1000\n")
+    oja = Path(__file__).parents[3] / "docs" / "examples" / "oja.ag"
+    config = tiny(grammar=str(oja), repeats=1, arms={"oja": {}}, fitness=f"{code}:seed")
+    (row,) = compare(config).scores
+    assert row.retrained_scores == [seed % 1000 for seed in next(trials(plan(config, {}))).fresh_seeds]
 
 
 def test_no_arm_has_a_method_of_its_own():
