@@ -1,5 +1,6 @@
 """How a search breeds."""
 
+import math
 from typing import Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
@@ -30,4 +31,6 @@ class Settings(BaseModel):
             raise ValueError("'start' has more trees than 'population' has room for.")
         if not self.crossover + self.mutation + self.gene_mutation:
             raise ValueError("one of 'crossover', 'mutation' and 'gene_mutation' must be above 0.")
+        if math.isinf(self.crossover + self.mutation + self.gene_mutation):
+            raise ValueError("'crossover', 'mutation' and 'gene_mutation' are too large. Only their ratios count.")
         return self

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import os
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from functools import lru_cache, partial
 from numbers import Real
 from pathlib import PurePath
@@ -152,8 +153,9 @@ class Grammar:
         is_flag = isinstance(value, bool | np.bool_)
         if type == "flag" and is_flag:
             return bool(value)
-        if type == "number" and not is_flag and isinstance(value, Real) and math.isfinite(value):
-            return float(value)
+        with suppress(OverflowError):  # An integer may be too large for a float.
+            if type == "number" and not is_flag and isinstance(value, Real) and math.isfinite(value):
+                return float(value)
         if type == "word" and isinstance(value, str):
             listed = {str(each.value) for each in self._checked.params[name].values}
             if value not in (words := listed if len(listed) > 1 else self._checked.words):

@@ -82,7 +82,7 @@ def _write_program(program: Program) -> dict[str, Any]:
 def read_spec(text: str) -> Spec:
     try:
         data = json.loads(text)
-        if data["format"] != FORMAT:
+        if _whole(data["format"], "the format", 1) > FORMAT:
             raise InputError(f"The specification has format {data['format']}, which needs a newer Syntapse.")
         return _read_spec(data)
     except InputError:
@@ -100,10 +100,13 @@ def _read_spec(data: dict[str, Any]) -> Spec:
     programs = {name: _read_program(name, each) for name, each in data["programs"].items()}
     populations, size = [], 0
     for each in data["populations"]:
-        nodes, parameters = range(size, size + each["nodes"]), tuple(each["parameters"])
-        _require(nodes and 0 <= each["identity"] < 2**64, "a population has no nodes or no identity")
+        nodes, parameters = range(size, size + _whole(each["nodes"], "a number of nodes", 1)), tuple(each["parameters"])
+        identity, position = (
+            _whole(each["identity"], "an identity", limit=2**64),
+            _whole(each["position"], "a position"),
+        )
         _check_parameters(programs[each["kind"]], parameters)
-        populations.append(Population(each["kind"], nodes, parameters, int(each["identity"]), int(each["position"])))
+        populations.append(Population(each["kind"], nodes, parameters, identity, position))
         size = nodes.stop
 
     def ranges(spans: list[list[int]]) -> Ranges:
@@ -116,10 +119,11 @@ def _read_spec(data: dict[str, Any]) -> Spec:
     for each in data["blocks"]:
         sources, targets = ranges(each["sources"]), ranges(each["targets"])
         along, against = (tuple(map(_text, each[way])) for way in ("along", "against"))
-        block = Block(sources, targets, along, against, bool(each["paired"]))
+        block = Block(sources, targets, along, against, _flag(each["paired"]))
         _require(not block.paired or block.size == sum(map(len, targets)), "paired sets differ in size")
         blocks.append(block)
-    budget, batch, bounded = int(data["budget"]), int(data["batch"]), bool(data["bounded"])
+    budget, batch = _whole(data["budget"], "the budget"), _whole(data["batch"], "the batch size")
+    bounded = _flag(data["bounded"])
     return Spec(programs, tuple(populations), tuple(blocks), budget, batch, bounded)
 
 
@@ -134,7 +138,18 @@ def _text(value: Any) -> str:
     return str(value)
 
 
+def _whole(value: Any, what: str, least: int = 0, limit: int = 2**63) -> int:
+    _require(type(value) in (int, float) and least <= value < limit and value == int(value), f"{what} is {value!r}")
+    return int(value)
+
+
+def _flag(value: Any) -> bool:
+    _require(isinstance(value, bool), f"{value!r} stands where true or false should")
+    return bool(value)
+
+
 def _optional_text(value: Any) -> str | None:
+    _require(value != "", "a signal has no name")
     return None if value is None else _text(value)
 
 

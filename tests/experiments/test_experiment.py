@@ -66,3 +66,17 @@ def test_threads_that_search_at_once_get_what_each_would_alone(workers):
             assert list(pool.map(lambda config: course(run(config, executor=executor)), configs)) == alone
     finally:
         sys.setswitchinterval(interval)
+
+
+@pytest.mark.parametrize(
+    ("overrides", "message"),
+    [
+        ({"training__epochs": 10**23}, "training.epochs: should be less than"),
+        ({"training__refit_epochs": 10**23}, "training.refit_epochs: should be less than"),
+        ({"parameters__rate": 10**400}, "a finite number"),
+        ({"search__crossover": 1e308, "search__mutation": 1e308}, "too large"),
+    ],
+)
+def test_an_absurd_number_is_refused(overrides, message):
+    with pytest.raises(InputError, match=message):
+        run(small(**overrides))
