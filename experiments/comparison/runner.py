@@ -64,10 +64,11 @@ def compare(
     entries = plan(config, {})
     if folder is not None:
         files.refuse_to_overwrite(folder)
-    facts = _facts(None, config, entries, source)
+    tasks = Tasks(source)
+    facts = _facts(None, config, entries, tasks)
     with new_store(folder) as store:
         store.create(facts)
-        return _run_missing(store, config, entries, source, progress)
+        return _run_missing(store, config, entries, tasks, progress)
 
 
 def resume_comparison(
@@ -114,12 +115,14 @@ def _plan_extension(store: Store, config: Config, grammars: Mapping[str, Grammar
 def _extend(
     store: Store, config: Config, entries: list[Entry], source: Source | None, progress: Progress | None
 ) -> Comparison:
-    store.note(**_facts(store, config, entries, source))
-    return _run_missing(store, config, entries, source, progress)
+    may_be_format_1 = config.compare.retrains == 0
+    tasks = Tasks(source, store.folder, trials(entries) if may_be_format_1 else ())
+    store.note(**_facts(store, config, entries, tasks))
+    return _run_missing(store, config, entries, tasks, progress)
 
 
-def _facts(store: Store | None, config: Config, entries: list[Entry], source: Source | None) -> dict[str, Any]:
-    outlines = survey(entries, Tasks(source), stored_outlines(store) if store else [])
+def _facts(store: Store | None, config: Config, entries: list[Entry], tasks: Tasks) -> dict[str, Any]:
+    outlines = survey(entries, tasks, stored_outlines(store) if store else [])
     environments = store.fact("environments") if store else []
     return {
         "config": config.model_dump(mode="json"),
@@ -130,7 +133,7 @@ def _facts(store: Store | None, config: Config, entries: list[Entry], source: So
 
 
 def _run_missing(
-    store: Store, config: Config, entries: list[Entry], source: Source | None, progress: Progress | None
+    store: Store, config: Config, entries: list[Entry], tasks: Tasks, progress: Progress | None
 ) -> Comparison:
     digests = {(each.task, each.arm): each.digests for each in stored_outlines(store)}
     planned = [(each, digests[each.entry.task, each.entry.arm][each.repeat - 1]) for each in trials(entries)]
@@ -140,7 +143,7 @@ def _run_missing(
         if missing:
             files.remove_figures(folder)
     try:
-        with closing(_rows(config, missing, folder, Tasks(source))) as rows:
+        with closing(_rows(config, missing, folder, tasks)) as rows:
             for done, row in enumerate(rows, len(planned) - len(missing) + 1):
                 store.note(**{trial_key(row.task, row.arm, row.repeat): asdict(row)})
                 if progress is not None:

@@ -23,6 +23,7 @@ class _Split(NamedTuple):
 def survey(entries: list[Entry], tasks: Tasks, before: Iterable[Outline]) -> list[Outline]:
     firsts: dict[tuple[str, str], _Split] = {}
     digests: dict[tuple[str, str], list[str]] = {}
+    old_rows: dict[tuple[str, str], list[int]] = {}
     for trial in trials(entries):
         key, task = (trial.entry.task, trial.entry.arm), tasks.of(trial)
         split = task.split.replace(f" by seed {trial.seed}", "")
@@ -30,8 +31,12 @@ def survey(entries: list[Entry], tasks: Tasks, before: Iterable[Outline]) -> lis
             key, _Split(task.problem.metric, split, list(task.notes), _overlap(task), len(task.final_rows))
         )
         digests.setdefault(key, []).append(task.digest)
+        if tasks.has_old_rows(trial):
+            old_rows.setdefault(key, []).append(trial.repeat - 1)
     for old in before:
-        if digests[old.task, old.arm][: len(old.digests)] != old.digests:
+        # Format 1 divided tables by other rules, so its hashes can be met only in the repeats that it had begun.
+        repeats = old_rows.get((old.task, old.arm), range(len(old.digests)))
+        if any(digests[old.task, old.arm][each] != old.digests[each] for each in repeats if each < len(old.digests)):
             raise changed_data(old.task)
     outlines, metrics = [], dict[str, str]()
     for entry in entries:

@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -18,8 +18,9 @@ from syntapse.experiments.comparison.retraining import retrained_scores
 from syntapse.experiments.config import Config, overridden
 from syntapse.experiments.executors import Executor
 from syntapse.experiments.records import Generation
-from syntapse.experiments.runs import NoWinner, Run
+from syntapse.experiments.runs import NoWinner, Run, open_run
 from syntapse.experiments.tasks import Source, Task, TaskConfig, load_task
+from syntapse.experiments.tasks.task import Stored
 from syntapse.grammar import Grammar
 from syntapse.grammar.errors import InputError
 from syntapse.interpreter import NetworkFailure
@@ -28,14 +29,25 @@ from syntapse.interpreter import NetworkFailure
 class Tasks:
     """Loads tasks, and caches the last one, since the next arm usually needs the same rows."""
 
-    def __init__(self, source: Source | None) -> None:
+    def __init__(self, source: Source | None, folder: Path | None = None, begun: Iterable[Trial] = ()) -> None:
+        """`begun` has the trials whose runs may be of format 1. Their repeats keep the rows that those runs had."""
         self._source = source
+        self._stored: dict[tuple[TaskConfig, int], Stored] = {}
+        for trial in begun:
+            if folder and not self.has_old_rows(trial) and database.holds_run(folder / trial.folder):
+                with open_run(folder / trial.folder) as run:
+                    if stored := run.task_facts.stored:
+                        self._stored[trial.entry.config.task, trial.seed] = stored
         self._last: dict[tuple[TaskConfig, int], Task] = {}
+
+    def has_old_rows(self, trial: Trial) -> bool:
+        """Whether its table is divided and encoded as it was in format 1."""
+        return (trial.entry.config.task, trial.seed) in self._stored
 
     def of(self, trial: Trial) -> Task:
         if (key := (trial.entry.config.task, trial.seed)) not in self._last:
             try:
-                self._last = {key: load_task(*key, self._source)}
+                self._last = {key: load_task(*key, self._source, self._stored.get(key))}
             except InputError as error:
                 raise InputError(f"Task '{trial.entry.task}': {error}") from error
         return self._last[key]

@@ -1,10 +1,11 @@
-"""A comparison that release 0.1.0 stored, stopped after three of its four runs. Never make it again: migrate it."""
+"""Comparisons that release 0.1.0 stored, and that were stopped early. Never make them again: migrate them."""
 
 import json
 import shutil
 import tomllib
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 from syntapse import InputError, compare, open_comparison, open_run, resume_comparison
@@ -37,6 +38,18 @@ def test_format_1_goes_on_by_its_own_method(folder, by_file):
     for row in comparison.scores:
         with open_run(folder / row.folder) as run:
             assert (row.test_score, row.retrained_scores) == (run.summary()["test_score"], [])
+
+
+def test_format_1_on_a_table_goes_on_with_the_rows_that_its_repeats_began_with(tmp_path):
+    folder = shutil.copytree(STORED.with_name("format_1_table_comparison"), tmp_path / "comparison")
+    leaves = pd.read_csv(STORED.with_name("format_1") / "leaves.csv")
+    first, *_ = open_comparison(folder).series["data"][0].outline.digests
+    with pytest.raises(InputError, match="has changed"):
+        resume_comparison(folder, source=leaves.assign(width=leaves["width"] + leaves.index % 2))
+    resume_comparison(folder, source=leaves)
+    comparison = resume_comparison(folder, {"repeats": 3}, source=leaves)
+    backprop, free = (arm.outline.digests for arm in comparison.series["data"])
+    assert len(comparison.scores) == 6 and backprop == free and backprop[0] == first
 
 
 def test_format_1_cannot_change_its_method(folder):
