@@ -34,7 +34,7 @@ def test_parameters_reach_the_nodes_that_read_them():
     spec = FFS1.specify(TREE, inputs=1, outputs=1, rate=2)
     found = {each.kind: each.parameters for each in spec.populations if each.parameters}
     assert found == dict.fromkeys("on", (1, 2, "after_feedback"))
-    assert FFS1.parameters == {"rate": 0.5, "init_scale": 1}
+    assert FFS1.parameters == {"rate": 0.5, "init_scale": 1, "z_closes": "after_feedback"}
 
 
 @pytest.mark.parametrize(

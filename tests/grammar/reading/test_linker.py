@@ -30,7 +30,7 @@ def test_heirs_follow_an_extended_node():
     grammar = on_ffs1("extend node n(gain = 3) { override def activation(net) = gain * net }")
     expected = ("gain", "init_scale", "rate", "z_closes")
     assert grammar.programs["o"].parameters == grammar.programs["n"].parameters == expected
-    assert specified(grammar).populations[1].parameters == (3, 1, 0.5)
+    assert specified(grammar).populations[1].parameters == (3, 1, 0.5, "after_feedback")
 
 
 def test_dropping_leaves_unused_imports_in_peace():
