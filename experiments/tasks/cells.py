@@ -72,9 +72,11 @@ def _read_numbers(
     table: Table, name: str, column: NumberColumn, missing: tuple[str, ...], date_format: str | None
 ) -> tuple[Array, dict[str, Array]]:
     """The values and, for each way to be odd, which are."""
+    # Models of format 1, which have no limits, were fitted without reading bounds or the names of time zones.
+    current = column.limits is not None
     if column.kind == "number":
-        parsed = table.numbers(name, column.unit)
-    elif dates := read_dates(table, name, date_format or column.date_format):
+        parsed = table.numbers(name, column.unit, bounds=current)
+    elif dates := read_dates(table, name, date_format or column.date_format, zones=current):
         parsed = dates.parsed
     else:
         parsed = Parsed(np.full(table.rows, np.nan), table.text(name))
@@ -103,6 +105,18 @@ def strays(parsed: Parsed, missing: tuple[str, ...], rows: Array | slice = slice
         return Counter()
     nothing = NO_NUMBER.union(missing)
     return Counter({cell: count for cell, count in parsed.unread[rows].counts().items() if fold(cell) not in nothing})
+
+
+def check_na_label(table: Table, name: str) -> None:
+    """Refuse labels among which NA may be one, as for North America: it is common, or spelled like the others."""
+    text = table.text(name)
+    counts = text.renamed(map(str.strip, text.values)).counts()
+    others = [label for label in counts if fold(label) not in MISSING | {"true", "false"} and not as_numbers([label])]
+    if counts["NA"] and others and (10 * counts["NA"] > table.rows or all(map(str.isupper, others))):
+        raise InputError(
+            f"{table.source}, column '{name}': 'NA' may be a label or a missing value. To keep it as a label, name "
+            f"'{name}' in the option 'categories'. To skip its rows, name 'NA' in the option 'missing'."
+        )
 
 
 def finite(table: Table, name: str, parsed: Parsed, missing: tuple[str, ...]) -> Array:

@@ -13,11 +13,11 @@ from syntapse.experiments.tasks.encoding import MARGIN, CategoryColumn, Column, 
 from syntapse.experiments.tasks.identifiers import name_words
 from syntapse.experiments.tasks.metrics import Array
 from syntapse.experiments.tasks.table import Parsed, Table
-from syntapse.experiments.tasks.text import CURRENCY, MISSING, Text, counted, fold, listed
+from syntapse.experiments.tasks.text import MISSING, Text, counted, fold, listed
 
 MOST_CATEGORIES = 256
 _SAMPLED_ROWS = 20_000
-_UNIT = re.compile(rf"[^\w]{{0,2}}\d[\d.,\s]*?(\s*[^\d\s.,][^\d]{{0,9}}[23]?)|[-−(]?({CURRENCY})[-−\s]*\d.*")
+_UNIT = re.compile(r"[^\w]{0,3}\d[\d.,\s]*?(\s*[^\d\s.,][^\d]{0,9}[23]?)")
 STAMP_WORDS = {"time", "timestamp", "datetime", "date", "epoch", "ts", "unix", "unixtime", "at"}
 _CYCLES = {"hour": (60.0, 1440), "weekday": (86400.0, 7), "season": (86400 * 365.2425 / 365, 365)}
 """The seconds in a step, and the steps in a turn."""
@@ -37,18 +37,26 @@ def read_numeric(table: Table, name: str, config: TaskConfig, rows: Array, force
     """The whole column as numbers or dates, if that is what `rows` hold."""
 
     def numeric(parsed: Parsed, unit: str = "", date_format: str | None = None) -> Numeric:
-        return Numeric(finite(table, name, parsed, config.missing), strays(parsed, config.missing), unit, date_format)
+        values = finite(table, name, parsed, config.missing)
+        return Numeric(values, strays(parsed, config.missing), unit or parsed.currency, date_format)
+
+    def numbers(unit: str = "") -> Numeric | None:
+        parsed = table.numbers(name, unit, bounds=True)
+        # Among a few values, as in 1, 2 and >2, a bound is a category of its own.
+        few = len(np.unique(parsed.values[rows])) <= 10 and np.isfinite(parsed.values[rows]).any()
+        banded = few and not np.array_equal(table.numbers(name, unit).values[rows], parsed.values[rows], equal_nan=True)
+        read = not banded and _mostly_read(parsed.values[rows], strays(parsed, config.missing, rows))
+        return numeric(parsed, unit) if read else None
 
     rows = rows[:: len(rows) // _SAMPLED_ROWS + 1]
-    parsed = table.numbers(name)
+    if found := numbers():
+        return found
+    parsed = table.numbers(name, bounds=True)
     unread = strays(parsed, config.missing, rows)
-    if _mostly_read(parsed.values[rows], unread):
-        return numeric(parsed)
     # Beside many bare numbers, the k of 12k would be a factor and no unit.
-    if 9 * np.count_nonzero(np.nan_to_num(parsed.values[rows])) <= unread.total() and (unit := _common_unit(unread)):
-        measured = table.numbers(name, unit)
-        if _mostly_read(measured.values[rows], strays(measured, config.missing, rows)):
-            return numeric(measured, unit)
+    bare = np.count_nonzero(np.nan_to_num(parsed.values[rows]))
+    if 9 * bare <= unread.total() and (unit := _common_unit(unread)) and (found := numbers(unit)):
+        return found
     if forced:
         return numeric(parsed)
     dates = read_dates(table, name, config.date_format)
@@ -64,7 +72,7 @@ def _mostly_read(values: Array, unread: Counter[str]) -> bool:
 
 
 def _common_unit(unread: Counter[str]) -> str:
-    units = Counter((found[1] or found[2]).strip() for cell in unread if (found := _UNIT.fullmatch(cell.strip())))
+    units = Counter(found[1].strip() for cell in unread if (found := _UNIT.fullmatch(cell.strip())))
     return next((unit for unit, count in units.most_common(1) if 2 * count > len(unread)), "")
 
 

@@ -214,10 +214,11 @@ def _read_arff(path: Path, written: Format) -> Table:
         text = re.sub(name + r"(?:date|integer)\b.*", r"\1string", file.read())
     try:
         content = arff.loads(text)
-    except (arff.ArffException, ValueError) as error:
+    except arff.ArffException as error:
         # The library's own wording fails on a value that holds a percent sign.
-        cause = getattr(error, "message", str(error)).replace("%d", str(getattr(error, "line", "")))
-        raise InputError(f"Can't read {path} as ARFF: {cause}") from error
+        raise InputError(f"Can't read {path} as ARFF: {error.message.replace('%d', str(error.line))}") from error
+    except ValueError as error:
+        raise InputError(f"Can't read {path} as ARFF: {error}") from error
     if not content["data"]:
         raise InputError(f"{path.name} has no rows of data.")
     table = _read_frame(content["data"], [name for name, _ in content["attributes"]], path.name, written.decimal)

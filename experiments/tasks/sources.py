@@ -64,10 +64,10 @@ def _read(file: str, config: TaskConfig, decimal: str | None = None) -> Labelled
 
 
 def _wrap(data: Data, source: str, config: TaskConfig) -> Labelled:
-    table = read_memory(data.inputs, source)
+    table = read_memory(data.inputs, source, config.decimal)
     if data.targets is None:
         return _with_target(table, config)
-    targets = read_memory(data.targets, source)
+    targets = read_memory(data.targets, source, config.decimal)
     if (targets.rows, len(targets.names)) != (table.rows, 1):
         raise InputError(
             f"The targets must be one column, with a label or value for each of the {table.rows:,} rows of "

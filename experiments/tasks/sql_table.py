@@ -27,7 +27,7 @@ _DIGITS = {
 }
 """For each decimal mark, a number's digits, with or without marks between the thousands."""
 _AROUND = f"(?:[ \t\u00a0\u202f]|{CURRENCY})*"
-_BEFORE = rf"(?:[-−+(<>=≤≥\s]|{CURRENCY})*"
+_BEFORE = rf"(?:[-−+(<>=≤≥\s]|{CURRENCY})*+"
 _DIGITS_IN_CELL = re.compile(rf"{_BEFORE}([\d.,{_GAPS}]*\d)(?:[eE][-+]?\d+)?[^\d.,]{{0,9}}")
 _MARKS = {mark: re.compile(digits) for mark, digits in _DIGITS.items()}
 _COLUMNS_AT_ONCE = 500
@@ -47,11 +47,9 @@ _FORMATTED = """
 """.format("replace(cell, if(regexp_full_match($unit, $currency), '', $unit), '')")
 _SIGNS = """
     SELECT regexp_extract(cell, $currency || '|%') AS sign, arg_min(cell, rowid) FROM parsed
-    WHERE value IS NOT NULL AND (sign != '' OR abs(value) > 1) GROUP BY sign ORDER BY min(rowid)
+    WHERE value IS NOT NULL AND (sign != '' OR abs(value) > 1 AND abs(value) <= 100) GROUP BY sign ORDER BY min(rowid)
 """
-"""A cell for each currency, one for percentages, and under '' a bare number that is too large to be a share."""
-
-
+"""A cell for each currency, one for percentages, and under '' a bare number that looks like a percentage."""
 _THREADS: ContextVar[int] = ContextVar("threads", default=0)
 
 

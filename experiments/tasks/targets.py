@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from syntapse.experiments.tasks.cells import check_na_label
 from syntapse.experiments.tasks.config import TaskConfig
 from syntapse.experiments.tasks.encoding import Classes, Quantity, Target
 from syntapse.experiments.tasks.features import read_numeric
@@ -120,6 +121,8 @@ class TargetColumn:
     def _labels(self) -> Text:
         text = self.table.text(self.name)
         labels = text.renamed(map(self.key, text.values))
+        if not self._as_written and "na" not in self.config.missing:
+            check_na_label(self.table, self.name)
         for infinite in {"inf", "-inf", "infinity", "-infinity"}.intersection(labels.values):
             if len(as_numbers(labels.values)) >= len(set(labels.values) - {""}):
                 raise InputError(f"{self.table.place(self.name, labels.first_row(infinite))}: the target is infinite.")

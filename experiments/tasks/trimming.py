@@ -168,9 +168,9 @@ def _drop_remarks(raw: RawRows, width: int, predicting: bool) -> list[str]:
     """Lines with no separator in them, such as a footer. In a narrow table they may be short rows."""
     remark = "true"
     if predicting:
-        # Each row needs its prediction, so only comments and words below the table go.
+        # Each row needs its prediction, so only comments, rules and words below the table go.
         footer = "contains(trim(c0), ' ') AND rowid > (SELECT max(rowid) FROM cells WHERE c1 IS NOT NULL)"
-        remark = f"starts_with(c0, '#') OR {footer}"
+        remark = rf"regexp_matches(c0, '^#|^[^\pL\pN]*$') OR {footer}"
     lone = f"c1 IS NULL AND ($width > 1 AND trim(c0) = '' OR $width > 2 AND ({remark}))"
     dropped = raw.database.execute(f"DELETE FROM cells WHERE {lone} RETURNING trim(c0)", {"width": width}).fetchall()
     remarks = [text for (text,) in dropped if text]

@@ -41,6 +41,8 @@ SAME = {
     "bars": as_csv(ROWS, "|"),
     "spaces": as_csv(ROWS, " ").replace(" true", "    true"),
     "all quoted": as_csv(ROWS, quoting=csv.QUOTE_ALL),
+    "single quotes": as_csv(ROWS, quotechar="'", quoting=csv.QUOTE_ALL),
+    "single quotes around spaces": CLEAN.replace("dark green", "'dark green'"),
     "semicolons, text quoted": as_csv(
         [[int(cell) if cell.isdigit() else cell for cell in row] for row in ROWS], ";", quoting=csv.QUOTE_NONNUMERIC
     ),
@@ -190,6 +192,11 @@ BROKEN = {
 def test_a_table_that_cant_be_used(message, tmp_path):
     with pytest.raises(InputError, match=message):
         task_of(tmp_path, BROKEN[message])
+
+
+def test_a_second_header_above_categories(tmp_path):
+    rows = [[row[0], row[3], row[6]] for row in ROWS]
+    assert task_of(tmp_path, [rows[0], ["", "Answer", "Answer"], *rows[1:]]).digest == task_of(tmp_path, rows).digest
 
 
 def test_a_first_row_with_words_for_numbers_is_no_row_of_units(tmp_path):

@@ -126,12 +126,12 @@ def test_a_percentage_is_a_hundredth(tmp_path):
 
 
 def test_rows_with_no_target_are_skipped_but_none_and_minus_are_labels(tmp_path):
-    labels = ["none", "-", "NA", "", "+", "?"] * 10
+    labels = ["none", "-", "N/A", "", "+", "?"] * 10
     task = task_of(tmp_path, with_column(ROWS, "sign", labels), "sign")
     assert task.encoding.target.labels == ("+", "-", "none")
     assert "Skipped 30 rows" in said(task)
     literal = task_of(tmp_path, with_column(ROWS, "sign", labels), "sign", categories=["sign"])
-    assert literal.encoding.target.labels == ("+", "-", "?", "NA", "none")
+    assert literal.encoding.target.labels == ("+", "-", "?", "N/A", "none")
 
 
 @pytest.mark.parametrize(
@@ -236,7 +236,7 @@ def test_many_rows_to_a_year_are_no_time_series(tmp_path):
     ("name", "values", "warning"),
     [
         ("Timestamp", [f"day {n} at 10h" for n in range(60)], "flatters the score: set the option 'date_format'"),
-        ("dose", [f"<{n}" if n % 4 == 0 else n % 20 for n in range(60)], "'dose' is mostly numbers"),
+        ("dose", [f"ca. {n}" if n % 4 == 0 else n % 20 for n in range(60)], "'dose' is mostly numbers"),
         ("y", [0, 1] * 27 + ["pending"] * 6, "taken as classes: 'pending'"),
     ],
 )
