@@ -15,7 +15,7 @@ _IDS = {"id", "identifier", "uid", "uuid", "guid"}
 _NUMBERING = _IDS | {"no", "nr", "num", "number", "index", "idx", "key", "code", "name"}
 _ROWS = {"row", "rowid", "record", "obs", "observation", "case", "sample", "serial", "s", "sl", "sr"}
 _SUBJECTS = {"subject", "subj", "patient", "participant", "person", "user", "customer", "client", "student"}
-_SUBJECTS |= {"employee", "speaker", "donor", "animal", "account"}
+_SUBJECTS |= {"employee", "speaker", "donor", "animal", "account", "respondent", "volunteer", "mrn", "pid"}
 FEWEST_SUBJECTS = 5
 MOST_KINDS = 20
 """A column such as `region_id` with no more values than this names kinds, and is an input."""
@@ -34,7 +34,7 @@ def identities(table: Table, name: str, rows: Array) -> Array | None:
     )
     subject = words[0].removesuffix("id") in _SUBJECTS and _NUMBERING.issuperset(words[1:])
     numbering = row_names or name == "#" or (_NUMBERING | _ROWS).issuperset(words)
-    named_id = not _IDS.isdisjoint((words[0], words[-1]))
+    named_id = not _IDS.isdisjoint((words[0], words[-1])) or (numbering and len(words) > 1)
     if not (nameless or subject or numbering or named_id):
         return None
     values = table.numbers(name).values[rows]
@@ -52,9 +52,8 @@ def identities(table: Table, name: str, rows: Array) -> Array | None:
     fewest = FEWEST_SUBJECTS if subject and coded else MOST_KINDS + 1
     if (subject or named_id) and len(distinct) >= fewest:
         return codes
-    return (
-        np.arange(len(rows)) if numbering and whole and (row_names or len(np.unique(codes)) > 0.9 * len(rows)) else None
-    )
+    counts = whole and len(distinct) > 0.9 * len(rows) and (named_id or np.ptp(numbers) < 1.1 * table.rows)
+    return np.arange(len(rows)) if (row_names and whole) or (numbering and counts) else None
 
 
 def copies(columns: Iterable[Array], truth: Array) -> Array:

@@ -41,6 +41,7 @@ def assert_no_row_is_seen_before_it_is_scored(task):
         ("angle", np.arange(240)),
         ("atomic_number", np.arange(240) + 1),
         ("price_index", np.arange(240) + 90),
+        ("number", np.arange(240) ** 2),
         ("hour", np.arange(240) % 24),
         ("day", np.arange(240) // 24),
         ("population", np.arange(240) * 10**6 + 10**9),
@@ -64,6 +65,7 @@ def test_a_column_that_numbers_the_rows_is_no_input(name):
     ("name", "values"),
     [
         ("patient_id", 1000 + SUBJECTS),
+        ("case_no", SUBJECTS),
         ("subject#", SUBJECTS // 5),
         ("Participant", [f"P{number:03}" for number in SUBJECTS]),
         ("deviceID", [f"box-{number}" for number in SUBJECTS]),
@@ -119,7 +121,7 @@ def test_a_class_that_only_comes_late_or_in_one_group_is_learned():
     [
         ("1h", lambda when: when.hour // 12, False),
         ("1h", lambda when: when.hour // 12, True),
-        ("1D", lambda when: when.weekday // 5, False),
+        ("1D", lambda when: when.day_of_week // 5, False),
         ("11D", lambda when: when.month // 7, False),
     ],
 )
