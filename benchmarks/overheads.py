@@ -13,7 +13,8 @@ import numpy as np
 from timing import FFS1, derived, irregular, layered, seconds, show
 
 import syntapse
-from syntapse.interpreter.engine import groups, schedule
+from syntapse.interpreter.cpu import schedule
+from syntapse.interpreter.plan import groups
 
 
 def building():
@@ -24,7 +25,7 @@ def building():
         syntapse.Network(FFS1.specify(tree, inputs=30, outputs=2)).train(X, Y)
 
     def afresh(tree):
-        schedule.plan.cache_clear()
+        schedule.make_schedule.cache_clear()
         groups.ports_of.cache_clear()
         return seconds(ready, tree)
 
@@ -70,7 +71,7 @@ def _python(*arguments, **environment):
 
 _COMPILING = """
 import sys, time, syntapse
-from syntapse.interpreter.engine import compiler
+from syntapse.interpreter.cpu import compiler
 spent, compile = [], compiler.object_code
 def timed(*kernel):
     start = time.perf_counter()

@@ -24,7 +24,7 @@ from syntapse.experiments.records import Generation
 from syntapse.experiments.runner import run
 from syntapse.experiments.runs import Run
 from syntapse.experiments.store import Store
-from syntapse.interpreter.engine import driver
+from syntapse.interpreter.cpu import driver
 
 SEEDS = range(10)
 """The shipped configs were tuned on seeds from 100 up."""

@@ -10,9 +10,9 @@ from llvmlite import ir
 from timing import FFS1, derived, irregular, joined, layered, named, network, rates, seconds, show, table, trainer
 
 from syntapse import load_grammar
-from syntapse.interpreter.engine.arithmetic import operate
-from syntapse.interpreter.engine.target import host
-from syntapse.interpreter.engine.vectors import Function, filled
+from syntapse.interpreter.cpu.arithmetic import operate
+from syntapse.interpreter.cpu.target import host
+from syntapse.interpreter.cpu.vectors import Function, filled
 
 SHAPES = [(8, 4, 2), (13, 7, 3), (30, 16, 2), (21, 45, 5), (30, 32, 16, 2), (57, 33, 19, 7), (64, 64, 10)]
 SMALLER, LARGER = (4, 3, 1), (300, 128, 10)

@@ -20,7 +20,7 @@ from syntapse.experiments.tasks.encoding import (
     Quantity,
 )
 from syntapse.experiments.tasks.text import MISSING, as_numbers, fold
-from syntapse.interpreter.onnx import to_onnx
+from syntapse.interpreter.export.onnx import to_onnx
 
 OUTPUTS = ("prediction", "probabilities")
 _ML = "ai.onnx.ml"
@@ -47,7 +47,7 @@ def model_to_onnx(model: Model) -> onnx.ModelProto:
     encoding = model.encoding
     graph = _Graph("_" * max(len(column.name) - len(column.name.lstrip("_")) + 1 for column in encoding.columns))
     inner = f"{graph.prefix}network/"
-    result = onnx.compose.add_prefix(to_onnx(model.network()), inner)
+    result = onnx.compose.add_prefix(to_onnx(model.network().planned()), inner)
 
     inputs, encoded = [], []
     for column, name in zip(encoding.columns, _input_names(model), strict=True):

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from syntapse.grammar.program import Memory, Program
 from syntapse.grammar.spec import MAX_NODES
-from syntapse.interpreter.chance import Indexes
+from syntapse.interpreter.noise import Indexes
 
 Array = NDArray[np.floating[Any]]
 
@@ -75,7 +75,7 @@ class Cells(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Lesson:
+class TrainingCall:
     """One call of `Network.train`."""
 
     inputs: Array
@@ -101,7 +101,7 @@ class Engine(Protocol):
     def count(self, signal: str) -> Indexes:
         """For each node, the number of links on which the signal can arrive."""
 
-    def train(self, lesson: Lesson) -> Iterator[None]:
+    def train(self, call: TrainingCall) -> Iterator[None]:
         """Trains, pausing now and then with `memory` up to date."""
 
     def predict(self, inputs: Array) -> Array: ...

@@ -8,8 +8,8 @@ import numpy as np
 from syntapse.grammar.expression import Expr, evaluate
 from syntapse.grammar.program import Program
 from syntapse.grammar.spec import Spec
-from syntapse.interpreter.chance import Keys, draws
 from syntapse.interpreter.contract import Cells, Engine
+from syntapse.interpreter.noise import Keys, draws
 
 
 def initialise(engine: Engine, spec: Spec, keys: Keys) -> None:

@@ -7,20 +7,22 @@ from numbers import Integral
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from syntapse.grammar.errors import InputError, suggestion
 from syntapse.grammar.spec import Spec
-from syntapse.interpreter.chance import node_keys
-from syntapse.interpreter.contract import OWN, Array, Engine, Lesson, NetworkFailure
-from syntapse.interpreter.engine.compiled import Compiled
+from syntapse.interpreter.contract import OWN, Array, Engine, NetworkFailure, TrainingCall
+from syntapse.interpreter.cpu.compiled import Compiled
 from syntapse.interpreter.initial import initialise
+from syntapse.interpreter.noise import node_keys
+from syntapse.interpreter.plan.arrangement import PlannedNetwork
 from syntapse.interpreter.reference import Reference
 
 if TYPE_CHECKING:
     import networkx as nx
 
 _ENGINES: dict[str, Callable[..., Engine]] = {"compiled": Compiled, "reference": Reference}
+_COUNTERS = "counters"
 
 
 class Network:
@@ -75,12 +77,12 @@ class Network:
         )
         if epochs == 0 or len(inputs) == 0:
             return self
-        lesson = Lesson(
+        call = TrainingCall(
             inputs, targets, epochs, batch, bool(shuffle), progress, self._seed, self._epochs, self._patterns
         )
         self._epochs += epochs
         self._patterns += epochs * len(inputs)
-        for _ in self.engine.train(lesson):
+        for _ in self.engine.train(call):
             if not np.isfinite(self.engine.memory).all() and self._diverged():
                 raise NetworkFailure(NetworkFailure.DIVERGED)
             pause()
@@ -126,14 +128,27 @@ class Network:
             self.engine.memory[order] = state[name]
         return self
 
+    def checkpoint(self) -> dict[str, NDArray[Any]]:
+        """The state, with the counters that shuffling and noise follow from. `numpy.savez` can store it."""
+        return self.state() | {_COUNTERS: np.array([self._epochs, self._patterns], np.int64)}
+
+    def restore(self, checkpoint: Mapping[str, ArrayLike]) -> Self:
+        """Training goes on exactly as it would have, in a network with the same spec and seed."""
+        if _COUNTERS not in checkpoint:
+            raise InputError("This is a state, not a checkpoint: it has no counters. Use `load_state`.")
+        self.load_state({name: values for name, values in checkpoint.items() if name != _COUNTERS})
+        self._epochs, self._patterns = np.asarray(checkpoint[_COUNTERS]).tolist()
+        return self
+
+    def planned(self) -> PlannedNetwork:
+        """What a prediction computes, with the weights: all that an exporter needs."""
+        return PlannedNetwork.of(self.spec, self.state())
+
     def __reduce__(self) -> tuple[Any, ...]:
         # A copy must not share the addresses that compiled code was given.
-        arguments = (self.spec, self.seed, self.engine_name, self.dtype.name)
-        return Network, arguments, (self.state(), self._epochs, self._patterns)
+        return Network, (self.spec, self.seed, self.engine_name, self.dtype.name), self.checkpoint()
 
-    def __setstate__(self, saved: tuple[dict[str, Array], int, int]) -> None:
-        state, self._epochs, self._patterns = saved
-        self.load_state(state)
+    __setstate__ = restore
 
     def _repr_svg_(self) -> str:
         from syntapse.grammar.drawing import rendered

@@ -10,10 +10,10 @@ import numpy as np
 from syntapse.grammar.expression import Expr
 from syntapse.grammar.program import Send
 from syntapse.grammar.spec import Spec
-from syntapse.interpreter.chance import Indexes, Keys, draws, shuffle
-from syntapse.interpreter.contract import OWN, Array, Cells, Holders, Lesson, NetworkFailure
+from syntapse.interpreter.contract import OWN, Array, Cells, Holders, NetworkFailure, TrainingCall
 from syntapse.interpreter.kernel import NeuralKernel
 from syntapse.interpreter.node import PULSE, Act, Link, Node
+from syntapse.interpreter.noise import Indexes, Keys, draws, shuffle
 
 
 @dataclass(frozen=True)
@@ -145,17 +145,17 @@ class Reference(NeuralKernel[Node, Pattern]):
                 return 0.5 if read.op == "uniform" else 0.0
         return {"training": pattern.training, "progress": pattern.progress}[read.op]
 
-    def train(self, lesson: Lesson) -> Iterator[None]:
-        order, number = np.arange(len(lesson.inputs)), lesson.patterns_before
-        for epoch in range(lesson.epochs):
-            if lesson.shuffle:
-                shuffle(order, lesson.seed, lesson.epochs_before + epoch)
-            progress = lesson.progress[0] + epoch * lesson.progress_step
-            for start in range(0, len(order), lesson.batch):
-                rows = order[start : start + lesson.batch]
+    def train(self, call: TrainingCall) -> Iterator[None]:
+        order, number = np.arange(len(call.inputs)), call.patterns_before
+        for epoch in range(call.epochs):
+            if call.shuffle:
+                shuffle(order, call.seed, call.epochs_before + epoch)
+            progress = call.progress[0] + epoch * call.progress_step
+            for start in range(0, len(order), call.batch):
+                rows = order[start : start + call.batch]
                 for row in rows:
-                    targets = None if lesson.targets is None else lesson.targets[row]
-                    self.macro_step(Pattern(lesson.inputs[row], targets, True, lesson.batch > 1, progress, number))
+                    targets = None if call.targets is None else call.targets[row]
+                    self.macro_step(Pattern(call.inputs[row], targets, True, call.batch > 1, progress, number))
                     number += 1
                 self.apply(len(rows))
                 yield

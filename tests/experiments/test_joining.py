@@ -5,7 +5,7 @@ import pytest
 from syntapse import Network, load_grammar
 from syntapse.experiments.joining import joined_spec, joined_state
 from syntapse.grammar import Spec
-from syntapse.interpreter.onnx import to_onnx
+from syntapse.interpreter.export.onnx import to_onnx
 
 X = np.random.default_rng(0).normal(size=(6, 3))
 Y = np.eye(2)[(X[:, 0] > 0).astype(int)]
@@ -40,7 +40,7 @@ def test_a_joined_network_gives_the_mean_of_its_members(name, engine):
 
 def test_onnx_runtime_agrees_on_a_joined_network():
     members, spec, state = trained("deep")
-    session = onnxruntime.InferenceSession(to_onnx(Network(spec).load_state(state)).SerializeToString())
+    session = onnxruntime.InferenceSession(to_onnx(Network(spec).load_state(state).planned()).SerializeToString())
     assert session.run(None, {"input": X.astype(np.float32)})[0] == pytest.approx(mean(members), rel=1e-4)
 
 

@@ -12,8 +12,8 @@ from syntapse import Network, load_grammar
 from syntapse.grammar.expression import call, constant, leaf
 from syntapse.grammar.program import Assign, Memory, Program, Rule, Send
 from syntapse.grammar.spec import Population, Spec
-from syntapse.interpreter.engine import fusion, schedule
-from syntapse.interpreter.engine.machine import Mode
+from syntapse.interpreter.cpu import fusion, schedule
+from syntapse.interpreter.plan.machine import Mode
 
 FFS1 = load_grammar("ffs1")
 
@@ -41,7 +41,7 @@ def test_float32_and_batches_wider_than_the_lanes(control, batch):
 def test_every_control_has_a_fixed_schedule(control):
     engine = Network(ffs1(control, 1)).engine
     for mode in (Mode(True, True, False), Mode(True, True, True), Mode(False, False, True)):
-        assert not engine.plan(mode).cycles
+        assert not engine.schedule(mode).cycles
 
 
 RANDOM_PROGRAMS = range(30)
@@ -83,11 +83,11 @@ def test_the_link_that_attains_a_maximum_equals_it(seed, batch, dtype):
 
 def test_the_random_programs_reach_every_kind_of_plan():
     engines = [Network(random_spec(seed)).engine for seed in RANDOM_PROGRAMS]
-    plans = [engine.plan(Mode(True, True, True)) for engine in engines]
+    plans = [engine.schedule(Mode(True, True, True)) for engine in engines]
     assert sum(bool(plan.looped) for plan in plans) >= 5
     assert any(plan.once and not plan.looped for plan in plans)
     assert any(step.guard for plan in plans for step in plan.after_batch)
-    assert any(engine.structure.single for engine in engines)
+    assert any(engine.arrangement.structure.single for engine in engines)
 
 
 @pytest.mark.parametrize("budget", [6, 7])
@@ -106,7 +106,7 @@ def test_a_planted_bug_is_caught(monkeypatch):
     """The bug: a node sums its feedback through weights that have changed since the feedback was sent."""
     spec = FFS1.specify(FFS1.parse("i o f s t z_b seq(n, n)"), inputs=2, outputs=1)
     monkeypatch.setattr(fusion.StepWriter, "_reads_current_memory", lambda *_: True)
-    monkeypatch.setattr("syntapse.interpreter.engine.compiled.plan", schedule.plan.__wrapped__)
+    monkeypatch.setattr("syntapse.interpreter.cpu.compiled.make_schedule", schedule.make_schedule.__wrapped__)
     with pytest.raises(AssertionError, match=r"Not equal to tolerance"):
         assert_engines_agree(spec, 1)
 

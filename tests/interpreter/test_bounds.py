@@ -10,7 +10,7 @@ from agreement import outcome
 from random_specs import random_spec
 
 from syntapse import Network
-from syntapse.interpreter.engine import compiled
+from syntapse.interpreter.cpu import compiled
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs mprotect")
 
@@ -24,7 +24,7 @@ def fenced(array):
     return copy
 
 
-class FencedLayout(compiled.Layout):
+class FencedExecutable(compiled.Executable):
     def __init__(self, *arguments):
         super().__init__(*arguments)
         self.arena = fenced(self.arena)
@@ -36,5 +36,5 @@ def test_no_kernel_reaches_past_its_arena_or_table(seed, wide, batch, monkeypatc
     spec, rng = random_spec(seed, wide), np.random.default_rng(seed)
     X, Y = (rng.random((37, len(spec.ports(port))), np.float32) for port in ("input", "target"))
     expected = outcome(Network(spec), X, Y, batch, 1)
-    monkeypatch.setattr(compiled, "Layout", FencedLayout)
+    monkeypatch.setattr(compiled, "Executable", FencedExecutable)
     np.testing.assert_equal(outcome(Network(spec), fenced(X), fenced(Y), batch, 1), expected)

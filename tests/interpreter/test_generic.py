@@ -4,14 +4,15 @@ import math
 import re
 from dataclasses import replace
 from importlib.resources import files
+from pathlib import Path
 
 import numpy as np
 import pytest
 from agreement import assert_engines_agree
 from textbook import Textbook, layered_body, weights_of
 
-from syntapse import Network, load_grammar
-from syntapse.interpreter.engine.machine import Mode
+from syntapse import Network, interpreter, load_grammar
+from syntapse.interpreter.plan.machine import Mode
 
 TEXT = files("syntapse.grammar").joinpath("shipped/ffs1.ag").read_text(encoding="utf-8")
 BODY = "seq(par(n, seq(n, n)), par(n, n))"
@@ -47,7 +48,7 @@ def test_renaming_every_signal_and_terminal_changes_no_number(tmp_path, control,
 def test_a_renamed_grammar_runs_the_same_kernels(tmp_path):
     tree = f"i o f s t z_a {BODY}"
     engines = [network(tmp_path, rename(TEXT), rename(tree), "compiled").engine for rename in (str, renamed)]
-    one, other = (engine.layout(Mode(True, True, False)).calls[:, 0] for engine in engines)
+    one, other = (engine.executable(Mode(True, True, False)).calls[:, 0] for engine in engines)
     np.testing.assert_array_equal(one, other)
 
 
@@ -68,10 +69,7 @@ def test_another_activation_and_learning_rule(tmp_path, engine, batch):
 
 
 def test_the_interpreters_source_names_nothing_of_a_grammar():
-    package = files("syntapse.interpreter")
-    sources = [
-        each for folder in (package, package / "engine") for each in folder.iterdir() if each.name.endswith(".py")
-    ]
+    sources = list(Path(interpreter.__file__).parent.rglob("*.py"))
     assert len(sources) > 20
     for source in (source for source in sources if source.name != "refinement.py"):
         text = source.read_text(encoding="utf-8")

@@ -18,8 +18,8 @@ from syntapse.grammar.expression import call, leaf
 from syntapse.grammar.operators import OPERATORS
 from syntapse.grammar.program import Program, Send
 from syntapse.grammar.spec import Population, Spec
-from syntapse.interpreter.engine import compiled, compiler, layout
-from syntapse.interpreter.engine.target import OLDER_PROCESSORS, Target, host, loadable
+from syntapse.interpreter.cpu import compiled, compiler, executable
+from syntapse.interpreter.cpu.target import OLDER_PROCESSORS, Target, host, loadable
 
 FFS1 = load_grammar("ffs1")
 SPECIAL = [np.nan, np.inf, -np.inf, 0.0, 1.0, -1.0, 1e-42, 3e38, -3e38, 88.7, 88.8, -104.0, 709.7, 710.0, -746.0]
@@ -95,12 +95,12 @@ def test_older_processors_learn_the_same(processor, batch, dtype, monkeypatch):
 )
 def test_kernels_for_other_systems_are_elf_objects(triple, cpu, features, machine, monkeypatch):
     kernels = set()
-    monkeypatch.setattr(layout, "address", lambda *key: kernels.add(key) or 0)
+    monkeypatch.setattr(executable, "address", lambda *key: kernels.add(key) or 0)
     other = Target(loadable(triple), cpu, features, 4)
     monkeypatch.setattr(compiled, "host", lambda _: other)
     engine = Network(FFS1.specify(FFS1.parse(f"i o f s t z_a {layered_body(16, 3)}"), inputs=9, outputs=2)).engine
     for batch in (1, 4, 32):
-        engine.layout(compiled.Mode(True, True, batch > 1), batch)
+        engine.executable(compiled.Mode(True, True, batch > 1), batch)
     assert len(kernels) > 10
     for *kernel, target in kernels:
         code = compiler.object_code("kernel", compiler.Kernel(*kernel), target)
@@ -231,7 +231,7 @@ node unit {
 def test_kernels_do_not_grow_with_the_blocks_of_a_network(tree, batch, tmp_path):
     (tmp_path / "blocks.ag").write_text(MANY_BLOCKS)
     few, many = (load_grammar(tmp_path / "blocks.ag").specify(tree, inputs=count, outputs=1) for count in (12, 60))
-    plans = [Network(spec).engine.plan(compiled.Mode(True, True, batch > 1)) for spec in (few, many)]
+    plans = [Network(spec).engine.schedule(compiled.Mode(True, True, batch > 1)) for spec in (few, many)]
     shapes = [{step.shape for step in (*plan.once, *plan.after_batch)} for plan in plans]
     assert shapes[0] == shapes[1]
     assert "predictions" in assert_engines_agree(few, batch)

@@ -10,8 +10,8 @@ from random_specs import random_spec
 from textbook import layered_body
 
 from syntapse import InputError, Network, NetworkFailure, Spec, load_grammar
-from syntapse.interpreter.chance import draws, shuffle
-from syntapse.interpreter.engine import compiled
+from syntapse.interpreter.cpu import compiled
+from syntapse.interpreter.noise import draws, shuffle
 
 FFS1 = load_grammar("ffs1")
 SPEC = FFS1.specify(FFS1.parse("i o f s t z_a seq(par(n, n), n)"), inputs=2, outputs=1)
@@ -179,3 +179,14 @@ def test_shuffles_and_draws_are_even():
     np.testing.assert_allclose(
         [uniform.mean(), uniform.var(), normal.mean(), normal.var()], [0.5, 1 / 12, 0, 1], atol=0.02
     )
+
+
+def test_training_goes_on_exactly_from_a_stored_checkpoint(tmp_path):
+    tree = "i o f adam(0.01) train(8, constant, 0.0001, 0.0001, noisy(0.3)) phased(s t z_a) n(5, tanh)"
+    spec, rows = load_grammar("deep").specify(tree, inputs=3, outputs=1), np.random.default_rng(0).random((20, 4))
+    first = Network(spec, 3).train(rows[:, :3], rows[:, 3:], epochs=2)
+    np.savez(tmp_path / "checkpoint.npz", **first.checkpoint())
+    resumed = Network(spec, 3).restore(np.load(tmp_path / "checkpoint.npz")).train(rows[:, :3], rows[:, 3:], epochs=3)
+    np.testing.assert_equal(resumed.state(), Network(spec, 3).train(rows[:, :3], rows[:, 3:], epochs=5).state())
+    with pytest.raises(InputError, match="not a checkpoint"):
+        resumed.restore(first.state())

@@ -9,13 +9,13 @@ from random_specs import random_spec
 from textbook import Textbook, layered_body, random_body
 
 from syntapse import InputError, Network, NetworkFailure, load_grammar
-from syntapse.interpreter.onnx import to_onnx
+from syntapse.interpreter.export.onnx import to_onnx
 
 FFS1 = load_grammar("ffs1")
 
 
 def run_exported(network, X):
-    model = to_onnx(network)
+    model = to_onnx(network.planned())
     onnx.checker.check_model(model, full_check=True)
     return onnxruntime.InferenceSession(model.SerializeToString()).run(["output"], {"input": X})[0]
 
@@ -29,7 +29,7 @@ def test_onnx_runtime_agrees_with_the_textbook(body):
     network = Network(FFS1.specify(FFS1.parse(f"i o f s t z_a {body}"), inputs=4, outputs=3))
     X = rows(network)
     np.testing.assert_allclose(run_exported(network, X), Textbook(network).predict(X), rtol=1e-5)
-    assert {node.op_type for node in to_onnx(network).graph.node} & {"MatMul", "ReduceSum"} == {"MatMul"}
+    assert {node.op_type for node in to_onnx(network.planned()).graph.node} & {"MatMul", "ReduceSum"} == {"MatMul"}
 
 
 def test_random_programs_are_exported_rightly_or_refused():

@@ -8,10 +8,10 @@ from syntapse.grammar.expression import Expr
 from syntapse.grammar.operators import Scalar
 from syntapse.grammar.program import Program
 from syntapse.grammar.spec import Spec
-from syntapse.interpreter.chance import Indexes
 from syntapse.interpreter.contract import OWN, Cells, Holders
-from syntapse.interpreter.engine.groups import Groups
 from syntapse.interpreter.jit import jit
+from syntapse.interpreter.noise import Indexes
+from syntapse.interpreter.plan.groups import Groups
 
 Matrix = tuple[int, int, dict[int, int]]
 """Its offset, its rows and, for link memory, the row at which each port's begin."""

@@ -11,19 +11,19 @@ from llvmlite import ir
 
 from syntapse.grammar.expression import Expr
 from syntapse.grammar.operators import REDUCTIONS
-from syntapse.interpreter.engine.arithmetic import operate
-from syntapse.interpreter.engine.shapes import (
+from syntapse.interpreter.cpu.arithmetic import operate
+from syntapse.interpreter.cpu.shapes import (
     BY_FAR_NODE,
     BY_NODE,
     BY_PATTERN,
-    Fold,
     Formula,
     Read,
     Term,
+    Total,
     formula,
     within,
 )
-from syntapse.interpreter.engine.vectors import FLAG, IR, Function, filled, index, splat, transpose
+from syntapse.interpreter.cpu.vectors import FLAG, IR, Function, filled, index, splat, transpose
 
 Axis = Literal["patterns", "nodes", "far nodes"]
 _VARYING: dict[Axis, tuple[str, ...]] = {"patterns": BY_PATTERN, "nodes": BY_NODE, "far nodes": BY_FAR_NODE}
@@ -76,7 +76,7 @@ class Scope:
     def term(self, term: Term, member: Member, as_flag: bool = False) -> IR:
         if isinstance(term, Formula):
             return self._expression(term.template, term.parts, member, {})
-        if isinstance(term, Fold):
+        if isinstance(term, Total):
             combine = REDUCTIONS[term.reduction].combine
             totals = [self.totals[sweep][member] for sweep in term.sweeps]
             return reduce(lambda one, other: self._operate(combine, one, other), totals)

@@ -6,17 +6,31 @@ A group runs only when something that it read has changed: otherwise it would re
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
 from syntapse.grammar.expression import Expr, constant, leaf
 from syntapse.grammar.operators import REDUCTIONS
 from syntapse.grammar.program import Add, Assign, Let, Memory, Program, Rule, Send, Statement
-from syntapse.interpreter.engine.analysis import GUARD, at_rest, guarded, needs, signals_compared
-from syntapse.interpreter.engine.groups import Edge, Port, ports_of
-from syntapse.interpreter.engine.state import OUTPUT, Channel, Group, Inlet, Reader, Settings
-from syntapse.interpreter.engine.values import EMPTY, FALSE, ONE, TRUE, ZERO, Graph, Value, Version, known
+from syntapse.interpreter.plan.analysis import GUARD, at_rest, guarded, needs, signals_compared
+from syntapse.interpreter.plan.groups import Edge, Port, ports_of
+from syntapse.interpreter.plan.state import OUTPUT, Channel, GroupState, Inlet, Reader, Settings
+from syntapse.interpreter.plan.values import (
+    EMPTY,
+    FALSE,
+    ONE,
+    TRUE,
+    ZERO,
+    Column,
+    Effect,
+    Far,
+    Given,
+    Graph,
+    Stored,
+    Value,
+    Version,
+    known,
+)
 
 LIVE = leaf("local", "live", type="flag")
 """A column that is false for the lanes past the end of a short batch."""
@@ -48,30 +62,18 @@ class NodesDisagree(Exception):
         self.group = group
 
 
-@dataclass(eq=False)
-class Effect:
-    """Simultaneous writes to a group's lasting memory, or additions to its pending sums over all lanes."""
-
-    group: int | None
-    writes: list[tuple[Value, Value]]
-    guard: Value
-    """False for every node and lane only if the writes would change nothing."""
-    summed: bool
-    time: int = 0
-
-
 class Machine:
     def __init__(self, structure: Structure, mode: Mode) -> None:
         self.structure, self.mode, self.graph = structure, mode, Graph()
         self.uncertain = False
         """Whether a guard that isn't known ahead has decided anything but a control signal."""
-        self.learners: dict[Group, bool] = {}
+        self.learners: dict[GroupState, bool] = {}
         """The groups that add to pending sums in a batch, and whether they surely do."""
         self._sent: dict[Channel, tuple[Value, Value]] = {}
         self._moved: list[Channel] = []
         numbers = range(len(structure.programs))
         ports = ports_of(len(numbers), structure.edges)
-        self.groups = list(map(Group, numbers, structure.programs, ports, structure.settings))
+        self.groups = list(map(GroupState, numbers, structure.programs, ports, structure.settings))
         for group in self.groups:
             for memory in group.facts.transient:
                 group.names[memory.value] = self.value(group, memory.initial)
@@ -114,7 +116,7 @@ class Machine:
                 names.pop(reduction, None)
         readers.clear()
 
-    def _run(self, group: Group, body: Iterable[Statement], guard: Value) -> None:
+    def _run(self, group: GroupState, body: Iterable[Statement], guard: Value) -> None:
         names = group.names
         for statement in body:
             if type(statement) is Rule:
@@ -132,7 +134,7 @@ class Machine:
             elif type(statement) is Add and self.mode.training:
                 self._add(group, statement, guard)
 
-    def _holds(self, group: Group, condition: Expr) -> Value:
+    def _holds(self, group: GroupState, condition: Expr) -> Value:
         """Reads no more than it must, so that fewer changes wake the group."""
         op = condition.op
         if op in REDUCTIONS:
@@ -144,7 +146,7 @@ class Machine:
             return first if first is FALSE else self.graph.both(first, self._holds(group, condition.args[1]))
         return self.value(group, condition)
 
-    def _assign(self, group: Group, assign: Assign, guard: Value) -> None:
+    def _assign(self, group: GroupState, assign: Assign, guard: Value) -> None:
         memory = group.program.memory[assign.memory].value
         value = self.graph.choose(guard, self.value(group, assign.value), group.names[memory])
         if value is not group.names[memory]:
@@ -153,7 +155,7 @@ class Machine:
             if assign.memory in group.facts.read_early:
                 self.awake.add(group.number)
 
-    def _send(self, group: Group, send: Send, guard: Value) -> None:
+    def _send(self, group: GroupState, send: Send, guard: Value) -> None:
         expr, key = send.value, (send.signal, send.against)
         is_sum = key in group.program.messages
         if is_sum:
@@ -165,7 +167,7 @@ class Machine:
             if expr and send.signal == group.program.output:
                 self._put(group.outlets[OUTPUT], value, guard)
 
-    def _send_sums(self, group: Group, send: Send, guard: Value) -> None:
+    def _send_sums(self, group: GroupState, send: Send, guard: Value) -> None:
         assert send.value
         key = send.signal, send.against
         if links := send.value.links:
@@ -198,10 +200,10 @@ class Machine:
         self._sent[channel] = self.graph.choose(guard, value, old), self.graph.either(guard, present)
 
     @staticmethod
-    def holders(group: Group, memory: Memory, amount: Expr) -> Sequence[Port | None]:
+    def holders(group: GroupState, memory: Memory, amount: Expr) -> Sequence[Port | None]:
         return group.receiving(needs(amount, memory.signal)) if memory.signal else [None]
 
-    def _add(self, group: Group, add: Add, guard: Value) -> None:
+    def _add(self, group: GroupState, add: Add, guard: Value) -> None:
         memory, expr = group.program.memory[add.memory], guarded(add.value, guard is TRUE)
         group.names[GUARD] = self._live(guard)
         for port in self.holders(group, memory, add.value):
@@ -211,9 +213,9 @@ class Machine:
             self.uncertain |= guard is not TRUE
 
     def _live(self, guard: Value) -> Value:
-        return self.graph.both(guard, self.graph.given("column", LIVE)) if self.mode.batched else guard
+        return self.graph.both(guard, self.graph.outside(Column, LIVE)) if self.mode.batched else guard
 
-    def _learn(self, group: Group) -> None:
+    def _learn(self, group: GroupState) -> None:
         if self.mode.batched:
             if group.fired is not TRUE and group.program.apply:
                 group.added[FIRED, None] = self.graph.choose(self._live(group.fired), ONE, ZERO)
@@ -225,7 +227,7 @@ class Machine:
         group.added, group.fired = {}, FALSE
         self.awake.add(group.number)
 
-    def apply(self, group: Group, guard: Value, also: Iterable[tuple[Value, Value]] = ()) -> None:
+    def apply(self, group: GroupState, guard: Value, also: Iterable[tuple[Value, Value]] = ()) -> None:
         """Runs a group's apply rule on `added`."""
         writes = list(also)
         for memory, update in group.program.updates.items():
@@ -238,17 +240,17 @@ class Machine:
         group.version = Version(group.version.looped)
         group.forget()
 
-    def memory(self, group: Group, read: Expr, port: Port | None) -> Value:
+    def memory(self, group: GroupState, read: Expr, port: Port | None) -> Value:
         return self.graph.memory(read, group.number, port, group.version)
 
-    def value(self, group: Group, expr: Expr, port: Port | None = None, within: Expr | None = None) -> Value:
+    def value(self, group: GroupState, expr: Expr, port: Port | None = None, within: Expr | None = None) -> Value:
         """`expr` for the group's nodes, or on a port's links, perhaps as a term of the reduction `within`."""
         names = group.names
-        if (found := names.get(expr)) and found.kind != "memory":
+        if (found := names.get(expr)) and not isinstance(found, Stored):
             return found
         return self.graph.map(expr, [names.get(read) or self._read(group, read, port, within) for read in expr.reads])
 
-    def _read(self, group: Group, read: Expr, port: Port | None, within: Expr | None = None) -> Value:
+    def _read(self, group: GroupState, read: Expr, port: Port | None, within: Expr | None = None) -> Value:
         op = read.op
         if op == "pending":
             return group.added.get((read, port if read.signal else None), ZERO)
@@ -267,12 +269,12 @@ class Machine:
         value = getattr(channel, op)
         return value if port.paired else self.graph.far(value)
 
-    def _read_from_afar(self, group: Group, read: Expr, port: Port) -> Value:
+    def _read_from_afar(self, group: GroupState, read: Expr, port: Port) -> Value:
         """The same, as the group at the other end of the port's links would see it."""
         value = group.names.get(read) or self._read(group, read, port)
-        return value if port.paired else value.operands[0] if value.kind == "far" else self.graph.far(value)
+        return value if port.paired else value.operands[0] if isinstance(value, Far) else self.graph.far(value)
 
-    def _inlets(self, group: Group, signal: str) -> dict[Port, Inlet]:
+    def _inlets(self, group: GroupState, signal: str) -> dict[Port, Inlet]:
         if (inlets := group.inlets.get(signal)) is None:
             inlets = group.inlets[signal] = {}
             for port in group.ports[signal]:
@@ -281,23 +283,23 @@ class Machine:
                 inlets[port] = sender.outlets[(*key, port.number ^ 1) if is_sum else key], is_sum
         return inlets
 
-    def _outside(self, group: Group, read: Expr) -> Value:
+    def _outside(self, group: GroupState, read: Expr) -> Value:
         training, supervised, batched = self.mode
         match read.op:
             case "training" | "supervised":
                 return TRUE if (training if read.op == "training" else supervised) else FALSE
             case "parameter" | "count":
-                return self.graph.given("scalar", read, group.number)
+                return self.graph.outside(Given, read, group.number)
             case "progress" | "patterns":
                 varies = training if read.op == "progress" else batched
-                return self.graph.given("scalar", read) if varies else ONE
+                return self.graph.outside(Given, read) if varies else ONE
             case "target" if not supervised:
                 return ZERO
             case "uniform" | "normal" if not training:
                 return known(constant(0.5 if read.op == "uniform" else 0.0))
-        return self.graph.given("column", read, group.number)
+        return self.graph.outside(Column, read, group.number)
 
-    def _fold(self, group: Group, reduction: Expr) -> Value:
+    def _fold(self, group: GroupState, reduction: Expr) -> Value:
         if reduction.args[0].op in ("signal", "present"):
             value = self._gather(group, reduction)
         else:
@@ -306,7 +308,7 @@ class Machine:
             group.names[reduction] = value
         return value
 
-    def _gather(self, group: Group, reduction: Expr) -> Value:
+    def _gather(self, group: GroupState, reduction: Expr) -> Value:
         """The commonest reduction: of a signal as it is, or of its presence."""
         (body,), reader, empty = reduction.args, (group.number, group.names, reduction), EMPTY[reduction.op]
         assert body.signal
@@ -322,7 +324,7 @@ class Machine:
             terms.append((value, None) if port.paired or is_sum else (self.graph.far(value), port.far))
         return self.graph.fold(reduction.op, terms) if terms else empty
 
-    def _terms(self, group: Group, reduction: Expr) -> Iterator[tuple[Value, int | None]]:
+    def _terms(self, group: GroupState, reduction: Expr) -> Iterator[tuple[Value, int | None]]:
         body = reduction.args[0]
         compared = signals_compared(body)
         for port in group.receiving(body.links):
@@ -330,7 +332,7 @@ class Machine:
             term = self.value(group, at_rest(body, still) if still else body, port, reduction)
             yield term, None if port.paired else port.far
 
-    def _is_at_rest(self, group: Group, signal: str, port: Port, within: Expr) -> bool:
+    def _is_at_rest(self, group: GroupState, signal: str, port: Port, within: Expr) -> bool:
         channel, _ = self._inlets(group, signal)[port]
         channel.readers.append((group.number, group.names, within))
         return channel.signal is channel.previous and channel.present is channel.was_present

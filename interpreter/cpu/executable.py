@@ -1,4 +1,4 @@
-"""Fits a plan to one network: an arena, and tables of steps and arguments in the form that the driver takes."""
+"""Fits a schedule to one network: an arena, and tables of steps and arguments in the form that the driver takes."""
 
 from functools import lru_cache
 from typing import Any
@@ -6,16 +6,16 @@ from typing import Any
 import numpy as np
 
 from syntapse.grammar.expression import ZERO, call
-from syntapse.interpreter.chance import Indexes
-from syntapse.interpreter.engine import driver
-from syntapse.interpreter.engine.arena import ArenaMap
-from syntapse.interpreter.engine.compiler import address
-from syntapse.interpreter.engine.fusion import Step
-from syntapse.interpreter.engine.schedule import Plan
-from syntapse.interpreter.engine.shapes import Formula, Read, Shape
-from syntapse.interpreter.engine.storage import Storage
-from syntapse.interpreter.engine.target import Target, power_of_two, tiling
-from syntapse.interpreter.engine.values import slot
+from syntapse.interpreter.cpu import driver
+from syntapse.interpreter.cpu.arena import ArenaMap
+from syntapse.interpreter.cpu.compiler import address
+from syntapse.interpreter.cpu.fusion import Step
+from syntapse.interpreter.cpu.schedule import Schedule
+from syntapse.interpreter.cpu.shapes import Formula, Read, Shape
+from syntapse.interpreter.cpu.target import Target, power_of_two, tiling
+from syntapse.interpreter.noise import Indexes
+from syntapse.interpreter.plan.storage import Storage
+from syntapse.interpreter.plan.values import slot
 
 _MEMORY, _PENDING = Read(0, "memory"), Read(1, "memory")
 _ADD_PENDING = Shape(2, (), ((_MEMORY, Formula(call("add", slot(0), slot(1)), (_MEMORY, _PENDING))), (_PENDING, ZERO)))
@@ -23,11 +23,11 @@ _ALIGNMENT = 64
 _UNGUARDED = (0, 0)
 
 
-class Layout:
-    def __init__(self, plan: Plan, storage: Storage, target: Target, lanes: int) -> None:
-        self.plan, self.target, self.words, batched = plan, target, target.itemsize // 4, lanes > 1
+class Executable:
+    def __init__(self, schedule: Schedule, storage: Storage, target: Target, lanes: int) -> None:
+        self.schedule, self.target, self.words, batched = schedule, target, target.itemsize // 4, lanes > 1
         self._for_batches = target.for_small_batches if lanes == target.width else target
-        self.map = where = ArenaMap(plan, storage, self._for_batches, batched)
+        self.map = where = ArenaMap(schedule, storage, self._for_batches, batched)
         self.lanes = where.lanes
         block = np.empty(where.size * target.itemsize + _ALIGNMENT, np.uint8)
         start = -block.ctypes.data % _ALIGNMENT
@@ -37,7 +37,7 @@ class Layout:
         self.noise, self.matrices = _table(where.noise, 4), _table(where.matrices, 5)
 
         places, swapped, variables = where.places, where.places.copy(), list[int]()
-        for now, following in plan.variables:
+        for now, following in schedule.variables:
             swapped[now], swapped[following] = places[following], places[now]
             variables += *self._span(now, places, batched), places[following] * self.words
         self.variables = _table(variables, 3)
@@ -45,14 +45,14 @@ class Layout:
         self._arguments: list[Indexes] = []
         """Kept alive for the kernels, which know only their addresses."""
         self._calls: list[int] = []
-        once = self._copy_rows(batched) + self._run(plan.once, places, batched)
-        looped = self._run(plan.looped, places, batched)
-        self._run(plan.looped, swapped, batched)
-        self._run(plan.after_batch, places, False)
+        once = self._copy_rows(batched) + self._run(schedule.once, places, batched)
+        looped = self._run(schedule.looped, places, batched)
+        self._run(schedule.looped, swapped, batched)
+        self._run(schedule.after_batch, places, False)
         if where.added:
             self._call(_kernel(_ADD_PENDING, where.added, False, target), [0, where.added, 0, where.added])
         self.calls = _table(self._calls, 5)
-        self.header = driver.Header(self.words, self.lanes, once, looped, plan.cycles, *where.given.values())
+        self.header = driver.Header(self.words, self.lanes, once, looped, schedule.cycles, *where.given.values())
 
     @property
     def program(self) -> tuple[driver.Words, Indexes, Indexes, driver.Header]:
@@ -80,7 +80,7 @@ class Layout:
             return 0
         widths, calls, before = self.map.widths, self._calls, len(self._calls)
         target = self._for_batches if batched else self.target
-        arguments = np.array(places, np.int64)[self.plan.arguments]
+        arguments = np.array(places, np.int64)[self.schedule.arguments]
         self._arguments.append(arguments)
         if batched:  # nothing in a presentation reads the sums over patterns, so they can wait for their like
             steps = sorted(steps, key=lambda step: step.shape.summed and widths[step.group])
@@ -97,7 +97,7 @@ class Layout:
 
     def _span(self, buffer: int, places: list[int], batched: bool) -> tuple[int, int]:
         """Its first word, and how many of its words belong to real nodes."""
-        size = self.map.widths[self.plan.operands[buffer][1]] * (self.lanes if batched else 1)
+        size = self.map.widths[self.schedule.operands[buffer].group] * (self.lanes if batched else 1)
         return places[buffer] * self.words, size * self.words
 
     def bind(self, **tables: Any) -> None:
@@ -109,10 +109,10 @@ class Layout:
         """The words of the outputs and then of the flags that say if they arrived, and how many outputs there are."""
 
         def places(group: int, operand: int) -> list[int]:
-            step = 0 if self.plan.operands[operand][-1] is None else self.lanes
+            step = 0 if self.schedule.operands[operand].group is None else self.lanes
             return [self.map.places[operand] + node * step for node in range(self.map.widths[group])]
 
-        outputs = self.plan.outputs
+        outputs = self.schedule.outputs
         values = [place for group, value, _ in outputs for place in places(group, value)]
         flags = [place for group, _, arrived in outputs if arrived for place in places(group, arrived)]
         words = [place * self.words + word for place in values + flags for word in range(self.words)]

@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 from syntapse.grammar.expression import Expr, constant
 from syntapse.grammar.operators import Scalar
 from syntapse.grammar.program import Program
-from syntapse.interpreter.engine.analysis import facts
-from syntapse.interpreter.engine.groups import Port
-from syntapse.interpreter.engine.values import FALSE, ZERO, Value, Version, known
+from syntapse.interpreter.plan.analysis import facts
+from syntapse.interpreter.plan.groups import Port
+from syntapse.interpreter.plan.values import FALSE, ZERO, Value, Version, known
 
 Settings = tuple[tuple[Expr, Scalar], ...]
 Reader = tuple[int, dict[Expr, Value], Expr | None]
@@ -38,7 +38,7 @@ Inlet = tuple[Channel, bool]
 """Where a signal comes from, and whether the sender has summed its values for each link."""
 
 
-class Group:
+class GroupState:
     def __init__(self, number: int, program: Program, ports: dict[str, list[Port]], settings: Settings) -> None:
         self.number, self.program, self.facts, self.ports = number, program, facts(program), ports
         self.names = {read: known(constant(value)) for read, value in settings}
@@ -63,14 +63,14 @@ class Group:
 class Cell(NamedTuple):
     """One piece of the state that a presentation carries from cycle to cycle."""
 
-    holder: Channel | Group
+    holder: Channel | GroupState
     key: Any
 
     def get(self) -> Value:
-        return self.holder.names[self.key] if isinstance(self.holder, Group) else getattr(self.holder, self.key)
+        return self.holder.names[self.key] if isinstance(self.holder, GroupState) else getattr(self.holder, self.key)
 
     def set(self, value: Value) -> None:
-        if isinstance(self.holder, Group):
+        if isinstance(self.holder, GroupState):
             self.holder.names[self.key] = value
         else:
             setattr(self.holder, self.key, value)
@@ -81,7 +81,7 @@ class Cell(NamedTuple):
         return _SILENCE[self.key]
 
 
-def cells(groups: list[Group]) -> Iterator[Cell]:
+def cells(groups: list[GroupState]) -> Iterator[Cell]:
     for group in groups:
         yield from (Cell(group, memory.value) for memory in group.facts.transient)
         yield from (Cell(channel, key) for channel in group.outlets.values() for key in _SILENCE)

@@ -1,14 +1,16 @@
-"""Gives every operand of a plan its place in one array."""
+"""Gives every operand of a schedule its place in one array."""
 
+from collections.abc import Callable
 from functools import cache
 from itertools import chain
 from typing import Any
 
 from syntapse.grammar.expression import Expr, leaf
-from syntapse.interpreter.engine.machine import LIVE
-from syntapse.interpreter.engine.schedule import Plan
-from syntapse.interpreter.engine.storage import Matrix, Storage
-from syntapse.interpreter.engine.target import Target, round_up, tiling
+from syntapse.interpreter.cpu.operands import Buffer, Copied, Held, Single, Size
+from syntapse.interpreter.cpu.schedule import Schedule
+from syntapse.interpreter.cpu.target import Target, round_up, tiling
+from syntapse.interpreter.plan.machine import LIVE
+from syntapse.interpreter.plan.storage import Matrix, Storage
 
 _CACHE_LINE = 64
 _ONE_ROW: Matrix = (0, 1, {})
@@ -20,7 +22,7 @@ class ArenaMap:
     A kernel may also read past a matrix, for nodes whose results nothing uses. The arena ends with room for that.
     """
 
-    def __init__(self, plan: Plan, storage: Storage, target: Target, batched: bool) -> None:
+    def __init__(self, schedule: Schedule, storage: Storage, target: Target, batched: bool) -> None:
         self._storage, self._target, self._vector = storage, target, target.width
         self.lanes = target.lanes if batched else 1
         self.widths: dict[int | None, int] = {None: 1, **dict(enumerate(storage.groups.widths))}
@@ -40,10 +42,10 @@ class ArenaMap:
         self.tables: dict[str, tuple[int, int]] = {}
         """The number of columns of the inputs and of the targets, and their place."""
         self._held: dict[tuple[str, int, str], int] = {}
-        self.added = self._place_added_memory(plan.adding)
+        self.added = self._place_added_memory(schedule.adding)
         self.given = {read: self._take(self.lanes) for read in (leaf("progress"), leaf("patterns"), LIVE)}
         self.places = list(chain(*zip(storage.groups.widths, self._pitches, strict=True)))
-        self.places += [_PLACERS[each[0]](self, *each[1:]) for each in plan.operands[len(self.places) :]]
+        self.places += [_PLACERS[type(each)](self, *each) for each in schedule.operands[len(self.places) :]]
         self._take(self._vector * (max(self._pitches, default=0) + 4 * self.lanes))
 
     def _take(self, size: int) -> int:
@@ -116,11 +118,10 @@ def _room(target: Target, width: int, batched: bool, applies: bool) -> tuple[int
     return tiles.rows * target.lanes if batched else tiles.vector_pitch, staggered
 
 
-_PLACERS: dict[str, Any] = {
-    "number": lambda _, number: number,
-    "buffer": ArenaMap._buffer,
-    "constant": ArenaMap._scalar,
-    "scalar": ArenaMap._scalar,
-    "column": ArenaMap._column,
-    "memory": ArenaMap._memory,
+_PLACERS: dict[type, Callable[..., int]] = {
+    Size: lambda _, group, pitch, number: number,
+    Buffer: ArenaMap._buffer,
+    Single: ArenaMap._scalar,
+    Copied: ArenaMap._column,
+    Held: ArenaMap._memory,
 }

@@ -10,8 +10,8 @@ from numba.core import cgutils
 from numba.extending import intrinsic, register_jitable
 from numpy.typing import NDArray
 
-from syntapse.interpreter.chance import Indexes, Keys, draw, mix, shuffle
 from syntapse.interpreter.jit import jit
+from syntapse.interpreter.noise import Indexes, Keys, draw, mix, shuffle
 
 Words = NDArray[np.uint32]
 """Numbers of either type as 32-bit words, so that one compiled driver serves both."""

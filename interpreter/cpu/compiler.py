@@ -14,12 +14,12 @@ import llvmlite.binding as llvm
 from platformdirs import user_cache_path
 
 from syntapse.grammar.expression import Expr, walk
-from syntapse.interpreter.engine.emitter import emit
-from syntapse.interpreter.engine.rows import emit_rows
-from syntapse.interpreter.engine.shapes import Kernel, Shape
-from syntapse.interpreter.engine.target import Target
-from syntapse.interpreter.engine.values import INTERNING
+from syntapse.interpreter.cpu.emitter import emit
+from syntapse.interpreter.cpu.rows import emit_rows
+from syntapse.interpreter.cpu.shapes import Kernel, Shape
+from syntapse.interpreter.cpu.target import Target
 from syntapse.interpreter.jit import sealed, source_digest, unsealed
+from syntapse.interpreter.plan.values import INTERNING
 
 
 def cache_folder() -> Path:

@@ -47,12 +47,14 @@ formula = cache(Formula)
 
 
 @dataclass(frozen=True, eq=False)
-class Fold:
+class Total:
+    """The combined results of some sweeps."""
+
     reduction: str
     sweeps: tuple[int, ...]
 
 
-Term = Read | Formula | Fold | Expr
+Term = Read | Formula | Total | Expr
 Writes = tuple[tuple[Read, Term], ...]
 
 

@@ -7,11 +7,11 @@ from dataclasses import replace
 from functools import partial, reduce
 
 from syntapse.grammar.operators import REDUCTIONS
-from syntapse.interpreter.engine.arithmetic import operate
-from syntapse.interpreter.engine.shapes import Kernel, Shape, Sweep, Term, Writes
-from syntapse.interpreter.engine.target import Target
-from syntapse.interpreter.engine.terms import Axis, Level, Member, Scope
-from syntapse.interpreter.engine.vectors import FLAG, INDEX, IR, Function, gather_totals, index, shuffle
+from syntapse.interpreter.cpu.arithmetic import operate
+from syntapse.interpreter.cpu.shapes import Kernel, Shape, Sweep, Term, Writes
+from syntapse.interpreter.cpu.target import Target
+from syntapse.interpreter.cpu.terms import Axis, Level, Member, Scope
+from syntapse.interpreter.cpu.vectors import FLAG, INDEX, IR, Function, gather_totals, index, shuffle
 
 
 def emit(name: str, kernel: Kernel, target: Target) -> str:

@@ -4,29 +4,35 @@ from __future__ import annotations
 
 from collections.abc import Container, Iterable
 from functools import cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from syntapse.interpreter.engine.machine import Effect
-from syntapse.interpreter.engine.shapes import Fold, Place, Read, Shape, Sweep, Term, formula
-from syntapse.interpreter.engine.values import FALSE, ONE, TRUE, ZERO, Value
+from syntapse.interpreter.cpu.operands import Operand, Size, operand_of
+from syntapse.interpreter.cpu.shapes import Place, Read, Shape, Sweep, Term, Total, formula
+from syntapse.interpreter.plan.groups import Port
+from syntapse.interpreter.plan.values import (
+    FALSE,
+    ONE,
+    TRUE,
+    ZERO,
+    Constant,
+    Effect,
+    Far,
+    Fold,
+    Given,
+    Map,
+    Stored,
+    Timeline,
+    Value,
+)
 
-Operand = tuple[Any, ...]
-"""What a step's argument stands for:
-
-- `("number", n)`, `("width", group)` or `("pitch", group)`: a size;
-- `("buffer", group)`: the offset of a value for each pattern and node, or with None for each pattern;
-- `("constant", expression)`, `("scalar", leaf, group)`, `("column", leaf, group)`: of such a value;
-- `("memory", leaf, group, port)`: of lasting memory or its pending sum, from the rows of a port's number if any.
-"""
-
-_LITERALS: dict[Value, Term] = {value: value.source for value in (TRUE, FALSE, ZERO, ONE)}
+_LITERALS: dict[Value, Term] = {value: value.constant for value in (TRUE, FALSE, ZERO, ONE) if value.constant}
 _DEEPEST = 4
 """Fusing further would make a new kernel for each length of a chain of maps."""
 _MOST_UNROLLED_PAIRINGS = 4
 """The link memory of more pairings than this is written in a loop, so that a kernel doesn't grow with their number."""
 
 # These are the same few over and over, and a plan can share them.
-_read, _fold, _sweep, _shape = cache(Read), cache(Fold), cache(Sweep), cache(Shape)
+_read, _total, _size, _sweep, _shape = cache(Read), cache(Total), cache(Size), cache(Sweep), cache(Shape)
 
 
 class Step(NamedTuple):
@@ -46,13 +52,13 @@ class _Operands(dict[Value, Read]):
     in_block = False
 
     def __missing__(self, value: Value) -> Read:
-        held = value.operands[0] if value.kind == "far" else value
+        held = value.operands[0] if isinstance(value, Far) else value
         place: Place
-        if held.kind == "memory" and held.per_link:
-            self.holder, place = held.source[1], "link" if value is held else "far link"
-        elif held.kind == "memory":
+        if isinstance(held, Stored) and held.per_link:
+            self.holder, place = held.group, "link" if value is held else "far link"
+        elif isinstance(held, Stored):
             place = "memory" if value is held else "far memory"
-        elif held.kind in ("constant", "scalar"):
+        elif isinstance(held, Constant | Given):
             place = "scalar"
         else:
             place = "shared" if held.axis is None else "own" if value is held else "far"
@@ -67,8 +73,8 @@ class _BlockOperands(_Operands):
         """A value on the links. What is `common` to all blocks is read from the operands of the `step`."""
         if not value.per_link:
             return _LITERALS.get(value) or (step if value in common else self)[value]
-        if value.kind == "map":
-            return formula(value.source, tuple([self.term(operand, common, step) for operand in value.operands]))
+        if isinstance(value, Map):
+            return formula(value.template, tuple([self.term(operand, common, step) for operand in value.operands]))
         return self[value]
 
 
@@ -78,7 +84,7 @@ def _read_by_all(blocks: Iterable[list[tuple[Value, Value]]]) -> set[Value]:
     for writes in blocks:
         read = [value for _, value in writes]
         for value in read:
-            if value.per_link and value.kind == "map":
+            if value.per_link and isinstance(value, Map):
                 read += value.operands
         common = set(read) if common is None else common.intersection(read)
     return common or set()
@@ -88,7 +94,7 @@ class StepWriter:
     def __init__(self, groups: int, tiled: frozenset[int]) -> None:
         self._tiled = tiled
         # Sizes come first, where their positions need no looking up.
-        self.operands: list[Operand] = [(size, group) for group in range(groups) for size in ("width", "pitch")]
+        self.operands: list[Operand] = [_size(group, pitch) for group in range(groups) for pitch in (False, True)]
         self.arguments: list[int] = []
         self._stored: dict[Value | int, int] = {}
         self._zero, self._one = self._number(0), self._number(1)
@@ -97,11 +103,11 @@ class StepWriter:
 
     def store(self, value: Value) -> int:
         """The operand that holds a value. Whatever has one gets a step of its own."""
-        if value.kind == "far":
+        if isinstance(value, Far):
             value = value.operands[0]
         if (position := self._stored.get(value)) is None:
             position = self._stored[value] = len(self.operands)
-            self.operands.append(_describe(value))
+            self.operands.append(operand_of(value))
         return position
 
     def share(self, value: Value, other: Value) -> bool:
@@ -111,12 +117,12 @@ class StepWriter:
     def _number(self, number: int) -> int:
         if (position := self._stored.get(number)) is None:
             position = self._stored[number] = len(self.operands)
-            self.operands.append(("number", number))
+            self.operands.append(_size(None, False, number))
         return position
 
-    def steps(self, entries: list[Any], uses: dict[Value, int]) -> list[Step]:
+    def steps(self, entries: Timeline, uses: dict[Value, int]) -> list[Step]:
         """Works backwards, so that it is known by a value's turn whether a later step has taken it in."""
-        self._fusible = {entry for entry in entries if uses.get(entry) == 1}
+        self._fusible = {entry for entry in entries if isinstance(entry, Value) and uses.get(entry) == 1}
         backwards = [
             self._effect(entry) if isinstance(entry, Effect) else self._value(entry)
             for entry in reversed(entries)
@@ -131,17 +137,17 @@ class StepWriter:
 
     def _value(self, value: Value) -> Step:
         # A kernel that sums over a tile is compiled for each size of tile, so it had better do nothing else.
-        self._begin(value.time, value.axis, may_fold=value.kind == "fold" or value.axis not in self._tiled)
+        self._begin(value.time, value.axis, may_fold=isinstance(value, Fold) or value.axis not in self._tiled)
         term = self._expand(value, 0)
         return self._finish([(self._own[value], term)])
 
     def _effect(self, effect: Effect) -> Step:
-        learns = effect.writes[0][0].kind == "memory"
+        learns = isinstance(effect.writes[0][0], Stored)
         may_fold = not learns and effect.group not in self._tiled  # a reduction would see the new link memory
         self._begin(effect.time, effect.group, may_fold)
         own: list[tuple[Read, Term]] = []
-        by_port: dict[Any, list[tuple[Value, Value]]] = {}
-        ports = [target.source[2] if learns else None for target, _ in effect.writes]
+        by_port: dict[Port, list[tuple[Value, Value]]] = {}
+        ports = [target.port if isinstance(target, Stored) else None for target, _ in effect.writes]
         unrolled = len({port for port in ports if port and port.paired}) <= _MOST_UNROLLED_PAIRINGS
         for port, (target, value) in zip(ports, effect.writes, strict=True):
             if port is None or (port.paired and unrolled):
@@ -182,27 +188,29 @@ class StepWriter:
 
     def _can_take_in(self, value: Value) -> bool:
         alike = (value.axis is None) == (self._group is None)
-        return alike and (self._may_fold or value.kind == "map") and self._reads_current_memory(value)
+        return alike and (self._may_fold or isinstance(value, Map)) and self._reads_current_memory(value)
 
     def _reads_current_memory(self, value: Value) -> bool:
         for operand in value.operands:
-            if operand.kind == "memory":
-                if operand.source[3].expires < self._time:
+            if isinstance(operand, Stored):
+                if operand.version.expires < self._time:
                     return False
             elif operand.per_link and not self._reads_current_memory(operand):
                 return False
         return True
 
     def _expand(self, value: Value, depth: int) -> Term:
-        if value.kind == "map":
-            return formula(value.source, tuple([self._term(operand, depth + 1) for operand in value.operands]))
-        reduction, first = value.source[0], len(self._sweeps)
+        if isinstance(value, Map):
+            return formula(value.template, tuple([self._term(operand, depth + 1) for operand in value.operands]))
+        assert isinstance(value, Fold)
+        reduction, first = value.reduction, len(self._sweeps)
         blocks: dict[Sweep, list[list[int]]] = {}
         waiting = [value]
         for fold in waiting:
-            for operand, far in zip(fold.operands, fold.source[1], strict=True):
-                alike = far is None and operand.kind == "fold" and operand.source[0] == reduction
+            for operand, far in zip(fold.operands, fold.fars, strict=True):
+                alike = far is None and isinstance(operand, Fold) and operand.reduction == reduction
                 if alike and operand in self._fusible and self._can_take_in(operand):
+                    assert isinstance(operand, Fold)
                     waiting.append(operand)
                     continue
                 operands = _BlockOperands()
@@ -214,13 +222,4 @@ class StepWriter:
                 sweep = _sweep(len(operands), reduction, term, (), across)
                 blocks.setdefault(sweep, []).append(self._block(operands, far))
         self._sweeps += blocks.items()
-        return _fold(reduction, tuple(range(first, len(self._sweeps))))
-
-
-def _describe(value: Value) -> Operand:
-    if value.kind == "memory":
-        read, group, port, _ = value.source
-        return "memory", read, group, port and port.number
-    if value.kind == "constant":
-        return "constant", value.source
-    return (value.kind, *value.source) if value.kind in ("scalar", "column") else ("buffer", value.axis)
+        return _total(reduction, tuple(range(first, len(self._sweeps))))

@@ -1,4 +1,4 @@
-"""Translates a network's prediction to ONNX, from the same trace of its node programs that the engine runs."""
+"""Translates a network's prediction to ONNX, from the same plan that the engine runs."""
 
 from typing import Any
 
@@ -10,42 +10,35 @@ from syntapse.grammar.errors import InputError
 from syntapse.grammar.expression import Expr, walk
 from syntapse.grammar.operators import OPERATORS, REDUCTIONS
 from syntapse.interpreter.contract import NetworkFailure
-from syntapse.interpreter.engine.compiled import PREDICTING, Compiled
-from syntapse.interpreter.engine.planning import trace
-from syntapse.interpreter.engine.schedule import count_uses
-from syntapse.interpreter.engine.values import FALSE, INTERNING, TRUE, Value
-from syntapse.interpreter.network import Network
+from syntapse.interpreter.plan.arrangement import PlannedNetwork
+from syntapse.interpreter.plan.values import FALSE, TRUE, Column, Constant, Far, Fold, Given, Map, Stored, Value
 
 OPSET, IR_VERSION = 18, 9
 
 
-def to_onnx(network: Network) -> onnx.ModelProto:
+def to_onnx(network: PlannedNetwork) -> onnx.ModelProto:
     """A model from float32 `input` (rows, inputs) to `output` (rows, outputs)."""
-    engine = Network(network.spec).load_state(network.state()).engine
-    assert isinstance(engine, Compiled)
-    engine.plan(PREDICTING)  # settles the groups
-    with INTERNING:
-        found = trace(engine.structure, PREDICTING)
-    if any(arrived is FALSE for *_, arrived in found.outputs):
+    plan = network.plan
+    if any(arrived is FALSE for *_, arrived in plan.outputs):
         raise InputError(f"This network can't be exported: {NetworkFailure.NO_OUTPUT}.")
-    needed = count_uses(found, [value for _, value, _ in found.outputs])
-    if any(variable in needed for variable in found.variables) or any(each[2] is not TRUE for each in found.outputs):
+    needed = plan.uses([value for _, value, _ in plan.outputs])
+    if any(variable in needed for variable in plan.variables) or any(each[2] is not TRUE for each in plan.outputs):
         raise InputError(
             "This network can't be exported to ONNX: when its nodes act depends on their values, as in a network "
             "that settles, so its prediction has no fixed schedule. Export it as JSON, and run it with Syntapse."
         )
-    writer = _Writer(engine)
-    for value in found.once:
-        if value in needed and not value.per_link:
+    writer = _Writer(network)
+    for value in plan.once:
+        if isinstance(value, Value) and value in needed and not value.per_link:
             writer.name(value)  # in order, so that depth costs no recursion
-    return writer.model([(group, value) for group, value, _ in found.outputs])
+    return writer.model([(group, value) for group, value, _ in plan.outputs])
 
 
 class _Writer:
     """A node's own values broadcast to (rows, nodes), and values on links to (rows, far nodes, nodes)."""
 
-    def __init__(self, engine: Compiled) -> None:
-        self.engine, self.widths = engine, engine.groups.widths
+    def __init__(self, network: PlannedNetwork) -> None:
+        self.network, self.widths = network, network.widths
         self.nodes: list[onnx.NodeProto] = []
         self.constants: list[onnx.TensorProto] = []
         self.names: dict[Value, str] = {}
@@ -58,7 +51,7 @@ class _Writer:
         ]
         self.nodes.append(helper.make_node("Concat", parts, ["output"], axis=1))
         ports = [
-            [helper.make_tensor_value_info(port, TensorProto.FLOAT, ["rows", len(self.engine.spec.ports(port))])]
+            [helper.make_tensor_value_info(port, TensorProto.FLOAT, ["rows", len(self.network.spec.ports(port))])]
             for port in ("input", "output")
         ]
         graph = helper.make_graph(self.nodes, "network", ports[0], ports[1], self.constants)
@@ -89,36 +82,29 @@ class _Writer:
         return self.names[value]
 
     def _write(self, value: Value) -> str:
-        match value.kind:
-            case "constant":
-                return self.constant(value.source.name)
-            case "scalar":
-                return self.constant(self.engine.storage.scalar(*value.source))
-            case "column":
-                group = value.source[1]
-                start = self.engine.storage.column("input", group)
+        match value:
+            case Constant():
+                return self.constant(value.constant.name)
+            case Given():
+                return self.constant(self.network.scalar(value))
+            case Column(axis=int(group)):
+                start = self.network.storage.column("input", group)
                 return self.node("Slice", "input", *map(self.whole, (start, start + self.widths[group], 1)))
-            case "memory":
-                return self.constant(self._matrix(value))
-            case "far":
-                (held,) = value.operands
-                if held.per_link:
-                    return self.constant(self._matrix(held).T)
+            case Stored():
+                return self.constant(self.network.matrix(value))
+            case Far(operands=(Stored(per_link=True) as held,)):
+                return self.constant(self.network.matrix(held).T)
+            case Far(operands=(held,)):
                 return self.node("Unsqueeze", self.name(held), self.whole(-1))
-            case "map":
-                return self._expression(value.source, [self._operand(each, value.per_link) for each in value.operands])
-        reduction, fars = value.source
-        terms = [self._term(reduction, term, far) for term, far in zip(value.operands, fars, strict=True)]
+            case Map():
+                operands = [self._operand(each, value.per_link) for each in value.operands]
+                return self._expression(value.template, operands)
+        assert isinstance(value, Fold)
+        reduction = value.reduction
+        terms = [self._term(reduction, term, far) for term, far in zip(value.operands, value.fars, strict=True)]
         while len(terms) > 1:
             terms.append(self._operator(REDUCTIONS[reduction].combine, terms.pop(), terms.pop()))
         return terms[0]
-
-    def _matrix(self, memory: Value) -> Any:
-        read, group, port, _ = memory.source
-        offset, rows, first_rows = self.engine.storage.matrices[group, read.name]
-        matrix = self.engine.memory[offset : offset + rows * self.widths[group]].reshape(rows, -1)
-        first = first_rows[port.number] if port else 0
-        return matrix[first : first + (self.widths[port.far] if memory.per_link else 1)]
 
     def _operand(self, value: Value, on_links: bool) -> str:
         name = self.name(value)
@@ -137,11 +123,15 @@ class _Writer:
 
     def _matrix_product(self, term: Value) -> str | None:
         """A sum of weights times signals needs no array of all the products."""
-        if term.kind != "map" or term.source.op != "multiply" or term.source.depth != 2 or len(term.operands) != 2:
+        if not isinstance(term, Map) or (term.template.op, term.template.depth, len(term.operands)) != (
+            "multiply",
+            2,
+            2,
+        ):
             return None
         for matrix, signals in (term.operands, term.operands[::-1]):
-            is_matrix = matrix.kind in ("memory", "far") and matrix.per_link and matrix.axis is not None
-            if is_matrix and signals.kind == "far" and signals.axis is None:
+            is_matrix = isinstance(matrix, Stored | Far) and matrix.per_link and matrix.axis is not None
+            if is_matrix and isinstance(signals, Far) and signals.axis is None:
                 return self.node("MatMul", self.name(signals.operands[0]), self.name(matrix))
         return None
 

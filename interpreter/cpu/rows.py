@@ -6,9 +6,9 @@ numbers of the rows. For a single pattern the second of those is a later row, to
 
 from llvmlite import ir
 
-from syntapse.interpreter.engine.shapes import Kernel
-from syntapse.interpreter.engine.target import Target
-from syntapse.interpreter.engine.vectors import IR, LANE, POINTER, Function, filled, index, intrinsic, suffix, transpose
+from syntapse.interpreter.cpu.shapes import Kernel
+from syntapse.interpreter.cpu.target import Target
+from syntapse.interpreter.cpu.vectors import IR, LANE, POINTER, Function, filled, index, intrinsic, suffix, transpose
 
 
 def emit_rows(name: str, kernel: Kernel, target: Target) -> str:

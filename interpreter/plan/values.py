@@ -7,17 +7,18 @@ which makes guards three-valued: true, false, or a value.
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from math import inf
 from operator import attrgetter
 from threading import RLock
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from syntapse.grammar import expression
 from syntapse.grammar.expression import Expr, call, constant, leaf, substitute, walk
 from syntapse.grammar.operators import REDUCTIONS, Type
+from syntapse.interpreter.plan.groups import Port
 
 INTERNING = RLock()
 """Held while planning or compiling. Both compare cached objects by identity, so each must be made only once."""
@@ -32,45 +33,111 @@ class Version:
 
 
 class Value:
-    """
-    | kind | stands for | `source` |
-    |---|---|---|
-    | `constant` | a number, flag or word known ahead | its expression |
-    | `scalar` | one number, given when the network is built or run | a leaf and, if it is theirs, a group |
-    | `column` | inputs, targets or noise, copied in for each pattern | a leaf and a group |
-    | `memory` | lasting memory or its pending sum | a leaf, a group, a port if it is per link, a `Version` |
-    | `variable` | state that a loop carries from cycle to cycle | |
-    | `far` | its operand, seen from the other end of each link | |
-    | `map` | an expression of its operands | the expression, whose slots number the operands |
-    | `fold` | a reduction of its operands, each over its links | the reduction, and each operand's far group |
-    """
-
-    __slots__ = ("axis", "constant", "kind", "looped", "operands", "per_link", "source", "time", "type")
+    __slots__ = ("axis", "constant", "looped", "operands", "per_link", "time", "type")
 
     def __init__(
         self,
-        kind: str,
         type: Type,
-        source: Any = None,
         axis: int | None = None,
         operands: tuple[Value, ...] = (),
         per_link: bool = False,
         looped: bool = False,
     ) -> None:
-        self.kind, self.type, self.source, self.operands = kind, type, source, operands
+        self.type, self.operands = type, operands
         self.axis = axis
         """A group as wide as the array, or None if all nodes have the same value."""
         self.per_link = per_link
         """Such a value is never stored: it is computed in the loop over links that uses it."""
         self.looped = looped
-        self.constant: Expr | None = source if kind == "constant" else None
+        """Whether it may change from one cycle of the plan's loop to the next."""
+        self.constant: Expr | None = None
         self.time = 0
 
 
-@lru_cache(maxsize=4096)
-def _passing(expr: Expr) -> Value:
-    return Value("constant", expr.type, expr)
+class Constant(Value):
+    """A number, flag or word that is known ahead."""
 
+    __slots__ = ()
+    constant: Expr
+
+    def __init__(self, constant: Expr) -> None:
+        super().__init__(constant.type)
+        self.constant = constant
+
+
+class Given(Value):
+    """One number for all patterns, given when the network is built or run: a parameter, say."""
+
+    __slots__ = ("group", "read")
+
+    def __init__(self, read: Expr, group: int | None) -> None:
+        super().__init__(read.type)
+        self.read, self.group = read, group
+
+
+class Column(Value):
+    """Inputs, targets or noise, which are copied in for each pattern."""
+
+    __slots__ = ("read",)
+
+    def __init__(self, read: Expr, group: int | None) -> None:
+        super().__init__(read.type, group)
+        self.read = read
+
+
+class Stored(Value):
+    """A group's lasting memory or its pending sum. Link memory has one for each port."""
+
+    __slots__ = ("group", "port", "read", "version")
+
+    def __init__(self, read: Expr, group: int, port: Port | None, version: Version) -> None:
+        super().__init__(read.type, group, (), port is not None and not port.paired, version.looped)
+        self.read, self.group, self.port, self.version = read, group, port, version
+
+
+class Variable(Value):
+    """State that the plan's loop carries from cycle to cycle."""
+
+    __slots__ = ()
+
+
+class Far(Value):
+    """Its one operand, seen from the other end of each link."""
+
+    __slots__ = ()
+
+
+class Map(Value):
+    """An expression whose slots number the operands."""
+
+    __slots__ = ("template",)
+    template: Expr
+
+
+class Fold(Value):
+    """A reduction of its operands, each over its links."""
+
+    __slots__ = ("fars", "reduction")
+    reduction: str
+    fars: tuple[int | None, ...]
+    """For each operand, the group at the far end of its links. None stands for a single link of each node."""
+
+
+@dataclass(eq=False)
+class Effect:
+    """Simultaneous writes to a group's lasting memory, or additions to its pending sums over all lanes."""
+
+    group: int | None
+    writes: list[tuple[Value, Value]]
+    guard: Value
+    """False for every node and lane only if the writes would change nothing."""
+    summed: bool
+    time: int = 0
+
+
+Timeline = list[Value | Effect]
+_Derived = TypeVar("_Derived", Map, Fold)
+_passing: Callable[[Expr], Value] = lru_cache(maxsize=4096)(Constant)
 
 TRUE, FALSE, ZERO, ONE = map(_passing, (expression.TRUE, expression.FALSE, expression.ZERO, expression.ONE))
 _LASTING = {value.constant: value for value in (TRUE, FALSE, ZERO, ONE)}
@@ -119,36 +186,28 @@ _CHOICE = {type: call("select", _FLAGS[0], slot(1, type), slot(2, type)) for typ
 
 class Graph:
     def __init__(self) -> None:
-        self.timeline: list[Any] = []
+        self.timeline: Timeline = []
         """The nodes' own maps and folds in the order that they were first needed, with the effects between them."""
         self._values: dict[Any, Value] = {}
 
-    def record(self, entry: Any) -> None:
+    def record(self, entry: Value | Effect) -> None:
         entry.time = len(self.timeline)
         self.timeline.append(entry)
 
-    def given(self, kind: str, read: Expr, group: int | None = None) -> Value:
-        """A `scalar` or a `column`."""
-        key = (read, group)
-        if key not in self._values:
-            self._values[key] = Value(kind, read.type, key, group if kind == "column" else None)
-        return self._values[key]
+    def outside(self, kind: type[Given | Column], read: Expr, group: int | None = None) -> Value:
+        return self._values.get((read, group)) or self._values.setdefault((read, group), kind(read, group))
 
-    def memory(self, read: Expr, group: int, port: Any, version: Version) -> Value:
+    def memory(self, read: Expr, group: int, port: Port | None, version: Version) -> Value:
         key = (read, port, version)
-        if (value := self._values.get(key)) is None:
-            per_link = port is not None and not port.paired
-            source = (read, group, port, version)
-            value = self._values[key] = Value("memory", read.type, source, group, (), per_link, version.looped)
-        return value
+        return self._values.get(key) or self._values.setdefault(key, Stored(read, group, port, version))
 
     def far(self, value: Value) -> Value:
         if value.axis is None:
             return value
         if (seen := self._values.get(value)) is None:
             # Link memory varies along both ends of the links, so it keeps the group at the other end as its axis.
-            axis = value.source[2].far if value.per_link else None
-            seen = self._values[value] = Value("far", value.type, None, axis, (value,), True, value.looped)
+            axis = value.port.far if isinstance(value, Stored) and value.port and value.per_link else None
+            seen = self._values[value] = Far(value.type, axis, (value,), True, value.looped)
         return seen
 
     def map(self, expr: Expr, operands: Sequence[Value]) -> Value:
@@ -157,11 +216,15 @@ class Graph:
         if kept is not None:
             if not kept:
                 return known(template)
-            if template.op == "slot" and operands[kept[0]].kind != "memory":  # memory is copied, as it may be written
+            # Memory is copied, since it may be written before the copy is used.
+            if template.op == "slot" and not isinstance(operands[kept[0]], Stored):
                 return operands[kept[0]]
             operands = [*map(operands.__getitem__, kept), *folded]
         key = (template, tuple(operands))
-        return self._values.get(key) or self._derive("map", template.type, key)
+        if (value := self._values.get(key)) is None:
+            value = self._values[key] = self._derive(Map, template.type, key[1])
+            value.template = template
+        return value
 
     def fold(self, reduction: str, terms: Iterable[tuple[Value, int | None]]) -> Value:
         """Each term is a value on the links to a far group or, with None, on a single link of each node."""
@@ -178,19 +241,22 @@ class Graph:
             return empty
         if fars == [None]:
             return operands[0]
-        key = ((reduction, tuple(fars)), tuple(operands))
-        return self._values.get(key) or self._derive("fold", empty.type, key)
+        key = (reduction, tuple(fars), tuple(operands))
+        if (total := self._values.get(key)) is None:
+            total = self._values[key] = self._derive(Fold, empty.type, key[2])
+            total.reduction, total.fars = reduction, key[1]
+        return total
 
-    def _derive(self, kind: str, type: Type, key: tuple[Any, tuple[Value, ...]]) -> Value:
+    def _derive(self, kind: type[_Derived], type: Type, operands: tuple[Value, ...]) -> _Derived:
         axis, per_link, looped = None, False, False
-        for operand in key[1]:
+        for operand in operands:
             if operand.axis is not None:
                 axis = operand.axis
             if operand.per_link:
-                per_link = kind == "map"
+                per_link = kind is Map
             if operand.looped:
                 looped = True
-        value = self._values[key] = Value(kind, type, key[0], axis, key[1], per_link, looped)
+        value = kind(type, axis, operands, per_link, looped)
         if not per_link:
             self.record(value)
         return value

@@ -1,0 +1,1 @@
+"""The compiled engine: turns a plan into vector kernels, and runs them."""

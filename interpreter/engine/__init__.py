@@ -1,1 +1,0 @@
-"""The compiled engine: groups, then a plan, then kernels, then the driver."""

@@ -1,0 +1,1 @@
+"""Writes a planned network in formats that run without Syntapse."""

@@ -1,0 +1,1 @@
+"""What a presentation computes, worked out ahead and for any back end."""
