@@ -40,7 +40,7 @@ from syntapse.experiments.scoring import (
 )
 from syntapse.experiments.store import Store, new_store, old_store
 from syntapse.experiments.tasks import Problem, Source, Task, load_task
-from syntapse.experiments.tasks.decision import with_factors
+from syntapse.experiments.tasks.decision import expected_factors, with_factors
 from syntapse.grammar import Grammar, load_grammar
 from syntapse.grammar.errors import InputError
 from syntapse.interpreter import NetworkFailure
@@ -89,6 +89,7 @@ def run(
             "config": config.model_dump(mode="json"),
             "grammar": grammar.sources,
             "task": TaskFacts.of(task)._replace(notes=[*task.notes, *notes])._asdict(),
+            "decision": expected_factors(task.problem.metric, task.problem.train.truth, task.problem.outputs),
             "functions": _names(config, fitness, final),
             "environments": [_circumstances(config)],
         }

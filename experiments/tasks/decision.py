@@ -17,10 +17,16 @@ STRENGTHS = np.linspace(0, 2, 21)
 PRIOR_DEVIATION = 0.15
 
 
+def expected_factors(metric: str, training: Array, classes: int) -> list[float] | None:
+    """The rule of a run whose search has not ended, if its metric has one."""
+    if metric not in EXPECTED_STRENGTH:
+        return None
+    return list(map(float, _rarity(training, classes) ** EXPECTED_STRENGTH[metric]))
+
+
 def fitted_factors(metric: str, training: Array, truth: Array, probabilities: Array) -> Array:
     """A factor for each class. `training` has the training rows' classes, and the rest is of validation rows."""
-    counts = np.bincount(training, minlength=probabilities.shape[1]).clip(1)
-    rarity = counts.max() / counts
+    rarity = _rarity(training, probabilities.shape[1])
     scores = np.array([METRICS[metric].measure(truth, probabilities * rarity**each) for each in STRENGTHS])
     # The best strength on a few rows is mostly luck. So this is a posterior mean, which nears it as the rows grow.
     rows = np.unique(truth, return_counts=True)[1]
@@ -32,3 +38,8 @@ def fitted_factors(metric: str, training: Array, truth: Array, probabilities: Ar
 def with_factors(owner: Any, factors: Any) -> Any:
     """A problem or an encoding whose target has these factors. With None, it is as it was."""
     return owner if factors is None else replace(owner, target=replace(owner.target, factors=tuple(factors)))
+
+
+def _rarity(training: Array, classes: int) -> Array:
+    counts = np.bincount(training, minlength=classes).clip(1)
+    return np.asarray(counts.max() / counts)

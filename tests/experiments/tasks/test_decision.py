@@ -24,9 +24,10 @@ def faults(rows, seed):
     return pd.DataFrame(rng.normal(size=(rows, 2)) + y[:, None], columns=["a", "b"]), y
 
 
-def fitted(metric, test, out=None):
+def fitted(metric, test, out=None, **keys):
     search = {"generations": 1, "population": 3, "workers": 1}
-    return run(fit_config({"metric": metric}, search, None, 0, {}), out, source=Data(*faults(1500, 0), test=test))
+    config = fit_config({"metric": metric}, search, None, 0, {})
+    return run(config, out, source=Data(*faults(1500, 0), test=test), **keys)
 
 
 @pytest.mark.parametrize("bias", [0.2, 1, 3])
@@ -62,3 +63,13 @@ def test_test_rows_do_not_change_the_rule():
     X, y = faults(300, 1)
     first, second = (fitted("f1", Data(X, labels)).model().encoding.target.factors for labels in (y, 1 - y))
     assert first == second != ()
+
+
+def test_an_interrupted_run_has_a_rule_too(tmp_path):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        fitted("balanced_accuracy", None, tmp_path / "run", final=interrupt)
+    X, y = faults(5000, 1)
+    assert balanced_accuracy_score(y, load_model(tmp_path / "run").predict(X).astype(int)) > 0.7
