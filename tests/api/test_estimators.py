@@ -78,7 +78,7 @@ def test_numbers_give_one_model_whatever_holds_them_and_whatever_they_are_called
     array = frame.to_numpy()
     expected = EvolvedRegressor(**QUICK).fit(array, y, weights).predict(array)
     assert np.corrcoef(expected, y)[0, 1] > 0.99
-    for X in (frame, pl.from_pandas(frame), pa.table(frame), csr_array(array)):
+    for X in (frame, pl.from_pandas(frame), pa.table(frame), csr_array(array), frame.astype(pd.SparseDtype(float, 0))):
         assert np.array_equal(EvolvedRegressor(**QUICK).fit(X, y, weights).predict(X), expected)
 
 
@@ -102,6 +102,12 @@ def test_weights_give_the_weighted_mean():
     X, high = rng.normal(size=(600, 1)), np.arange(600) % 2
     model = EvolvedRegressor(**QUICK).fit(X, X[:, 0] + high, sample_weight=np.where(high, 0.7, 0.2))
     assert np.mean(model.predict(X) - X[:, 0]) == pytest.approx(7 / 9, abs=0.06)
+
+
+def test_weights_do_not_flatter_the_validation_score():
+    rng = np.random.default_rng(0)
+    model = EvolvedClassifier(**QUICK).fit(rng.normal(size=(100, 30)), np.arange(100) % 2, np.full(100, 5))
+    assert model.summary_["validation_score"] < 0.75
 
 
 @pytest.mark.parametrize("keys", [{"class_weight": "balanced"}, {"metric": "balanced_accuracy"}])
