@@ -70,7 +70,12 @@ def copies(columns: Iterable[Array], truth: Array) -> Array:
     if combinations <= 2 * len(sizes) or len(sizes) < FEWEST_SUBJECTS:
         return alone
     _, firsts = np.unique(codes * len(truth) + np.unique(truth, return_inverse=True)[1], return_index=True)
-    copied = (np.bincount(codes[firsts]) < sizes) & (sizes <= max(10, len(truth) / 20))
+    common = sizes > max(10, len(truth) / 20)
+    for value in np.unique(truth[common[codes]]):
+        # A class that consists of several rows, each repeated often, was oversampled or weighted.
+        if len(own := np.unique(codes[truth == value])) > 1 and sizes[own].min() > 10:
+            common[own] = False
+    copied = (np.bincount(codes[firsts]) < sizes) & ~common
     return np.where(copied[codes], codes, len(sizes) + alone)
 
 

@@ -104,9 +104,10 @@ def test_weights_give_the_weighted_mean():
     assert np.mean(model.predict(X) - X[:, 0]) == pytest.approx(7 / 9, abs=0.06)
 
 
-def test_weights_do_not_flatter_the_validation_score():
-    rng = np.random.default_rng(0)
-    model = EvolvedClassifier(**QUICK).fit(rng.normal(size=(100, 30)), np.arange(100) % 2, np.full(100, 5))
+@pytest.mark.parametrize("rare", [5, 50])
+def test_weights_do_not_flatter_the_validation_score(rare):
+    X, y = np.random.default_rng(1).normal(size=(200, 30)), np.arange(200) < rare
+    model = EvolvedClassifier(**QUICK, class_weight="balanced").fit(X, y)
     assert model.summary_["validation_score"] < 0.75
 
 
