@@ -40,8 +40,7 @@ def read_numeric(table: Table, name: str, config: TaskConfig, rows: Array, force
         values = finite(table, name, parsed, config.missing)
         return Numeric(values, strays(parsed, config.missing), unit or parsed.currency, date_format)
 
-    def numbers(unit: str = "") -> Numeric | None:
-        parsed = table.numbers(name, unit, bounds=True)
+    def numbers(parsed: Parsed, unit: str = "") -> Numeric | None:
         # Among a few values, as in 1, 2 and >2, a bound is a category of its own.
         few = len(np.unique(parsed.values[rows])) <= 10 and np.isfinite(parsed.values[rows]).any()
         banded = few and not np.array_equal(table.numbers(name, unit).values[rows], parsed.values[rows], equal_nan=True)
@@ -49,13 +48,14 @@ def read_numeric(table: Table, name: str, config: TaskConfig, rows: Array, force
         return numeric(parsed, unit) if read else None
 
     rows = rows[:: len(rows) // _SAMPLED_ROWS + 1]
-    if found := numbers():
-        return found
     parsed = table.numbers(name, bounds=True)
+    if found := numbers(parsed):
+        return found
     unread = strays(parsed, config.missing, rows)
     # Beside many bare numbers, the k of 12k would be a factor and no unit.
     bare = np.count_nonzero(np.nan_to_num(parsed.values[rows]))
-    if 9 * bare <= unread.total() and (unit := _common_unit(unread)) and (found := numbers(unit)):
+    unit = _common_unit(unread) if 9 * bare <= unread.total() else ""
+    if unit and (found := numbers(table.numbers(name, unit, bounds=True), unit)):
         return found
     if forced:
         return numeric(parsed)

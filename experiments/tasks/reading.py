@@ -289,10 +289,14 @@ def _read_frame(values: Any, labels: list[Any], source: str, decimal: str | None
     if all(isinstance(each.dtype, np.dtype) and each.dtype.kind in "biuf" for each in columns):
         table = NumberTable(source=source, names=names, rows=len(frame), columns=[each.to_numpy() for each in columns])
     else:
+        held = [pd.api.types.infer_dtype(each) for each in columns]
+        columns = [each.map(repr) if kind == "bytes" else each for each, kind in zip(columns, held, strict=True)]
         typed = (each if each.dtype.kind in "biuf" else each.astype("string") for each in columns)
         database = connect()
         table = _from_relation(database.from_df(pd.concat(typed, axis=1, ignore_index=True)), database, source, names)
-        table.find_decimals(decimal, assumed or ".")
+        # Numbers held as Python objects have become text, with a point.
+        real = {f"c{at}": "." for at, kind in enumerate(held) if kind in ("floating", "decimal", "mixed-integer-float")}
+        table.find_decimals(decimal, assumed or ".", known=real)
     table.headed = headed
     table.declared = {name: "categories" for name, each in zip(names, columns, strict=True) if each.dtype == "category"}
     return table

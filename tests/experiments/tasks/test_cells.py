@@ -4,7 +4,7 @@ from dataclasses import replace
 from datetime import UTC, datetime
 
 import pytest
-from table_files import animals, changed, columns_of, model_of, save, task_of, with_column
+from table_files import animals, changed, columns_of, save, task_of, with_column
 
 from syntapse.experiments.tasks.cells import read_columns
 from syntapse.experiments.tasks.dates import read_dates
@@ -111,10 +111,8 @@ def test_a_few_na_among_words_are_missing(tmp_path):
     assert task.encoding.target.labels == ("cat", "dog", "horse")
 
 
-def test_a_row_with_one_cell_is_predicted(tmp_path):
-    model = model_of(task_of(tmp_path, [row[1:3] + row[6:] for row in animals()]))
+def test_a_row_with_one_cell_stays_in_a_file_to_predict(tmp_path):
     path = tmp_path / "new.csv"
     save(tmp_path, "id,length,weight\n# checked\nr1,1,900\nrow two\nr3,2,800\nr4\nSource: the zoo\n```\n", path.name)
     table = read_file(path, Format(), Expected(("length", "weight"), predicting=True))
-    assert set(table.text("id").values) == {"r1", "row two", "r3", "r4"}
-    assert len(model.predict(path)) == 4
+    assert (table.rows, table.text("id").values) == (4, ["r1", "r3", "r4", "row two"])

@@ -1,5 +1,7 @@
 """One table gives one task, from any kind of file or frame."""
 
+from decimal import Decimal
+
 import openpyxl
 import pandas as pd
 import polars as pl
@@ -69,6 +71,12 @@ def test_sparse_dummies_and_matrices():
     dummies = pd.get_dummies(pd.DataFrame({"c": list("aba"), "name": list("xyz")}), columns=["c"], sparse=True)
     assert read_memory(dummies, "x").numbers("c_b").values.tolist() == [0, 1, 0]
     assert read_memory(csr_array([[0, 2], [3, 0]]), "x").numbers("column2").values.tolist() == [2, 0]
+
+
+def test_a_frame_keeps_its_real_numbers():
+    frame = pl.DataFrame({"real": [Decimal("1.234")], "text": ["1.234"], "picture": [b"\xff"]})
+    table = read_memory(frame, "x", decimal=",")
+    assert [table.numbers(name).values[0] for name in ("real", "text")] == [1.234, 1234]
 
 
 ARFF = """% one, two, three
