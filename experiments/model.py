@@ -76,7 +76,7 @@ class Model:
             names = tuple(column.name for column in self.encoding.columns)
             table = read_file(Path(rows), written, Expected(names, self.encoding.decimal, predicting=True))
         else:
-            table = read_memory(rows, "the data")
+            table = read_memory(rows, "the data", written.decimal, self.encoding.decimal)
         columns, odd = read_columns(table, self.encoding, written)
         if remark is not None:
             for note in table.notes + odd:

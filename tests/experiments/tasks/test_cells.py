@@ -4,7 +4,7 @@ from dataclasses import replace
 from datetime import UTC, datetime
 
 import pytest
-from table_files import animals, changed, columns_of, save, task_of, with_column
+from table_files import animals, changed, columns_of, model_of, save, task_of, with_column
 
 from syntapse.experiments.tasks.cells import read_columns
 from syntapse.experiments.tasks.dates import read_dates
@@ -83,6 +83,11 @@ def test_a_doubtful_column_is_refused_unless_it_is_dropped(one, other, message, 
     with pytest.raises(InputError, match=f"column 'x'.*({message})"):
         task_of(tmp_path, rows)
     assert list(columns_of(task_of(tmp_path, rows, drop="x"))) == ["colour"]
+
+
+def test_a_new_frame_has_the_decimal_mark_of_the_table(tmp_path):
+    model = model_of(task_of(tmp_path, changed(ROWS, "length", lambda cell: cell.replace(".", ","))))
+    assert (model.probabilities({"length": ["1,250"]}) == model.probabilities({"length": [1.25]})).all()
 
 
 def test_percentages_may_stand_beside_shares_and_marks_for_missing():
