@@ -10,7 +10,9 @@ reductions of `operators.py` and `constant`, an expression is one of these leave
 | `signal`, `previous` | | the signal | what stands on a link, and stood a cycle before; 0 if absent |
 | `present`, `was_present` | | the signal | whether it stands on the link, and did a cycle before |
 | `count` | the signal | | the number of links on which the signal can arrive |
-| `uniform`, `normal` | a number for each draw in the program | | seeded noise |
+| `uniform`, `normal` | a number for each draw in the program | | seeded noise that holds through a presentation |
+| `fresh_uniform`, `fresh_normal` | the same | | noise that is drawn again in each cycle |
+| `index` | | | the node's place among those of its terminal, which only starts memory |
 | `input`, `target` | | | the node's column of the pattern |
 | `training`, `supervised` | | | whether the network learns now, and whether it has targets |
 | `progress`, `patterns` | | | the share of the epochs that is done, the size of the batch being applied |
@@ -28,9 +30,12 @@ import numpy as np
 
 from syntapse.grammar.operators import OPERATORS, REDUCTIONS, Scalar, Type
 
+NOISE = {"uniform": 0.5, "normal": 0.0, "fresh_uniform": 0.5, "fresh_normal": 0.0}
+"""Each kind of noise, and its mean."""
+FRESH_NOISE = ("fresh_uniform", "fresh_normal")
 LEAVES = frozenset(
     {"parameter", "local", "memory", "pending", "signal", "previous", "present", "was_present", "count"}
-    | {"uniform", "normal", "input", "target", "training", "supervised", "progress", "patterns", "slot"}
+    | {*NOISE, "index", "input", "target", "training", "supervised", "progress", "patterns", "slot"}
 )
 MAX_DEPTH = 150
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from syntapse.grammar.expression import ZERO, Expr, changed, constant, fold, substitute, walk
+from syntapse.grammar.expression import FRESH_NOISE, ZERO, Expr, changed, constant, fold, substitute, walk
 from syntapse.grammar.lowering import FUNCTIONS, SIGNS
 from syntapse.grammar.operators import Scalar
 
@@ -73,6 +73,8 @@ def _leaf(expr: Expr) -> _Text:
             expr.name
         )
         return _Text(text, _SIGNED if text.startswith("-") else _ATOM)
+    if expr.op in FRESH_NOISE:
+        return _Text(f"fresh({expr.op.removeprefix('fresh_')}(0, 1))")
     if expr.op in ("uniform", "normal"):
         return _Text(f"{expr.op}(0, 1)")
     subject = expr.signal if expr.name is None else expr.name

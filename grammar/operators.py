@@ -74,6 +74,7 @@ class Reduction:
 REDUCTIONS: dict[str, Reduction] = {
     "sum": Reduction("add", 0.0, "ReduceSum"),
     "max": Reduction("maximum", -np.inf, "ReduceMax"),
+    "min": Reduction("minimum", np.inf, "ReduceMin"),
     "all": Reduction("and", True, "ReduceMin"),
     "any": Reduction("or", False, "ReduceMax"),
 }

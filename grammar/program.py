@@ -14,11 +14,12 @@ from syntapse.grammar.expression import Expr, call, leaf, walk
 class Memory:
     """Rules assign `transient` memory, which each presentation resets, and add to `learned` memory.
 
-    Only the apply rule writes `learned` and `kept` memory, and only those two can be per link.
+    Only the apply rule writes `learned` and `kept` memory. `carried` memory lasts through an episode: rules read what
+    it held when the presentation began, and assign what it holds in the next. All but transient memory can be per link.
     """
 
     name: str
-    role: Literal["transient", "learned", "kept"]
+    role: Literal["transient", "carried", "learned", "kept"]
     initial: Expr
     signal: str | None = None
     """If given, there is one value for each link on which this signal can arrive."""
@@ -29,7 +30,8 @@ class Memory:
 
     @cached_property
     def pending(self) -> Expr:
-        return leaf("pending", self.name, self.signal)
+        """The sum of what was added to learned memory, or the value that was assigned to carried memory."""
+        return leaf("pending", self.name, self.signal, self.initial.type)
 
 
 @dataclass(frozen=True)
@@ -107,8 +109,12 @@ class Program:
 
     @cached_property
     def lasting(self) -> tuple[Memory, ...]:
-        """The memory that outlives a presentation."""
-        return tuple(memory for memory in self.memories if memory.role != "transient")
+        """The memory that outlives an episode."""
+        return tuple(memory for memory in self.memories if memory.role in ("learned", "kept"))
+
+    @cached_property
+    def carried(self) -> tuple[Memory, ...]:
+        return tuple(memory for memory in self.memories if memory.role == "carried")
 
     @cached_property
     def updates(self) -> dict[Memory, Expr]:

@@ -101,6 +101,11 @@ class Spec:
     def size(self) -> int:
         return self.populations[-1].nodes.stop if self.populations else 0
 
+    @cached_property
+    def remembers(self) -> bool:
+        """Whether anything is carried from one step of an episode to the next."""
+        return any(program.carried for program in self.programs.values())
+
     def ports(self, port: str) -> list[int]:
         """The nodes bound to `input`, `target` or `output`, by column."""
         return self._ports[port].copy()

@@ -5,7 +5,7 @@ from itertools import pairwise
 from typing import Any
 
 from syntapse.grammar.errors import InputError
-from syntapse.grammar.expression import LEAVES, MAX_DEPTH, Expr, call, constant, leaf, walk
+from syntapse.grammar.expression import LEAVES, MAX_DEPTH, NOISE, Expr, call, constant, leaf, walk
 from syntapse.grammar.operators import OPERATORS, REDUCTIONS
 from syntapse.grammar.program import (
     Add,
@@ -20,12 +20,15 @@ from syntapse.grammar.program import (
 )
 from syntapse.grammar.spec import Block, Population, Ranges, Spec
 
-FORMAT = 1
+FORMAT = 2
 
 _ON_LINKS = ("signal", "previous", "present", "was_present")
-_OF_A_PRESENTATION = (*_ON_LINKS, "local", "input", "target", "uniform", "normal")
+_OF_A_PRESENTATION = (*_ON_LINKS, "local", "input", "target", *NOISE)
 _FLAGS = ("present", "was_present", "training", "supervised")
-_NAMES = dict.fromkeys(("parameter", "local", "memory", "pending", "count"), str) | {"uniform": int, "normal": int}
+_NAMES = dict.fromkeys(("parameter", "local", "memory", "pending", "count"), str) | dict.fromkeys(NOISE, int)
+_DRAWN = ("parameter", "count", "uniform", "normal")
+_STARTS_FROM = {"transient": ("parameter",), "carried": (*_DRAWN, "memory", *REDUCTIONS)}
+_STARTS_FROM |= dict.fromkeys(("learned", "kept"), (*_DRAWN, "index"))
 
 
 def write_spec(spec: Spec) -> str:
@@ -204,18 +207,24 @@ def _read_program(name: str, data: dict[str, Any]) -> Program:
 
 
 def _check_program(program: Program) -> None:
+    lasting = {memory.value for memory in program.lasting}
     for memory in program.memories:
-        lasting = memory.role in ("learned", "kept")
-        _require(lasting or (memory.role == "transient" and memory.signal is None), f"the memory {memory.name!r}")
-        allowed = ("parameter", "count", "uniform", "normal") if lasting else ("parameter",)
-        _require(all(read.op in allowed for read in memory.initial.reads), f"the first value of {memory.name!r}")
+        on_links = memory.initial.links <= {memory.signal} and not (memory.role == "transient" and memory.signal)
+        _require(memory.role in _STARTS_FROM and on_links, f"the memory {memory.name!r}")
+        for part in walk([memory.initial]):
+            allowed = part.op in (*_STARTS_FROM[memory.role], *OPERATORS, "constant")
+            _require(allowed and (part.op != "memory" or part in lasting), f"the first value of {memory.name!r}")
     for expr in program.expressions:
+        _require(expr.op != "index", "a rule reads index")
         if expr.op in ("memory", "pending"):
             memory = program.memory[expr.name]
-            _require(expr in (memory.value, memory.pending), f"the memory {expr.name!r}")
+            readable = (memory.value,) if memory.role == "carried" else (memory.value, memory.pending)
+            _require(expr in readable, f"the memory {expr.name!r}")
+    carried = {memory.value for memory in program.carried}
     for assign in program.apply:
         _check_write(program, assign, ("learned", "kept"))
-        _require(not any(expr.op in _OF_A_PRESENTATION for expr in walk([assign.value])), "the apply rule")
+        read = walk([assign.value])
+        _require(not any(expr.op in _OF_A_PRESENTATION or expr in carried for expr in read), "the apply rule")
     _check_body(program, program.body, set())
 
 
@@ -232,7 +241,7 @@ def _check_body(program: Program, body: tuple[Statement, ...], names: set[Expr])
         _require(all(expr in names for expr in used if expr.op == "local"), "a name is used before its `let`")
         match each:
             case Add() | Assign():
-                _check_write(program, each, ("learned",) if isinstance(each, Add) else ("transient",))
+                _check_write(program, each, ("learned",) if isinstance(each, Add) else ("transient", "carried"))
             case Let(name, value):
                 _require(not value.links, f"the value of {name!r}")
                 names = names | {leaf("local", name, type=value.type)}

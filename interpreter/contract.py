@@ -48,7 +48,7 @@ class Holders:
 
 
 class Cells(NamedTuple):
-    """Where one lasting memory of one kind of node lies in an engine's `memory`."""
+    """Where one lasting or carried memory of one kind of node lies in an engine's `memory`."""
 
     program: Program
     memory: Memory
@@ -74,29 +74,67 @@ class Cells(NamedTuple):
         return f"{self.program.name}.{self.memory.name}"
 
 
+class Patterns(NamedTuple):
+    """A table with a row for each presentation. With no `starts`, each row is an episode of its own."""
+
+    inputs: Array
+    targets: Array | None = None
+    starts: Indexes | None = None
+    """The first row of each episode, and then the number of rows."""
+    supervised: NDArray[np.bool_] | None = None
+    """Which rows have targets, if only some do."""
+
+    @property
+    def episodes(self) -> int:
+        return len(self.inputs) if self.starts is None else len(self.starts) - 1
+
+    def rows(self, episode: int) -> range:
+        return range(episode, episode + 1) if self.starts is None else range(*self.starts[episode : episode + 2])
+
+
 @dataclass(frozen=True)
 class TrainingCall:
     """One call of `Network.train`."""
 
-    inputs: Array
-    targets: Array | None
+    patterns: Patterns
     epochs: int
     batch: int
     shuffle: bool
     progress: tuple[float, float]
     seed: np.uint64
     epochs_before: int
-    patterns_before: int
+    episodes_before: int
 
     @property
     def progress_step(self) -> float:
         return (self.progress[1] - self.progress[0]) / self.epochs
 
 
+class Lanes(Protocol):
+    """Copies of one network that run side by side, each with lasting and carried memory of its own.
+
+    They draw noise, and don't learn. Nothing is checked for being finite, so that one bad copy harms no other.
+    """
+
+    def begin(self, memories: Array, episodes: Indexes) -> None:
+        """Each copy takes a row of `memories` as the engine's `memory`, and begins the episode with this number."""
+
+    def step(self, inputs: Array) -> Array:
+        """One presentation of a row of inputs to each copy."""
+
+    def run(self, steps: int, until: int) -> Array:
+        """For a network with no inputs: each copy's outputs when the one in column `until` is first not 0."""
+
+
 class Engine(Protocol):
-    memory: Array
-    """All lasting memory, in the order that suits the engine."""
     cells: list[Cells]
+    """Of lasting memory."""
+    carried: list[Cells]
+    """Of the memory that `advance` carries. Training and predicting leave it alone."""
+
+    @property
+    def memory(self) -> Array:
+        """All lasting memory and then the carried, in the order that suits the engine."""
 
     def count(self, signal: str) -> Indexes:
         """For each node, the number of links on which the signal can arrive."""
@@ -104,4 +142,10 @@ class Engine(Protocol):
     def train(self, call: TrainingCall) -> Iterator[None]:
         """Trains, pausing now and then with `memory` up to date."""
 
-    def predict(self, inputs: Array) -> Array: ...
+    def predict(self, patterns: Patterns, first_episode: int | None = None) -> Array:
+        """A row of outputs for each row. Noise is drawn only if the episodes are given numbers."""
+
+    def advance(self, row: Array, supervised: bool, learn: bool, sample: bool, episode: int, step: int) -> Array | None:
+        """Presents a row of inputs followed by targets. None means that some of them aren't finite."""
+
+    def copies(self) -> Lanes: ...

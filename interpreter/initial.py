@@ -18,6 +18,9 @@ def initialise(engine: Engine, spec: Spec, keys: Keys) -> None:
     def read(cells: Cells, expr: Expr) -> Any:
         if expr.op == "count":
             return count(expr.name)[cells.owners].astype(float)
+        if expr.op == "index":
+            starts = np.array([population.nodes.start for population in spec.populations])
+            return cells.owners - starts[np.searchsorted(starts, cells.owners, "right") - 1]
         if expr.op == "parameter":
             values = parameter(cells.program, expr.name)
             return values[cells.owners] if isinstance(values, np.ndarray) else values

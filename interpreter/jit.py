@@ -24,6 +24,11 @@ def jit(function: Function) -> Function:
     return cast(Function, dispatcher)
 
 
+def entry_point(function: Any, *arguments: object) -> Callable[..., Any]:
+    """A `jit` function compiled for the types of these arguments. It is quicker to call, as it doesn't check them."""
+    return cast(Callable[..., Any], function.compile(tuple(map(numba.typeof, arguments))))
+
+
 @cache
 def source_digest() -> str:
     """Changes with any of the interpreter's source, so that no code that it once compiled outlives it."""

@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
+import reprlib
 from collections.abc import Callable, Mapping
-from numbers import Integral
-from typing import TYPE_CHECKING, Any, Self
+from numbers import Integral, Real
+from typing import TYPE_CHECKING, Any, Self, overload
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from syntapse.grammar.errors import InputError, suggestion
 from syntapse.grammar.spec import Spec
-from syntapse.interpreter.contract import OWN, Array, Engine, NetworkFailure, TrainingCall
+from syntapse.interpreter.contract import OWN, Array, Cells, Engine, NetworkFailure, TrainingCall
 from syntapse.interpreter.cpu.compiled import Compiled
 from syntapse.interpreter.initial import initialise
 from syntapse.interpreter.noise import node_keys
+from syntapse.interpreter.patterns import Episodes, RowsOrEpisodes, checked_patterns
 from syntapse.interpreter.plan.arrangement import PlannedNetwork
 from syntapse.interpreter.reference import Reference
 
@@ -23,6 +25,8 @@ if TYPE_CHECKING:
 
 _ENGINES: dict[str, Callable[..., Engine]] = {"compiled": Compiled, "reference": Reference}
 _COUNTERS = "counters"
+_FIRST_SAMPLE = 1 << 62
+"""Samples are numbered apart from training, so that drawing them leaves its noise alone."""
 
 
 class Network:
@@ -41,8 +45,18 @@ class Network:
         self.spec, self.seed, self.engine_name, self.dtype = spec, seed, engine, np.dtype(dtype)
         self._seed: np.uint64 = np.uint64(int(seed) % 2**64)
         self._epochs: int = 0
-        self._patterns: int = 0
-        self._columns: dict[str, int] = {port: len(spec.ports(port)) for port in ("input", "target")}
+        self._episodes: int = 0
+        """How many rows or episodes it has been trained on. Their noise follows from this number."""
+        self._samples: int = _FIRST_SAMPLE
+        """The same for those that it has drawn samples for."""
+        self._episode: int = 0
+        self._step: int = 0
+        """The number of the episode that `step` is in, and of its next step."""
+        self._inputs: int = len(spec.ports("input"))
+        self._targets: int = len(spec.ports("target"))
+        self._row: Array = np.zeros(self._inputs + self._targets, self.dtype)
+        self._x: Array = self._row[: self._inputs]
+        self._target: Array = self._row[self._inputs :]
         self.keys = node_keys(spec, self._seed)
         self.engine: Engine = _ENGINES[engine](spec, self.keys, self.dtype)
         initialise(self.engine, spec, self.keys)
@@ -54,34 +68,29 @@ class Network:
 
     def train(
         self,
-        X: ArrayLike,
-        Y: ArrayLike | None = None,
+        X: RowsOrEpisodes,
+        Y: RowsOrEpisodes | None = None,
         epochs: int = 1,
         batch: int | None = None,
         shuffle: bool = True,
         progress: tuple[float, float] = (0.0, 1.0),
         pause: Callable[[], object] = lambda: None,
     ) -> Self:
-        """Presents every row `epochs` times, with no targets if `Y` is None.
+        """Presents every row or episode `epochs` times, with no targets if `Y` is None, or at steps where it is NaN.
 
         Calls add up: two of 5 epochs equal one of 10, if `progress` says which stretch of the whole each is.
         `pause` is called about every 50 ms, and may raise to abandon the training.
         """
-        inputs = self._table("X", X, "input")
-        targets = None if Y is None else self._table("Y", Y, "target")
-        if targets is not None and len(targets) != len(inputs):
-            raise InputError(f"X has {len(inputs)} rows, but Y has {len(targets)}.")
+        patterns = checked_patterns(X, Y, self._inputs, self._targets, self.dtype)
         epochs, batch = (
             _whole("epochs", epochs, 0),
             _whole("batch", self.spec.batch if batch is None else batch, 1),
         )
-        if epochs == 0 or len(inputs) == 0:
+        if epochs == 0 or patterns.episodes == 0:
             return self
-        call = TrainingCall(
-            inputs, targets, epochs, batch, bool(shuffle), progress, self._seed, self._epochs, self._patterns
-        )
+        call = TrainingCall(patterns, epochs, batch, bool(shuffle), progress, self._seed, self._epochs, self._episodes)
         self._epochs += epochs
-        self._patterns += epochs * len(inputs)
+        self._episodes += epochs * patterns.episodes
         for _ in self.engine.train(call):
             if not np.isfinite(self.engine.memory).all() and self._diverged():
                 raise NetworkFailure(NetworkFailure.DIVERGED)
@@ -93,51 +102,84 @@ class Network:
         learned = (cells for cells in self.engine.cells if cells.memory.role == "learned")
         return not all(np.isfinite(self.engine.memory[cells.span]).all() for cells in learned)
 
-    def predict(self, X: ArrayLike) -> Array:
-        outputs = self.engine.predict(self._table("X", X, "input"))
+    @overload
+    def predict(self, X: Episodes, sample: bool = False) -> Episodes: ...
+
+    @overload
+    def predict(self, X: NDArray[Any], sample: bool = False) -> Array: ...
+
+    @overload
+    def predict(self, X: RowsOrEpisodes, sample: bool = False) -> Any: ...
+
+    def predict(self, X: RowsOrEpisodes, sample: bool = False) -> Any:
+        """Outputs for each row, or for each step of each episode. With `sample`, each call draws new noise."""
+        patterns, first = checked_patterns(X, None, self._inputs, self._targets, self.dtype), None
+        if sample:
+            first, self._samples = self._samples, self._samples + patterns.episodes
+        outputs = self.engine.predict(patterns, first)
         if not np.isfinite(outputs).all():
             raise NetworkFailure(NetworkFailure.NOT_FINITE)
-        return outputs
+        if patterns.starts is None:
+            return outputs
+        episodes = Episodes(outputs, patterns.starts)
+        return episodes if isinstance(X, Episodes) else episodes.unpacked()
 
-    def _table(self, name: str, given: ArrayLike, port: str) -> Array:
-        try:
-            with np.errstate(over="ignore"):
-                table = np.require(given, self.dtype, ["C_CONTIGUOUS", "ALIGNED", "ENSUREARRAY"])
-        except (TypeError, ValueError) as error:
-            raise InputError(f"{name} must be a table of numbers: {error}") from error
-        if table.ndim != 2 or table.shape[1] != self._columns[port]:
-            raise InputError(
-                f"{name} has shape {table.shape}, but must be (rows, {self._columns[port]}): "
-                f"a 2-D array with a column for each of the network's {port}s."
-            )
-        if table.size and not (np.isfinite(table.min()) and np.isfinite(table.max())):
-            row, column = np.argwhere(~np.isfinite(table))[0]
-            raise InputError(f"{name}[{row}, {column}] is {table[row, column]} as {self.dtype}, but must be finite.")
-        return table
+    def reset(self) -> Self:
+        """Makes the next `step` the first of an episode."""
+        self._step = 0
+        return self
+
+    def step(self, x: ArrayLike, target: ArrayLike | None = None, learn: bool = False, sample: bool = False) -> Array:
+        """The outputs for the episode's next step. With `learn`, it trains as `train` would at batch 1."""
+        _fill(self._x, x, "x")
+        supervised = target is not None
+        if target is not None:
+            _fill(self._target, target, "target")
+        if not self._step:
+            self._episode = self._episodes if learn else self._samples
+        outputs = self.engine.advance(self._row, supervised, bool(learn), bool(sample), self._episode, self._step)
+        if outputs is None:
+            if supervised and np.isnan(self._target).all():
+                return self.step(x, None, learn, sample)
+            name, values = ("target", self._target) if np.isfinite(self._x).all() else ("x", self._x)
+            raise InputError(f"{name} is {values} as {self.dtype}, but must be finite.")
+        if not self._step:
+            self._episodes, self._samples = self._episodes + bool(learn), self._samples + (not learn and bool(sample))
+        self._step += 1
+        return outputs
 
     def state(self) -> dict[str, Array]:
         """All lasting memory, as `kind.memory` arrays ordered by node and then by the node at the far end."""
-        return {cells.name: self.engine.memory[cells.order] for cells in self.engine.cells}
+        return self._read(self.engine.cells)
 
     def load_state(self, state: Mapping[str, ArrayLike]) -> Self:
-        orders = {cells.name: cells.order for cells in self.engine.cells}
+        self._write(self.engine.cells, state)
+        return self
+
+    def _read(self, memories: list[Cells]) -> dict[str, Array]:
+        return {cells.name: self.engine.memory[cells.order] for cells in memories}
+
+    def _write(self, memories: list[Cells], state: Mapping[str, ArrayLike]) -> None:
+        orders = {cells.name: cells.order for cells in memories}
         wanted = {name: order.shape for name, order in orders.items()}
         if (given := {name: np.shape(values) for name, values in state.items()}) != wanted:
             raise InputError(f"The state is another network's: it holds {given}, and this one needs {wanted}.")
         for name, order in orders.items():
             self.engine.memory[order] = state[name]
-        return self
 
     def checkpoint(self) -> dict[str, NDArray[Any]]:
-        """The state, with the counters that shuffling and noise follow from. `numpy.savez` can store it."""
-        return self.state() | {_COUNTERS: np.array([self._epochs, self._patterns], np.int64)}
+        """The state, what `step` carries, and the counters behind shuffling and noise. `numpy.savez` can store it."""
+        counters = np.array([self._epochs, self._episodes, self._samples, self._episode, self._step], np.int64)
+        return self._read(self.engine.cells + self.engine.carried) | {_COUNTERS: counters}
 
     def restore(self, checkpoint: Mapping[str, ArrayLike]) -> Self:
-        """Training goes on exactly as it would have, in a network with the same spec and seed."""
+        """A network with the same spec and seed goes on exactly as the one that gave the checkpoint would have."""
         if _COUNTERS not in checkpoint:
             raise InputError("This is a state, not a checkpoint: it has no counters. Use `load_state`.")
-        self.load_state({name: values for name, values in checkpoint.items() if name != _COUNTERS})
-        self._epochs, self._patterns = np.asarray(checkpoint[_COUNTERS]).tolist()
+        memory = {name: values for name, values in checkpoint.items() if name != _COUNTERS}
+        self._write(self.engine.cells + self.engine.carried, memory)
+        counters = np.asarray(checkpoint[_COUNTERS]).tolist()
+        self._epochs, self._episodes, self._samples, self._episode, self._step = counters
         return self
 
     def planned(self) -> PlannedNetwork:
@@ -178,6 +220,18 @@ class Network:
                 pair = (owner, far) if outgoing else (far, owner)
                 (graph.nodes[owner] if link == OWN else graph.edges[pair])[cells.memory.name] = value
         return graph
+
+
+def _fill(row: Array, given: Any, name: str) -> None:
+    try:
+        if len(given) == len(row):
+            row[...] = given
+            return
+    except (TypeError, ValueError):
+        if len(row) == 1 and isinstance(given, Real):
+            row[0] = given
+            return
+    raise InputError(f"{name} must be one row of {len(row)} numbers, not {reprlib.repr(given)}.")
 
 
 def _whole(name: str, value: object, least: int) -> int:

@@ -45,10 +45,12 @@ class Node:
     program: Program
     parameters: dict[str, Any]
     lasting: Array
-    """The whole network's lasting memory, of which `cells` gives this node's share."""
+    """The whole network's lasting and carried memory, of which `cells` gives this node's share."""
     cells: dict[tuple[str, Link | None], int] = field(default_factory=dict)
     links: list[Link] = field(default_factory=list)
     pending: dict[int, Any] = field(default_factory=dict)
+    following: dict[int, Any] = field(default_factory=dict)
+    """What carried memory will hold from the next presentation."""
     transient: dict[str, Any] = field(default_factory=dict)
     names: dict[str, Any] = field(default_factory=dict)
     output: Any = None
@@ -62,6 +64,16 @@ class Node:
         for link in self.links:
             link.standing, link.previous = {}, {}
 
+    def begin_episode(self) -> None:
+        for memory in self.program.carried:
+            self._carry(Assign(memory.name, memory.initial))
+        self.end()
+
+    def end(self) -> None:
+        """Ends a presentation."""
+        self.lasting[list(self.following)] = list(self.following.values())
+        self.following = {}
+
     def run(self, body: Iterable[Statement]) -> list[Act]:
         """Runs statements in order. Sends are only reported, since signals wait for the end of the cycle."""
         acts = []
@@ -70,6 +82,8 @@ class Node:
                 case Rule(guard, inner):
                     holds = bool(self.value(guard))
                     acts += [Act(statement, None, holds), *self.run(inner if holds else ())]
+                case Assign(name) if name not in self.transient:
+                    acts += self._carry(statement)
                 case Let(name, value) | Assign(name, value):
                     store = self.names if isinstance(statement, Let) else self.transient
                     store[name] = self.value(value)
@@ -78,6 +92,12 @@ class Node:
                     acts += self._add(statement)
                 case Send():
                     acts += self._send(statement)
+        return acts
+
+    def _carry(self, assign: Assign) -> list[Act]:
+        links = self._holders(assign.memory, assign.value)
+        acts = [Act(assign, link, self.value(assign.value, link)) for link in links]
+        self.following |= {self.cells[assign.memory, act.link]: act.value for act in acts}
         return acts
 
     def _add(self, add: Add) -> list[Act]:
@@ -135,7 +155,8 @@ class Node:
                 return self.transient[read.name]
             case "memory" | "pending":
                 cell = self.cells[read.name, link if read.signal else None]
-                return self.lasting[cell] if read.op == "memory" else self.pending.get(cell, 0.0)
+                value = self.lasting[cell] if read.op == "memory" else self.pending.get(cell, 0.0)
+                return bool(value) if read.type == "flag" else value
             case "local":
                 return self.names[read.name]
             case "parameter":

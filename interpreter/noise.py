@@ -25,6 +25,18 @@ def mix(key: Any, detail: Any) -> Any:
 
 
 @jit
+def presentation_number(episode: int, step: int) -> Any:
+    """What a presentation's noise follows from. An episode's first step has the episode's own number."""
+    return _U(episode) + _U(step) * _U(0xD1342543DE82EF95)
+
+
+@jit
+def fresh_site(site: int, cycle: int) -> int:
+    """Noise that is drawn afresh counts as another place in the program in each cycle."""
+    return site + (cycle << 32)
+
+
+@jit
 def draw(key: Any, normal: bool) -> float:
     """Uniform strictly between 0 and 1, or standard normal."""
     uniform = (float(key >> _U(32)) + 0.5) / 2.0**32

@@ -205,7 +205,7 @@ class _Recorder:
 
     def _changed(self) -> set[int]:
         """The nodes whose lasting memory is not as it was at the last call."""
-        before, now = self._memory, self.engine.memory.copy()
+        before, now = self._memory[: len(self._owners)], self.engine.memory[: len(self._owners)].copy()
         self._memory = now
         return set(self._owners[(now != before) & ~(np.isnan(now) & np.isnan(before))].tolist())
 

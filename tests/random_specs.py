@@ -21,7 +21,7 @@ def counted(flag):
 
 
 class Writer:
-    def __init__(self, rng, competes=False):
+    def __init__(self, rng, competes=False, remembers=False):
         self.rng, self.lets, self.count, self.competes = rng, [], 0, competes
         self.signal = rng.choice(VALUES)
         draws = [call("subtract", leaf("uniform", site), constant(0.5)) for site in range(3)]
@@ -32,12 +32,22 @@ class Writer:
             Memory("done", "transient", constant(False)),
         )
 
+        self.carried = ()
+        if remembers:
+            start = call("multiply", self.weight.value, call("add", self.bias.value, leaf("uniform", 4)))
+            self.state = Memory("state", "carried", rng.choice([ZERO, self.bias.value, leaf("normal", 5)]))
+            self.echo = Memory("echo", "carried", rng.choice([ZERO, self.weight.value, start]), self.signal)
+            self.seen = Memory("seen", "carried", constant(False))
+            self.carried = self.state, self.echo, self.seen
+
     def pick(self, *makers):
         return self.rng.choice(makers)()
 
     def number(self, depth=2):
         leaves = [self.bias.value, self.level.value, leaf("parameter", "gain"), constant(0.5), *self.lets]
         leaves += [leaf("normal", 3), leaf("progress"), leaf("count", "p"), call("sum", leaf("signal", signal=SUM))]
+        if self.carried:
+            leaves += [self.state.value] * 3 + [leaf("fresh_uniform", 6), counted(self.seen.value)]
         if depth == 0:
             return self.rng.choice(leaves)
         op = self.rng.choice(["add", "subtract", "multiply", "maximum"])
@@ -53,6 +63,7 @@ class Writer:
     def per_link(self, depth):
         signal = leaf("signal", signal=self.rng.choice(VALUES))
         first = self.rng.choice([signal, signal, self.weight.value, self.trace.value])
+        first = self.echo.value if self.carried and self.rng.random() < 0.3 else first
         return self.pick(
             lambda: first,
             lambda: call("multiply", self.number(depth), first),
@@ -77,6 +88,14 @@ class Writer:
         self.lets.append(leaf("local", statement.name))
         return statement
 
+    def carry(self):
+        return self.pick(
+            lambda: Assign("state", squashed(self.number())),
+            lambda: Assign("echo", squashed(call("add", self.echo.value, self.per_link(1)))),
+            lambda: Assign("echo", squashed(self.pick(self.number, lambda: self.per_link(0)))),
+            lambda: Assign("seen", self.flag()),
+        )
+
     def body(self, depth):
         outer, against = list(self.lets), lambda: self.rng.random() < 0.4
         tenth = constant(0.1)
@@ -92,6 +111,7 @@ class Writer:
                 lambda: Assign("done", self.flag()),
                 lambda: Add("weight", call("multiply", call("multiply", tenth, self.number(0)), self.per_link(0))),
                 lambda: Add("bias", call("multiply", tenth, squashed(self.number()))),
+                *[self.carry] * len(self.carried),
             )
             for _ in range(self.rng.randint(2, 5))
         )
@@ -114,7 +134,7 @@ class Writer:
         apply = Assign("trace", step), Assign("weight", call("add", self.weight.value, call("divide", step, scale)))
         first = Send("p", squashed(self.number()))
         body = (Rule(self.flag(), (first,)) if self.rng.random() < 0.3 else first, *self.body(2))
-        memories = self.weight, self.bias, self.trace, self.level, self.done
+        memories = self.weight, self.bias, self.trace, self.level, self.done, *self.carried
         apply = self.rng.choice([(), apply])
         if self.competes:
             body, memories = (*body, self.competition()), (*memories, Memory("wins", "learned", ZERO, self.signal))

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from syntapse.grammar.diagnostics import GrammarError, Place, error
 from syntapse.grammar.expression import TRUE, Expr, leaf, substitute, walk
 from syntapse.grammar.lowering import Context
-from syntapse.grammar.nodes.expressions import APPLY, LASTING, RULES, TRANSIENT, NodeLowering
+from syntapse.grammar.nodes.expressions import APPLY, CARRIED, INDEX, LASTING, RULES, TRANSIENT, NodeLowering
 from syntapse.grammar.nodes.members import Members, Parameter, gather
 from syntapse.grammar.program import Add, Assign, Let, Memory, Program, Rule, Send, Statement
 from syntapse.grammar.reading import syntax
@@ -36,6 +36,14 @@ def _require_own(value: Expr, place: Place, what: str) -> None:
         raise error(place, f"{what} needs one value, but this has one for each link. Reduce it with {fix}.")
 
 
+def _require_on_its_links(memory: Memory, value: Expr, place: Place) -> None:
+    if not memory.signal:
+        _require_own(value, place, f"'{memory.name}'")
+    if foreign := sorted(value.links - {memory.signal}):
+        message = f"'{memory.name}' is on the links of {memory.signal}, but this is on those of {foreign[0]}."
+        raise error(place, f"{message} Reduce it with sum(...) or max(...).")
+
+
 class _Compiler:
     def __init__(self, members: Members, context: Context) -> None:
         self.members, self.report, self.signals = members, context.report, context.definitions.signals
@@ -45,7 +53,8 @@ class _Compiler:
 
     def kind(self) -> Kind:
         members, lowering = self.members, self.lowering
-        for name, declared in members.memories.items():
+        # Carried memory comes last, since it may start from the other kinds.
+        for name, declared in sorted(members.memories.items(), key=lambda each: each[1].role == "carried"):
             lowering.memory[name] = None
             with self.report.catching():
                 self.memories[name] = self._memory(declared)
@@ -55,22 +64,24 @@ class _Compiler:
         lowering.setting = APPLY
         apply = self._apply(members.blocks["apply"].body) if "apply" in members.blocks else ()
         parameters = (*members.parameters, *lowering.params_read)
-        program = Program(members.name, parameters, tuple(self.memories.values()), body, apply, self._output())
+        memories = (*self.memories.values(), *[INDEX] * lowering.keeps_index)
+        program = Program(members.name, parameters, memories, body, apply, self._output())
         return Kind(program, members.parameters, lowering.signals_read)
 
     def _memory(self, declared: syntax.Memory) -> Memory:
         name, term = declared.name.text, declared.initial
-        if declared.role != "transient":
+        if declared.signal and declared.role == "transient":
+            raise error(declared.signal.place, "Only 'learned', 'kept' and 'carried' memory can be per link.")
+        signal = lookup(self.signals, declared.signal, "signal").name.text if declared.signal else None
+        if declared.role in ("learned", "kept"):
             self.lowering.setting = LASTING
-            signal = lookup(self.signals, declared.signal, "signal").name.text if declared.signal else None
             return Memory(name, declared.role, self.lowering.typed(term, {}, "number", name), signal)
-        if declared.signal:
-            raise error(declared.signal.place, "Only 'learned' and 'kept' memory can be per link.")
-        self.lowering.setting = TRANSIENT
-        initial = self.lowering.lower(term, {})
-        if initial.type == "word":
+        self.lowering.setting = TRANSIENT if declared.role == "transient" else CARRIED
+        memory = Memory(name, declared.role, self.lowering.lower(term, {}), signal)
+        if memory.initial.type == "word":
             raise error(term.place, "Memory holds a number or a flag. Make a word a parameter of the node.")
-        return Memory(name, "transient", initial)
+        _require_on_its_links(memory, memory.initial, term.place)
+        return memory
 
     def _output(self) -> str | None:
         if "output" not in self.members.blocks:
@@ -122,7 +133,7 @@ class _Compiler:
         value = self._bind(let, lets)
         if value.links:
             # It is computed where it is used, by when the transient memory that it reads may have changed.
-            read = (each for each in walk([value]) if each.op == "memory")
+            read = (each for each in walk([value]) if each.op == "memory" and each.name in self.memories)
             transient = [each for each in read if self.memories[each.name].role == "transient"]
             snapshots = {each: self._local(each.name, each) for each in transient}
             yield from (Let(local.name, memory) for memory, local in snapshots.items())
@@ -156,7 +167,7 @@ class _Compiler:
             raise error(place, f"Only 'apply' writes kept memory. To add to '{name}' here, declare it 'learned'.")
         if memory.role == "learned" and not write.adds:
             raise error(place, f"Rules only add to learned memory. Write '{name} += ...'.")
-        if memory.role == "transient" and write.adds:
+        if memory.role != "learned" and write.adds:
             raise error(place, f"'+=' is for learned memory. Write '{name} = {name} + ...'.")
         return (Add if write.adds else Assign)(name, self._value_for(memory, write.value, lets))
 
@@ -189,10 +200,8 @@ class _Compiler:
 
     def _applied(self, write: syntax.Write, lets: Lets) -> Expr:
         memory = self._written(write, lets)
-        if memory.role == "transient":
+        if memory.role in ("transient", "carried"):
             raise error(write.name.place, f"'apply' writes lasting memory only. Declare '{memory.name}' as 'kept'.")
         value = self._value_for(memory, write.value, lets)
-        if foreign := sorted(value.links - {memory.signal}):
-            message = f"'{memory.name}' is on the links of {memory.signal}, but this is on those of {foreign[0]}."
-            raise error(write.value.place, f"{message} Reduce it with sum(...) or max(...).")
+        _require_on_its_links(memory, value, write.value.place)
         return value

@@ -9,14 +9,17 @@ from syntapse.grammar.expression import ZERO, Expr, call, changed, constant, fol
 from syntapse.grammar.lowering import Context, Lowering, check_arity, mismatch, type_of
 from syntapse.grammar.nodes.members import Members
 from syntapse.grammar.operators import OPERATORS, REDUCTIONS, Type
+from syntapse.grammar.program import Memory
 from syntapse.grammar.reading.linker import lookup
 from syntapse.grammar.reading.syntax import Call, Constant, Def, Name, Term
 
 Scope = Mapping[str, Expr | None]
 
 VALUES: dict[str, Type] = {"input": "number", "target": "number", "training": "flag", "supervised": "flag"}
-VALUES |= {"progress": "number", "patterns": "number"}
-BUILTINS = (*REDUCTIONS, "present", "changed", "count", "pending", "uniform", "normal")
+VALUES |= {"progress": "number", "patterns": "number", "index": "number"}
+BUILTINS = (*REDUCTIONS, "present", "changed", "count", "pending", "uniform", "normal", "fresh")
+INDEX = Memory("index", "kept", leaf("index"))
+"""A node that reads its `index` after it has started keeps it as memory, like any other constant of its own."""
 _SET_SIGNS = ("|", "&", "{}", "against")
 
 
@@ -31,17 +34,33 @@ class Setting(NamedTuple):
 TRANSIENT = Setting("the initial value of transient memory", (), "Use constants and parameters.")
 LASTING = Setting(
     "the initial value of lasting memory",
-    ("count", "uniform", "normal"),
-    "Use constants, parameters, count, uniform and normal.",
+    ("count", "index", "uniform", "normal"),
+    "Use constants, parameters, count, index, uniform and normal.",
+)
+CARRIED = Setting(
+    "the initial value of carried memory",
+    (*LASTING.reads, "lasting"),
+    "Use constants, parameters, count, index, uniform, normal and lasting memory.",
 )
 RULES = Setting(
     "a rule",
-    (*LASTING.reads, "signal", "transient", "lasting", "input", "target", "training", "supervised", "progress"),
+    (
+        *CARRIED.reads,
+        "fresh",
+        "signal",
+        "transient",
+        "carried",
+        "input",
+        "target",
+        "training",
+        "supervised",
+        "progress",
+    ),
     "It belongs in 'apply'.",
 )
 APPLY = Setting(
     "'apply'",
-    ("count", "lasting", "pending", "patterns", "progress"),
+    ("count", "index", "lasting", "pending", "patterns", "progress"),
     "It runs between presentations: add what it needs to learned memory, and read that with pending(...).",
 )
 
@@ -55,7 +74,8 @@ class NodeLowering(Lowering[Expr]):
         """What each memory's name stands for now."""
         self.params_read: dict[str, None] = {}
         self.signals_read: dict[str, Place] = {}
-        self._draws = 0
+        self.keeps_index = False
+        self._draws, self._fresh = 0, False
         self._all_defs = {**self.defs, **members.defs}
         self._calls: list[Place] = []
         """Where each def that is being expanded was called."""
@@ -92,7 +112,8 @@ class NodeLowering(Lowering[Expr]):
         text, definitions = term.text, self.context.definitions
         memories = {} if self._in_global_def() else self.members.memories
         if text in memories:
-            self._allow("transient" if memories[text].role == "transient" else "lasting", term)
+            role = memories[text].role
+            self._allow(role if role in ("transient", "carried") else "lasting", term)
             if (value := self.memory[text]) is None:
                 raise GrammarError
             return value
@@ -107,8 +128,11 @@ class NodeLowering(Lowering[Expr]):
             self.signals_read.setdefault(text, term.place)
             control = definitions.signals[text].control
             return leaf("present", signal=text, type="flag") if control else leaf("signal", signal=text)
-        if text in VALUES:
+        if text in VALUES and not (text == INDEX.name and text in self.members.memories):
             self._allow(text, term)
+            if text == INDEX.name and self.setting is not LASTING:
+                self.keeps_index = True
+                return INDEX.value
             return leaf(text, type=VALUES[text])
         known = [*scope, *memories, *self.members.parameters, *definitions.params, *definitions.signals, *VALUES]
         raise error(term.place, f"Unknown name '{text}'.{self._hint(text) or suggestion(text, known)}")
@@ -151,13 +175,15 @@ class NodeLowering(Lowering[Expr]):
         if call.text in _SET_SIGNS:
             hint = " For flags, write 'or' and 'and'." if call.text in "|&" else ""
             raise error(call.place, f"'{call.text}' belongs in productions: a node has no sets.{hint}")
-        if call.text not in BUILTINS or (call.text == "max" and len(call.args) != 1):
+        if call.text not in BUILTINS or (call.text in ("max", "min") and len(call.args) != 1):
             return None
         if call.text in ("uniform", "normal"):
             return self._draw(call, scope)
         check_arity(call, *((1, 2) if call.text == "changed" else (1,)))
         if call.text in REDUCTIONS:
             return self._reduction(call, scope)
+        if call.text == "fresh":
+            return self._drawn_afresh(call, scope)
         if call.text == "pending":
             return self._pending(call, scope)
         return self._about_signal(call, scope)
@@ -169,9 +195,21 @@ class NodeLowering(Lowering[Expr]):
         if call.text == "uniform":
             scale = fold("subtract", scale, offset)
         self._draws += 1
-        if self._calls and self.setting is RULES:
+        if self._calls and self.setting is RULES and not self._fresh:
             self._warn_if_drawn_twice(call)
-        return fold("add", offset, fold("multiply", scale, leaf(call.text, self._draws - 1)))
+        noise = leaf(f"fresh_{call.text}" if self._fresh else call.text, self._draws - 1)
+        return fold("add", offset, fold("multiply", scale, noise))
+
+    def _drawn_afresh(self, call: Call, scope: Scope) -> Expr:
+        self._allow("fresh", call)
+        outer, draws, self._fresh = self._fresh, self._draws, True
+        try:
+            value = self.lower(call.args[0], scope)
+        finally:
+            self._fresh = outer
+        if self._draws == draws:
+            raise error(call.place, "'fresh' needs noise that is drawn inside it, as in fresh(uniform(0, 1)).")
+        return value
 
     def _expand(self, function: Def, call: Call, args: list[Expr]) -> Expr:
         self._calls.append(call.place)

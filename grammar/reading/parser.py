@@ -19,6 +19,7 @@ _SOFT_KEYWORDS = {
     "_WEIGHT": ("weight",),
     "TAG": ("associative", "commutative", "idempotent"),
     "_EXTENDS": ("extends",),
+    "CARRIED": ("carried",),
 }
 _SOFT_TERMINALS = {word: terminal for terminal, words in _SOFT_KEYWORDS.items() for word in words}
 
@@ -27,7 +28,7 @@ _PHRASES = [
     ("LBRACE FLAG", "LBRACE FLAG NAME NUMBER WORD MINUS LPAR NOT IF AGAINST", "an expression"),
     ("CARET", "CARET STAR SLASH PLUS MINUS AMPERSAND VBAR COMPARISON AND OR DOT LPAR", "an operator"),
     ("PARAM", "PARAM GENE DEF NODE START HEAD USE SIGNAL CONTROL SYMBOL DROP EXTEND OVERRIDE", "a declaration"),
-    ("SEND", "SEND REPLY LET WHEN NAME DEF LEARNED KEPT MEMORY OUTPUT APPLY OVERRIDE", "a statement"),
+    ("SEND", "SEND REPLY LET WHEN NAME DEF LEARNED KEPT MEMORY CARRIED OUTPUT APPLY OVERRIDE", "a statement"),
     ("COPY", "COPY NEW LET NAME", "an equation"),
 ]
 _KINDS = {
@@ -90,6 +91,8 @@ def _retagged(name: Token, following: Token, acceptable: dict[str, object]) -> s
         return "HEAD"
     terminal = _SOFT_TERMINALS.get(name, "NAME")
     if terminal in ("_WEIGHT", "SCALE") and following.type not in ("NUMBER", "MINUS"):
+        return "NAME"
+    if terminal == "CARRIED" and following.type != "NAME":
         return "NAME"
     return terminal if terminal in acceptable else "NAME"
 

@@ -173,7 +173,7 @@ def nested(body: Iterable[Named]) -> Iterator[Named]:
 
 @dataclass(frozen=True, eq=False)
 class Memory(Named):
-    role: Literal["transient", "learned", "kept"]
+    role: Literal["transient", "carried", "learned", "kept"]
     signal: Name | None
     initial: Term
 

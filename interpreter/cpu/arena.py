@@ -3,17 +3,28 @@
 from collections.abc import Callable
 from functools import cache
 from itertools import chain
-from typing import Any
+from typing import Any, NamedTuple
 
-from syntapse.grammar.expression import Expr, leaf
+from syntapse.grammar.expression import Expr
 from syntapse.interpreter.cpu.operands import Buffer, Copied, Held, Single, Size
 from syntapse.interpreter.cpu.schedule import Schedule
 from syntapse.interpreter.cpu.target import Target, round_up, tiling
 from syntapse.interpreter.plan.machine import LIVE
-from syntapse.interpreter.plan.storage import Matrix, Storage
+from syntapse.interpreter.plan.storage import Rows, Storage
 
 _CACHE_LINE = 64
-_ONE_ROW: Matrix = (0, 1, {})
+_ONE_ROW: Rows = (0, 1, {})
+
+
+class Matrix(NamedTuple):
+    """Memory that lies densely in storage from `offset`, and with strides in the arena from `place`."""
+
+    offset: int
+    place: int
+    rows: int
+    width: int
+    row_stride: int
+    column_stride: int
 
 
 class ArenaMap:
@@ -34,16 +45,14 @@ class ArenaMap:
         self._buffers[None], _ = _room(target, 1, batched, False)
         self._pitches = [pitch for _, pitch in rooms]
         self.size = 0
-        self.matrices: list[int] = []
-        """For each matrix of lasting memory: its offset in storage and here, its rows, its width and its pitch."""
+        self.matrices: list[Matrix] = []
+        """Where the memory lies that the steps use."""
         self.scalars: dict[int, Any] = {}
-        self.noise: list[int] = []
-        """For each draw: its place, its node, its number in the program and whether it is normal."""
         self.tables: dict[str, tuple[int, int]] = {}
         """The number of columns of the inputs and of the targets, and their place."""
-        self._held: dict[tuple[str, int, str], int] = {}
+        self._held: dict[tuple[Any, ...], int] = {}
         self.added = self._place_added_memory(schedule.adding)
-        self.given = {read: self._take(self.lanes) for read in (leaf("progress"), leaf("patterns"), LIVE)}
+        self.given = {name: self._take(self.lanes) for name in ("progress", "patterns", "live")}
         self.places = list(chain(*zip(storage.groups.widths, self._pitches, strict=True)))
         self.places += [_PLACERS[type(each)](self, *each) for each in schedule.operands[len(self.places) :]]
         self._take(self._vector * (max(self._pitches, default=0) + 4 * self.lanes))
@@ -77,34 +86,43 @@ class ArenaMap:
         self._held[op, group, name] = place
         if op == "memory":
             offset, rows, _ = self._storage.matrices[group, name]
-            self.matrices += offset, place, rows, self.widths[group], self._pitches[group]
+            self.matrices.append(Matrix(offset, place, rows, self.widths[group], self._pitches[group], 1))
         return place
 
-    def _memory(self, read: Expr, group: int, port: int | None) -> int:
-        (_, rows, first_rows), pitch = self._storage.matrices.get((group, read.name), _ONE_ROW), self._pitches[group]
+    def _memory(self, read: Expr, group: int, port: int | None, by_lane: bool) -> int:
+        if by_lane:
+            return self._lane_memory(read, group, port)
+        (_, rows, spans), pitch = self._storage.matrices.get((group, read.name), _ONE_ROW), self._pitches[group]
         if (place := self._held.get((read.op, group, read.name))) is None:
             place = self._hold(read.op, group, read.name, self._take(rows * pitch))
-        return place if port is None else place + first_rows[port] * pitch
+        return place if port is None else place + spans[port].start * pitch
+
+    def _lane_memory(self, read: Expr, group: int, port: int | None) -> int:
+        if (place := self._held.get((read, group, port))) is None:
+            (offset, _, spans), width = self._storage.matrices[group, read.name], self.widths[group]
+            rows = range(1) if port is None else spans[port]
+            place = self._held[read, group, port] = self._take(len(rows) * self._buffers[group])
+            if read.op == "memory":
+                strides = self.lanes, len(rows) * self.lanes
+                self.matrices.append(Matrix(offset + rows.start * width, place, len(rows), width, *strides))
+        return place
 
     def _scalar(self, read: Expr, group: int | None = None) -> int:
-        if read in self.given:
-            return self.given[read]
+        if read.op in self.given:
+            return self.given[read.op]
         place = self._take(1)
         self.scalars[place] = read.name if group is None else self._storage.scalar(read, group)
         return place
 
-    def _column(self, read: Expr, group: int) -> int:
+    def _column(self, read: Expr, group: int, *_: object) -> int:
         if read is LIVE:
-            return self.given[LIVE]
+            return self.given["live"]
         if read.op in ("input", "target"):
             if read.op not in self.tables:
                 columns = len(self._storage.spec.ports(read.op))
                 self.tables[read.op] = columns, self._take(round_up(columns, self._vector) * self.lanes)
             return self.tables[read.op][1] + self._storage.column(read.op, group) * self.lanes
-        place = self._buffer(group)
-        for position, node in enumerate(chain(*self._storage.groups.nodes[group])):
-            self.noise += place + position * self.lanes, node, read.name, read.op == "normal"
-        return place
+        return self._buffer(group)
 
 
 @cache

@@ -1,4 +1,4 @@
-"""The loops over epochs, patterns, cycles and steps: the same for every grammar, calling kernels by address."""
+"""Runs one routine of a schedule, calling kernels by address. It is compiled once, and serves every grammar."""
 
 from typing import Any, NamedTuple
 
@@ -10,32 +10,48 @@ from numba.core import cgutils
 from numba.extending import intrinsic, register_jitable
 from numpy.typing import NDArray
 
-from syntapse.interpreter.jit import jit
-from syntapse.interpreter.noise import Indexes, Keys, draw, mix, shuffle
+from syntapse.interpreter.noise import Indexes, Keys, draw, fresh_site, mix
 
 Words = NDArray[np.uint32]
 """Numbers of either type as 32-bit words, so that one compiled driver serves both."""
-
-KERNEL, ARGUMENTS, GUARD, GUARD_WORDS, LEARNS = range(5)
-"""The columns of the table of calls."""
-
-_LOOKAHEAD = 6
-_FLUSH_TO_ZERO = 0x8000
-"""An optimiser's averages fade into subnormal numbers when a node falls silent, and x86 is slow on those."""
+Records = NDArray[np.void]
 
 
-class Header(NamedTuple):
+def _record(fields: str) -> np.dtype[np.void]:
+    return np.dtype([(name, np.int64) for name in fields.split()])
+
+
+CALL = _record("kernel arguments guard guard_words learns")
+"""The addresses of a kernel and its arguments. The call is skipped if it has a guard whose words are all 0."""
+VARIABLE = _record("now following words")
+DRAW = _record("place node site cycle normal")
+ROUTINE = _record(
+    "once looped swapped finish end cycles variables variables_end draws looped_draws draws_end outputs flags flags_end"
+)
+"""Where its parts begin and end in the tables of a `Code`.
+
+Odd cycles of the loop run `swapped`, in which each variable has changed places with its next value. That saves a copy.
+"""
+START, AFTER_BATCH, PRESENTATION, SUPERVISED = range(4)
+"""The routines in order. The last exists only if some presentations have targets and others don't."""
+
+
+class Code(NamedTuple):
     """Places are offsets in the arena, counted in numbers. A number has `words` words."""
 
+    routines: Records
+    calls: Records
+    variables: Records
+    draws: Records
+    results: Indexes
+    """The places of outputs in lane 0, and of the flags that say if they arrived."""
+    keys: Keys
+    rows: Indexes
+    """For each lane, its row of the table."""
+    numbers: Keys
+    """For each lane, the number from which its noise follows."""
     words: int
     lanes: int
-    once: int
-    looped: int
-    """The calls that run once a presentation come first, then those of the loop twice, then those after a batch.
-
-    The second time, each variable has changed places with its next value, which saves copying it in each cycle.
-    """
-    cycles: int
     progress: int
     patterns: int
     live: int
@@ -52,7 +68,7 @@ def _call(context: Any, kernel: Any, arena: Any, arguments: Any) -> Any:
 
 
 @intrinsic  # type: ignore[untyped-decorator]
-def _set_float_mode(context: Any, bits: Any, keeping: Any) -> Any:
+def set_float_mode(context: Any, bits: Any, keeping: Any) -> Any:
     """Sets x86's control word to `bits` and those of its own that are in `keeping`, and returns the old one."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
@@ -69,155 +85,107 @@ def _set_float_mode(context: Any, bits: Any, keeping: Any) -> Any:
     return types.int32(types.int32, types.int32), generate
 
 
-def _inlined(function: Any) -> Any:
+def inlined(function: Any) -> Any:
     return register_jitable(forceinline=True, _nrt=False)(function)
 
 
-@_inlined
-def _put(arena: Words, header: Header, place: int, value: float) -> None:
-    if header.words == 1:
-        arena[place] = np.float32(value).view(np.uint32)
+@inlined
+def put(arena: Words, code: Code, place: int, value: float) -> None:
+    if code.words == 1:
+        arena[np.uint64(place)] = np.float32(value).view(np.uint32)
     else:
         bits = np.float64(value).view(np.uint64)
         arena[2 * place], arena[2 * place + 1] = bits & np.uint64(0xFFFFFFFF), bits >> np.uint64(32)
 
 
-@_inlined
-def _draw_noise(arena: Words, header: Header, noise: Indexes, keys: Keys, first: int, count: int) -> None:
-    """For `count` patterns, of which `first` have come before."""
-    for source in range(len(noise)):
-        place, node, site, normal = noise[source, 0], noise[source, 1], noise[source, 2], noise[source, 3]
-        key = mix(keys[node], np.uint64(site))
-        if normal or header.words != 1:
-            for lane in range(header.lanes):
-                _put(arena, header, place + lane, draw(mix(key, np.uint64(first + min(lane, count - 1))), normal != 0))
+@inlined
+def get(arena: Words, code: Code, place: int) -> float:
+    if code.words == 1:
+        return float(np.uint32(arena[np.uint64(place)]).view(np.float32))
+    return float(
+        np.uint64(np.uint64(arena[2 * place + 1]) << np.uint64(32) | np.uint64(arena[2 * place])).view(np.float64)
+    )
+
+
+@inlined
+def _draw_noise(arena: Words, code: Code, start: int, stop: int, cycles_on: int) -> None:
+    for source in range(start, stop):
+        each = code.draws[source]
+        place, key = (
+            each["place"],
+            mix(code.keys[each["node"]], np.uint64(fresh_site(each["site"], each["cycle"] + cycles_on))),
+        )
+        if each["normal"] or code.words != 1:
+            for lane in range(code.lanes):
+                put(arena, code, place + lane, draw(mix(key, code.numbers[lane]), each["normal"] != 0))
             continue
-        for lane in range(header.lanes):  # with no branch in it, this loop runs in vectors
-            number = np.float32(draw(mix(key, np.uint64(first + min(lane, count - 1))), False))
-            arena[np.uint64(place + lane)] = number.view(np.uint32)
+        for lane in range(np.uint64(code.lanes)):  # with no branch in it, this loop runs in vectors
+            number = np.float32(draw(mix(key, code.numbers[lane]), False))
+            arena[np.uint64(place) + lane] = number.view(np.uint32)
 
 
-@_inlined
-def _run(arena: Words, calls: Indexes, start: int, stop: int) -> bool:
+@inlined
+def _call_all(arena: Words, calls: Records, start: int, stop: int) -> bool:
     """Whether any step that ran learns."""
     learned, base = 0, np.int64(arena.ctypes.data)
-    for call in range(np.uint64(start), np.uint64(stop)):
-        if calls[call, GUARD_WORDS]:
+    for number in range(np.uint64(start), np.uint64(stop)):
+        call = calls[number]
+        if call["guard_words"]:
             holds = 0
-            for word in range(calls[call, GUARD], calls[call, GUARD] + calls[call, GUARD_WORDS]):
+            for word in range(call["guard"], call["guard"] + call["guard_words"]):
                 holds |= arena[np.uint64(word)]
             if not holds:
                 continue
-        _call(calls[call, KERNEL], base, calls[call, ARGUMENTS])
-        learned |= calls[call, LEARNS]
+        _call(call["kernel"], base, call["arguments"])
+        learned |= call["learns"]
     return learned != 0
 
 
-@_inlined
-def _changed(arena: Words, variables: Indexes) -> bool:
-    """Each variable is its first word, its number of words, and the first word of its next value."""
-    for variable in range(len(variables)):
-        now, following, changes = np.uint64(variables[variable, 0]), np.uint64(variables[variable, 2]), np.uint32(0)
-        for word in range(np.uint64(variables[variable, 1])):
+@inlined
+def _changed(arena: Words, variables: Records) -> bool:
+    for variable in variables:
+        now, following, changes = np.uint64(variable["now"]), np.uint64(variable["following"]), np.uint32(0)
+        for word in range(np.uint64(variable["words"])):
             changes = np.uint32(changes | (arena[now + word] ^ arena[following + word]))
         if changes:
             return True
     return False
 
 
-@_inlined
-def _present(arena: Words, calls: Indexes, variables: Indexes, header: Header) -> None:
-    _run(arena, calls, 0, header.once)
-    for cycle in range(header.cycles):
-        start = header.once + cycle % 2 * header.looped
-        if not (_run(arena, calls, start, start + header.looped) or _changed(arena, variables)):
-            return
-    for variable in range(len(variables) if header.cycles % 2 else 0):
-        for word in range(variables[variable, 1]):
-            arena[variables[variable, 0] + word] = arena[variables[variable, 2] + word]
+@register_jitable(_nrt=False)  # type: ignore[untyped-decorator]
+def _loop(arena: Words, code: Code, routine: Any) -> None:
+    variables = code.variables[routine["variables"] : routine["variables_end"]]
+    size, draws = routine["swapped"] - routine["looped"], routine["looped_draws"] < routine["draws_end"]
+    for cycle in range(routine["cycles"]):
+        _draw_noise(arena, code, routine["looped_draws"], routine["draws_end"], cycle)
+        start = routine["looped"] + cycle % 2 * size
+        if _call_all(arena, code.calls, start, start + size) or draws or _changed(arena, variables):
+            continue
+        return
+    for variable in variables[: len(variables) if routine["cycles"] % 2 else 0]:
+        for word in range(variable["words"]):
+            arena[variable["now"] + word] = arena[variable["following"] + word]
 
 
-@jit
-def train(
-    arena: Words,
-    calls: Indexes,
-    variables: Indexes,
-    header: Header,
-    rows: Indexes,
-    noise: Indexes,
-    keys: Keys,
-    order: Indexes,
-    seed: Any,
-    shuffled: bool,
-    batch: int,
-    progress: tuple[float, float],
-    before: tuple[int, int],
-    position: tuple[int, int],
-    epochs: int,
-    turns: int,
-) -> tuple[int, int]:
-    """Runs the steps up to `turns` times from `position`, an epoch and a row, and returns the position reached."""
-    (epoch, row), size, lanes, live = position, len(order), header.lanes, -1
-    batch_start, mode = row - row % batch, _set_float_mode(_FLUSH_TO_ZERO, -1)
-    while turns and epoch < epochs:
-        if row == 0:
-            _put(arena, header, header.progress, progress[0] + epoch * progress[1])
-            if shuffled:
-                shuffle(order, seed, before[0] + epoch)
-        batch_stop = min(batch_start + batch, size)
-        count = min(lanes, batch_stop - row)
-        if lanes == 1:
-            rows[0], rows[1] = order[row], order[min(row + _LOOKAHEAD, size - 1)]
-        else:
-            for lane in range(lanes):
-                rows[lane] = order[np.uint64(row + min(lane, count - 1))]  # spare lanes repeat the last pattern
-            for lane in range(lanes if count != live else 0):
-                _put(arena, header, header.live + lane, 1.0 if lane < count else 0.0)
-            live = count
-        _draw_noise(arena, header, noise, keys, before[1] + epoch * size + row, count)
-        _present(arena, calls, variables, header)
-        row, turns = row + count, turns - 1
-        if row == batch_stop:
-            if lanes > 1:
-                _put(arena, header, header.patterns, float(batch_stop - batch_start))
-                _run(arena, calls, header.once + 2 * header.looped, len(calls))
-            epoch, row = (epoch + 1, 0) if row == size else (epoch, row)
-            batch_start = row
-    _set_float_mode(mode, 0)
-    return epoch, row
+@inlined
+def run(arena: Words, code: Code, number: int) -> None:
+    routine = code.routines[np.uint64(number)]
+    _draw_noise(arena, code, routine["draws"], routine["looped_draws"], 0)
+    _call_all(arena, code.calls, routine["once"], routine["looped"])
+    if routine["cycles"]:
+        _loop(arena, code, routine)
+    _call_all(arena, code.calls, routine["finish"], routine["end"])
 
 
-@jit
-def predict(
-    arena: Words,
-    calls: Indexes,
-    variables: Indexes,
-    header: Header,
-    rows: Indexes,
-    places: Indexes,
-    results: Words,
-    start: int,
-) -> None:
-    """Fills `results` for the table's rows from `start`. `places` has the offset of each of its words in lane 0."""
-    for first in range(0, len(results), header.lanes):
-        count = min(header.lanes, len(results) - first)
-        for lane in range(header.lanes):
-            rows[lane] = start + first + min(lane, count - 1)
-        _present(arena, calls, variables, header)
-        for lane in range(count):
-            for word in range(len(places)):
-                results[first + lane, word] = arena[np.uint64(places[word] + lane * header.words)]
-
-
-@jit
-def transfer(memory: Words, arena: Words, matrices: Indexes, words: int, inwards: bool) -> None:
-    """Copies matrices, each given as: offset in `memory`, offset in `arena`, rows, width, pitch."""
-    for matrix in range(len(matrices)):
-        dense, padded, rows, width, pitch = matrices[matrix]
-        for row in range(rows):
-            one, other = np.uint64((dense + row * width) * words), np.uint64((padded + row * pitch) * words)
-            for word in range(np.uint64(width * words)):
-                if inwards:
-                    arena[other + word] = memory[one + word]
-                else:
-                    memory[one + word] = arena[other + word]
+@inlined
+def read_outputs(arena: Words, code: Code, number: int, lane: int, outputs: Words, row: int) -> bool:
+    """Copies one lane's outputs to a row of `outputs`, and says whether they have all arrived."""
+    routine, words, arrived = code.routines[np.uint64(number)], np.uint64(code.words), True
+    for column in range(np.uint64(routine["flags"] - routine["outputs"])):
+        place = np.uint64(code.results[np.uint64(routine["outputs"]) + column] + lane) * words
+        outputs[np.uint64(row), column * words] = arena[place]
+        if words == 2:
+            outputs[np.uint64(row), column * words + np.uint64(1)] = arena[place + np.uint64(1)]
+    for flag in range(routine["flags"], routine["flags_end"]):
+        arrived &= get(arena, code, code.results[flag] + lane) != 0
+    return arrived

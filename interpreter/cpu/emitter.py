@@ -30,7 +30,7 @@ class _Emitter(Function):
     def __init__(self, name: str, target: Target, shape: Shape, batched: bool, tile: int) -> None:
         super().__init__(name, target)
         self.shape, self.tile, self.batched = shape, tile, batched
-        self.turned = shape.summed and tile == target.width
+        self.turned = batched and shape.summed and tile == target.width
         self.across = not batched and shape.across
         self.axis: Axis = "patterns" if batched and not self.turned else "nodes"
         self.stride = target.width
@@ -50,7 +50,7 @@ class _Emitter(Function):
         target, nodes = self.target, self.argument(arguments, 0)
         operands = [self.operand(arguments, 1 + position) for position in range(self.shape.operands)]
         sweeps = self.at(arguments, 1 + self.shape.operands, INDEX)
-        step = Scope(self, self.axis, self.batched, None, None, [operands], [Level(self.pause())])
+        step = Scope(self, self.axis, self.batched, None, None, [operands], [Level(self.pause())], nodes)
 
         def visit(node: IR, _: list[IR]) -> None:
             tile = partial(self._tile, step, sweeps, node)
@@ -90,7 +90,7 @@ class _Emitter(Function):
         builder, (cursor, *totals) = self.builder, carried
         far_nodes, pitch = self.argument(cursor, 0), self.argument(cursor, 1)
         operands = [self.operand(cursor, 2 + position) for position in range(sweep.operands)]
-        scope = replace(tile, operands=[*tile.operands, operands], pitch=pitch)
+        scope = replace(tile, operands=[*tile.operands, operands], far_nodes=far_nodes, pitch=pitch)
         levels = [*tile.levels, Level(self.pause())]
 
         def visit(far: IR, totals: list[IR], unrolled: int = 1) -> list[IR]:
@@ -115,7 +115,7 @@ class _Emitter(Function):
         return [self.at(cursor, 2 + sweep.operands, INDEX), *totals]
 
     def _write(self, writes: Writes, scope: Scope) -> None:
-        if self.shape.summed:
+        if self.shape.summed and self.batched:
             self._add(writes, scope)
             return
         results = [[scope.term(term, member) for member in self.members] for _, term in writes]
@@ -123,6 +123,8 @@ class _Emitter(Function):
             for member, value in zip(self.members, values, strict=True):
                 if value.type.element == FLAG:
                     value = self.builder.select(value, scope.constant(1.0), scope.constant(0.0))
+                if self.shape.summed:
+                    value = self._combiner("sum")(scope.term(target, member), value)
                 self.store(value, scope.address(target, member, self.builder))
 
     def _add(self, writes: Writes, scope: Scope) -> None:

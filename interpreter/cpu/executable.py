@@ -1,19 +1,22 @@
-"""Fits a schedule to one network: an arena, and tables of steps and arguments in the form that the driver takes."""
+"""Fits a schedule to one network: an arena, and tables of calls in the form that the driver takes."""
 
 from functools import lru_cache
+from itertools import chain
 from typing import Any
 
 import numpy as np
 
-from syntapse.grammar.expression import ZERO, call
-from syntapse.interpreter.cpu import driver
+from syntapse.grammar.expression import NOISE, ZERO, call
+from syntapse.interpreter.contract import Array
+from syntapse.interpreter.cpu import driver, loops
 from syntapse.interpreter.cpu.arena import ArenaMap
 from syntapse.interpreter.cpu.compiler import address
 from syntapse.interpreter.cpu.fusion import Step
-from syntapse.interpreter.cpu.schedule import Schedule
+from syntapse.interpreter.cpu.operands import Copied
+from syntapse.interpreter.cpu.schedule import Schedule, Steps
 from syntapse.interpreter.cpu.shapes import Formula, Read, Shape
-from syntapse.interpreter.cpu.target import Target, power_of_two, tiling
-from syntapse.interpreter.noise import Indexes
+from syntapse.interpreter.cpu.target import Target, power_of_two, round_up, tiling
+from syntapse.interpreter.noise import Indexes, Keys
 from syntapse.interpreter.plan.storage import Storage
 from syntapse.interpreter.plan.values import slot
 
@@ -24,64 +27,148 @@ _UNGUARDED = (0, 0)
 
 
 class Executable:
-    def __init__(self, schedule: Schedule, storage: Storage, target: Target, lanes: int) -> None:
-        self.schedule, self.target, self.words, batched = schedule, target, target.itemsize // 4, lanes > 1
+    def __init__(self, schedule: Schedule, storage: Storage, keys: Keys, target: Target, lanes: int) -> None:
+        self.schedule, self.target, self._storage = schedule, target, storage
+        self.words, self._batched = target.itemsize // 4, lanes > 1
         self._for_batches = target.for_small_batches if lanes == target.width else target
-        self.map = where = ArenaMap(schedule, storage, self._for_batches, batched)
-        self.lanes = where.lanes
-        block = np.empty(where.size * target.itemsize + _ALIGNMENT, np.uint8)
-        start = -block.ctypes.data % _ALIGNMENT
-        self.arena = block[start : start - _ALIGNMENT].view(np.uint32)
-        self.reset()
-        self.rows = np.zeros(max(2, self.lanes), np.int64)
-        self.noise, self.matrices = _table(where.noise, 4), _table(where.matrices, 5)
-
-        places, swapped, variables = where.places, where.places.copy(), list[int]()
-        for now, following in schedule.variables:
-            swapped[now], swapped[following] = places[following], places[now]
-            variables += *self._span(now, places, batched), places[following] * self.words
-        self.variables = _table(variables, 3)
-
+        self.map = ArenaMap(schedule, storage, self._for_batches, self._batched)
+        self.lanes = self.map.lanes
+        self.arena: driver.Words = self.new_arenas(1)[0]
+        self.matrices = np.array(self.map.matrices, np.int64).reshape(-1, 6)
+        self._rows = np.zeros(max(2, self.lanes), np.int64)
+        self._tables = {name: np.zeros(1, np.int64) for name in self.map.tables}
+        """The address of each table, where the kernels that copy its rows look for it."""
         self._arguments: list[Indexes] = []
         """Kept alive for the kernels, which know only their addresses."""
         self._calls: list[int] = []
-        once = self._copy_rows(batched) + self._run(schedule.once, places, batched)
-        looped = self._run(schedule.looped, places, batched)
-        self._run(schedule.looped, swapped, batched)
-        self._run(schedule.after_batch, places, False)
-        if where.added:
-            self._call(_kernel(_ADD_PENDING, where.added, False, target), [0, where.added, 0, where.added])
-        self.calls = _table(self._calls, 5)
-        self.header = driver.Header(self.words, self.lanes, once, looped, schedule.cycles, *where.given.values())
+        self._variables: list[int] = []
+        self._draws: list[int] = []
+        self._results: list[int] = []
+        self._usual_arguments = self._placed(self.map.places)
+        routines = [
+            *self._routine(schedule.start, self._batched),
+            *self._routine(schedule.after_batch, False, adds=self.map.added),
+            *chain(*(self._routine(steps, self._batched) for steps in schedule.presentations)),
+        ]
+        self.code = driver.Code(
+            routines=_records(routines, driver.ROUTINE),
+            calls=_records(self._calls, driver.CALL),
+            variables=_records(self._variables, driver.VARIABLE),
+            draws=_records(self._draws, driver.DRAW),
+            results=np.array(self._results, np.int64),
+            keys=keys,
+            rows=self._rows,
+            numbers=np.zeros(self.lanes, np.uint64),
+            words=self.words,
+            lanes=self.lanes,
+            **self.map.given,
+        )
 
-    @property
-    def program(self) -> tuple[driver.Words, Indexes, Indexes, driver.Header]:
-        return self.arena, self.calls, self.variables, self.header
+    def new_arenas(self, count: int) -> driver.Words:
+        size = round_up(self.map.size * self.target.itemsize, _ALIGNMENT)
+        block = np.zeros(count * size + _ALIGNMENT, np.uint8)
+        start = -block.ctypes.data % _ALIGNMENT
+        arenas = block[start : start - _ALIGNMENT].view(np.uint32).reshape(count, -1)
+        self._place_scalars(arenas)
+        return arenas
 
-    def reset(self) -> None:
+    def clear(self) -> None:
         self.arena.fill(0)
+        self._place_scalars(self.arena)
+
+    def _place_scalars(self, arenas: driver.Words) -> None:
         if scalars := self.map.scalars:
             with np.errstate(over="ignore"):
-                self.arena.view(f"f{self.target.itemsize}")[list(scalars)] = list(scalars.values())
+                arenas.view(f"f{self.target.itemsize}")[..., list(scalars)] = list(scalars.values())
 
-    def _copy_rows(self, batched: bool) -> int:
-        for columns, place in self.map.tables.values():
-            tile = power_of_two(columns, self.target.width) if batched else 1
-            self._call(address(None, batched, tile, self._for_batches), [columns, place, 0, self.rows.ctypes.data])
-        return len(self.map.tables)
+    def read_from(self, **tables: Array | None) -> None:
+        """Points the kernels to the tables `input` and `target`, which the caller keeps alive."""
+        for name, holder in self._tables.items():
+            table = tables[name]
+            assert table is not None
+            holder[0] = table.ctypes.data
+
+    def transfer(self, memory: Array, inwards: bool, below: int) -> None:
+        """Copies the memory that lies `below` an offset in storage to the arena, or back."""
+        matrices = self.matrices if below == len(memory) else self.matrices[self.matrices[:, 0] < below]
+        loops.transfer(memory.view(np.uint32), self.arena, matrices, self.words, inwards)
+
+    def _routine(self, steps: Steps, batched: bool, adds: int = 0) -> list[int]:
+        """Adds to the tables, and returns the fields of a `driver.ROUTINE`."""
+        operands, places = self.schedule.operands, self.map.places
+        copied = [(each, places[at]) for at in steps.operands if type(each := operands[at]) is Copied]
+        marks = [self._calls_made]
+        for name in dict.fromkeys(each.read.op for each, _ in copied if each.read.op in self._tables):
+            self._copy_rows(name)
+        self._run(steps.once, places, self._usual_arguments, batched)
+        if adds:
+            self._call(_kernel(_ADD_PENDING, adds, False, self.target), [0, adds, 0, adds])
+        marks.append(self._calls_made)
+        self._run(steps.looped, places, self._usual_arguments, batched)
+        marks.append(self._calls_made)
+        first_variable = _count(self._variables, driver.VARIABLE)
+        if steps.looped:
+            swapped = self._swap(steps.variables)
+            self._run(steps.looped, swapped, self._placed(swapped), batched)
+        marks.append(self._calls_made)
+        self._run(steps.finish, places, self._usual_arguments, batched)
+        variables = first_variable, _count(self._variables, driver.VARIABLE)
+        return [*marks, self._calls_made, steps.cycles, *variables, *self._noise(copied), *self._outputs(steps)]
+
+    @property
+    def _calls_made(self) -> int:
+        return _count(self._calls, driver.CALL)
+
+    def _placed(self, places: list[int]) -> Indexes:
+        self._arguments.append(np.array(places, np.int64)[self.schedule.arguments])
+        return self._arguments[-1]
+
+    def _swap(self, variables: list[tuple[int, int]]) -> list[int]:
+        places, swapped = self.map.places, self.map.places.copy()
+        for now, following in variables:
+            swapped[now], swapped[following] = places[following], places[now]
+            first, words = self._span(now, places)
+            self._variables += first, places[following] * self.words, words
+        return swapped
+
+    def _noise(self, copied: list[tuple[Copied, int]]) -> list[int]:
+        marks = [_count(self._draws, driver.DRAW)]
+        for looped in (False, True):
+            for (read, group, cycle, in_loop), place in copied:
+                if read.op in NOISE and in_loop == looped and group is not None:
+                    for position, node in enumerate(chain(*self._storage.groups.nodes[group])):
+                        self._draws += place + position * self.lanes, node, read.name, cycle, read.op.endswith("normal")
+            marks.append(_count(self._draws, driver.DRAW))
+        return marks
+
+    def _outputs(self, steps: Steps) -> list[int]:
+        marks = [len(self._results)]
+        for operands in ([each.value for each in steps.outputs], [each.arrived for each in steps.outputs]):
+            for result, operand in zip(steps.outputs, operands, strict=True):
+                if operand is not None:
+                    place, stride = self.map.places[operand], self.schedule.operands[operand].group is not None
+                    self._results += [
+                        place + node * stride * self.lanes for node in range(self.map.widths[result.group])
+                    ]
+            marks.append(len(self._results))
+        return marks
+
+    def _copy_rows(self, table: str) -> None:
+        columns, place = self.map.tables[table]
+        tile = power_of_two(columns, self.target.width) if self._batched else 1
+        addresses = self._tables[table].ctypes.data, self._rows.ctypes.data
+        self._call(address(None, self._batched, tile, self._for_batches), [columns, place, *addresses])
 
     def _call(self, kernel: int, arguments: list[int]) -> None:
         self._arguments.append(np.array(arguments, np.int64))
         self._calls += kernel, self._arguments[-1].ctypes.data, *_UNGUARDED, False
 
-    def _run(self, steps: list[Step], places: list[int], batched: bool) -> int:
-        """Neighbouring steps with the same kernel share a call. Returns the number of calls."""
+    def _run(self, steps: list[Step], places: list[int], arguments: Indexes, batched: bool) -> None:
+        """Neighbouring steps with the same kernel share a call."""
         if not steps:
-            return 0
-        widths, calls, before = self.map.widths, self._calls, len(self._calls)
+            return
+        widths, calls = self.map.widths, self._calls
         target = self._for_batches if batched else self.target
-        arguments = np.array(places, np.int64)[self.schedule.arguments]
-        self._arguments.append(arguments)
         if batched:  # nothing in a presentation reads the sums over patterns, so they can wait for their like
             steps = sorted(steps, key=lambda step: step.shape.summed and widths[step.group])
         base, open_kernel, previous = arguments.ctypes.data, None, 0
@@ -93,43 +180,28 @@ class Executable:
                 span = _UNGUARDED if guard is None else self._span(guard, places, batched)
                 calls += kernel, base + arguments.itemsize * start, *span, learns
             open_kernel, previous = kernel if guard is None else None, start
-        return (len(calls) - before) // 5
 
-    def _span(self, buffer: int, places: list[int], batched: bool) -> tuple[int, int]:
+    def _span(self, buffer: int, places: list[int], batched: bool = True) -> tuple[int, int]:
         """Its first word, and how many of its words belong to real nodes."""
         size = self.map.widths[self.schedule.operands[buffer].group] * (self.lanes if batched else 1)
         return places[buffer] * self.words, size * self.words
 
-    def bind(self, **tables: Any) -> None:
-        """Tells the kernels that copy rows where the tables `input` and `target` are."""
-        for name, arguments in zip(self.map.tables, self._arguments, strict=False):
-            arguments[2] = tables[name].ctypes.data
 
-    def results(self) -> tuple[Indexes, int]:
-        """The words of the outputs and then of the flags that say if they arrived, and how many outputs there are."""
-
-        def places(group: int, operand: int) -> list[int]:
-            step = 0 if self.schedule.operands[operand].group is None else self.lanes
-            return [self.map.places[operand] + node * step for node in range(self.map.widths[group])]
-
-        outputs = self.schedule.outputs
-        values = [place for group, value, _ in outputs for place in places(group, value)]
-        flags = [place for group, _, arrived in outputs if arrived for place in places(group, arrived)]
-        words = [place * self.words + word for place in values + flags for word in range(self.words)]
-        return np.array(words, np.int64), len(values)
+def _count(fields: list[int], record: np.dtype[Any]) -> int:
+    return len(fields) * 8 // record.itemsize
 
 
-def _table(numbers: list[int], columns: int) -> Indexes:
-    return np.array(numbers, np.int64).reshape(-1, columns)
+def _records(fields: list[int], record: np.dtype[Any]) -> driver.Records:
+    return np.array(fields, np.int64).view(record)
 
 
 @lru_cache(maxsize=1 << 14)
 def _kernel(shape: Shape, width: int, batched: bool, target: Target) -> int:
     tiles = tiling(target, width)
-    if batched:
-        return address(
-            shape, True, tiles.summed if shape.summed else tiles.nodes if shape.reads_far_nodes else 1, target
-        )
-    return address(
-        shape, False, tiles.across if shape.across else tiles.vectors if shape.reduces else tiles.exact, target
-    )
+    if not batched:
+        tile = tiles.across if shape.across else tiles.vectors if shape.reduces else tiles.exact
+    elif shape.summed:
+        tile = tiles.gathered if shape.writes_from_lane_links else tiles.summed
+    else:
+        tile = tiles.nodes if shape.reads_far_nodes else 1
+    return address(shape, batched, tile, target)

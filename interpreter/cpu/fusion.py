@@ -54,9 +54,11 @@ class _Operands(dict[Value, Read]):
     def __missing__(self, value: Value) -> Read:
         held = value.operands[0] if isinstance(value, Far) else value
         place: Place
-        if isinstance(held, Stored) and held.per_link:
+        if isinstance(held, Stored) and held.per_link and held.version.by_lane:
+            place = "lane link" if value is held else "far lane link"
+        elif isinstance(held, Stored) and held.per_link:
             self.holder, place = held.group, "link" if value is held else "far link"
-        elif isinstance(held, Stored):
+        elif isinstance(held, Stored) and not held.version.by_lane:
             place = "memory" if value is held else "far memory"
         elif isinstance(held, Constant | Given):
             place = "scalar"
@@ -142,8 +144,10 @@ class StepWriter:
         return self._finish([(self._own[value], term)])
 
     def _effect(self, effect: Effect) -> Step:
-        learns = isinstance(effect.writes[0][0], Stored)
-        may_fold = not learns and effect.group not in self._tiled  # a reduction would see the new link memory
+        written = effect.writes[0][0]
+        learns = isinstance(written, Stored) and not written.version.carried
+        # A reduction in the same step would see the new link memory.
+        may_fold = not isinstance(written, Stored) and effect.group not in self._tiled
         self._begin(effect.time, effect.group, may_fold)
         own: list[tuple[Read, Term]] = []
         by_port: dict[Port, list[tuple[Value, Value]]] = {}

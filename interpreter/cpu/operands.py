@@ -32,14 +32,17 @@ class Copied(NamedTuple):
 
     read: Expr
     group: int | None
+    cycle: int
+    looped: bool
 
 
 class Held(NamedTuple):
-    """Lasting memory or its pending sum, from the first row of a port if it is link memory."""
+    """Memory or what is pending for it, from the first row of a port if it is link memory."""
 
     read: Expr
     group: int
     port: int | None
+    by_lane: bool
 
 
 Operand = Size | Buffer | Single | Copied | Held
@@ -48,11 +51,11 @@ Operand = Size | Buffer | Single | Copied | Held
 def operand_of(value: Value) -> Operand:
     match value:
         case Stored():
-            return Held(value.read, value.group, value.port.number if value.port else None)
+            return Held(value.read, value.group, value.port.number if value.port else None, value.version.by_lane)
         case Constant():
             return Single(value.constant, None)
         case Given():
             return Single(value.read, value.group)
         case Column():
-            return Copied(value.read, value.axis)
+            return Copied(value.read, value.axis, value.cycle, value.looped)
     return Buffer(value.axis)

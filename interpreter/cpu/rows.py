@@ -1,7 +1,7 @@
 """The kernel that brings rows of a table to the nodes that are bound to its columns.
 
-Its arguments are the number of columns, the offset of their buffer, the table's address, and the address of the
-numbers of the rows. For a single pattern the second of those is a later row, to fetch into the cache.
+Its arguments are the number of columns, the offset of their buffer, where to find the table's address, and the
+address of the numbers of the rows. For a single pattern the second of those is a later row, to fetch into the cache.
 """
 
 from llvmlite import ir
@@ -16,7 +16,8 @@ def emit_rows(name: str, kernel: Kernel, target: Target) -> str:
     builder, width = function.builder, target.width
     vector = ir.VectorType(function.number, width)
     columns, buffer = function.argument(function.arguments, 0), function.operand(function.arguments, 1)
-    table, rows = (builder.inttoptr(function.argument(function.arguments, position), POINTER) for position in (2, 3))
+    holder, rows = (builder.inttoptr(function.argument(function.arguments, position), POINTER) for position in (2, 3))
+    table = builder.load(holder, typ=POINTER)
 
     def cell(lane: IR, column: IR) -> IR:
         return function.at(function.at(table, builder.mul(function.argument(rows, lane), columns)), column)

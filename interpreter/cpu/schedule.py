@@ -12,8 +12,8 @@ from syntapse.interpreter.cpu.fusion import Step, StepWriter
 from syntapse.interpreter.cpu.operands import Operand
 from syntapse.interpreter.noise import Indexes
 from syntapse.interpreter.plan.machine import Mode, Structure
-from syntapse.interpreter.plan.planning import Plan, make_plan, planning
-from syntapse.interpreter.plan.values import FALSE, TRUE, Constant, Effect, Fold, Given, Map, Timeline, Value, Variable
+from syntapse.interpreter.plan.planning import Routine, make_plan, planning
+from syntapse.interpreter.plan.values import TRUE, Constant, Effect, Fold, Given, Map, Timeline, Value, Variable
 
 
 class Result(NamedTuple):
@@ -23,6 +23,20 @@ class Result(NamedTuple):
     """The operand that says whether it has arrived, unless it surely has."""
 
 
+class Steps(NamedTuple):
+    """One routine of a plan."""
+
+    operands: range
+    """The positions of the operands that only it uses."""
+    once: list[Step]
+    looped: list[Step]
+    finish: list[Step]
+    cycles: int
+    variables: list[tuple[int, int]]
+    """Each variable of the loop, and the buffer in which a cycle leaves its next value."""
+    outputs: list[Result]
+
+
 @dataclass(frozen=True)
 class Schedule:
     """Plain data, with no sizes in it. Operands are referred to by their position."""
@@ -30,37 +44,40 @@ class Schedule:
     operands: list[Operand]
     arguments: Indexes
     """The operands of all steps."""
-    once: list[Step]
-    looped: list[Step]
-    after_batch: list[Step]
-    cycles: int
-    variables: list[tuple[int, int]]
-    """Each variable of the loop, and the buffer in which a cycle leaves its next value."""
-    outputs: list[Result]
-    silent: bool
-    """Whether some output surely never arrives."""
+    start: Steps
+    presentations: list[Steps]
+    after_batch: Steps
     adding: list[int]
+
+
+_NO_STEPS = Steps(range(0), [], [], [], 0, [], [])
 
 
 @lru_cache(maxsize=1024)
 def make_schedule(structure: Structure, mode: Mode, tiled: frozenset[int]) -> Schedule:
     """`tiled` are the groups whose reductions get steps of their own."""
     with planning():
-        return _schedule(make_plan(structure, mode), StepWriter(len(structure.programs), tiled))
+        plan, writer = make_plan(structure, mode), StepWriter(len(structure.programs), tiled)
+        presentations = [_steps(routine, writer) for routine in plan.presentations]
+        start, after_batch = (
+            _steps(each, writer) if each.once else _NO_STEPS for each in (plan.start, plan.after_batch)
+        )
+        arguments = np.array(writer.arguments, np.int64)
+        return Schedule(writer.operands, arguments, start, presentations, after_batch, plan.adding)
 
 
-def _schedule(plan: Plan, writer: StepWriter) -> Schedule:
-    once, looped = plan.once, plan.looped
+def _steps(routine: Routine, writer: StepWriter) -> Steps:
+    once, looped, first_operand = routine.once, routine.looped, len(writer.operands)
     results = [
-        (group, _buffered(value, once), None if arrived.constant else _buffered(arrived, once))
-        for group, value, arrived in plan.outputs
+        (group, _buffered(value, once), None if arrived is TRUE else _buffered(arrived, once))
+        for group, value, arrived in routine.outputs
     ]
-    uses = plan.uses([value for _, *values in results for value in values if value])
+    uses = routine.uses([value for _, *values in results for value in values if value])
     outputs = [
         Result(group, writer.store(value), writer.store(flag) if flag else None) for group, value, flag in results
     ]
     variables = []
-    for variable, (first, after) in plan.variables.items():
+    for variable, (first, after) in routine.variables.items():
         if variable in uses:
             following = Variable(variable.type, variable.axis)
             variables.append((writer.store(variable), writer.store(following)))
@@ -70,13 +87,10 @@ def _schedule(plan: Plan, writer: StepWriter) -> Schedule:
             )
             if not (computed and writer.share(after, following)):
                 looped.append(_assignment(following, after))
-    # The loop comes first, since it decides what the steps before it must store.
-    in_loop, before, after_batch = (writer.steps(entries, uses) for entries in (looped, once, plan.after_batch))
-    silent = any(arrived is FALSE for *_, arrived in plan.outputs)
-    arguments = np.array(writer.arguments, np.int64)
-    return Schedule(
-        writer.operands, arguments, before, in_loop, after_batch, plan.cycles, variables, outputs, silent, plan.adding
-    )
+    # Later steps come first, since they decide what those before them must store.
+    finish, in_loop, before = (writer.steps(entries, uses) for entries in (routine.finish, looped, once))
+    operands = range(first_operand, len(writer.operands))
+    return Steps(operands, before, in_loop, finish, routine.cycles, variables, outputs)
 
 
 def _assignment(target: Value, value: Value) -> Effect:

@@ -20,11 +20,15 @@ from typing import Literal, NamedTuple
 
 from syntapse.grammar.expression import Expr
 
-Place = Literal["own", "shared", "far", "scalar", "memory", "far memory", "link", "far link"]
+Place = Literal[
+    "own", "shared", "far", "scalar", "memory", "far memory", "link", "far link", "lane link", "far lane link"
+]
 
-BY_PATTERN = ("own", "shared", "far")
-BY_NODE = ("own", "memory", "link", "far link")
-BY_FAR_NODE = ("far", "far memory", "link", "far link")
+LANE_LINKS = ("lane link", "far lane link")
+"""Link memory of which each pattern has its own. It lies by its holder's node, then by far node, then by pattern."""
+BY_PATTERN = ("own", "shared", "far", *LANE_LINKS)
+BY_NODE = ("own", "memory", "link", "far link", *LANE_LINKS)
+BY_FAR_NODE = ("far", "far memory", "link", "far link", *LANE_LINKS)
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,6 +95,11 @@ class Shape:
     @cached_property
     def reduces(self) -> bool:
         return any(sweep.reduction for sweep in self.sweeps)
+
+    @cached_property
+    def writes_from_lane_links(self) -> bool:
+        parts = (part for sweep in self.sweeps for _, term in sweep.writes for part in within(term))
+        return any(isinstance(part, Read) and part.place in LANE_LINKS for part in parts)
 
     @cached_property
     def reads_far_nodes(self) -> bool:

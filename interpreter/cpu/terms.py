@@ -58,6 +58,8 @@ class Scope:
     operands: list[list[IR]]
     """The step's, and then the block's."""
     levels: list[Level]
+    nodes: IR
+    far_nodes: IR = None
     pitch: IR = None
     far: IR = None
     totals: list[dict[Member, IR]] = field(default_factory=list)
@@ -150,7 +152,11 @@ class Scope:
     def address(self, read: Read, member: Member, builder: IR) -> IR:
         place, by_pattern = read.place, self.batched and read.place in BY_PATTERN
         size = index(self.function.target.lanes if by_pattern else 1)
-        node_stride, far_stride = (self.pitch if place == name else size for name in ("far link", "link"))
+        node_stride = far_stride = size
+        if place in ("link", "far lane link"):
+            far_stride = self.pitch if place == "link" else builder.mul(self.nodes, size)
+        elif place in ("far link", "lane link"):
+            node_stride = self.pitch if place == "far link" else builder.mul(self.far_nodes, size)
         # Constants come last, where LLVM can fold them into the loads.
         moves = [
             (place in BY_NODE, self.node, node_stride),

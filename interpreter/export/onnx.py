@@ -18,7 +18,9 @@ OPSET, IR_VERSION = 18, 9
 
 def to_onnx(network: PlannedNetwork) -> onnx.ModelProto:
     """A model from float32 `input` (rows, inputs) to `output` (rows, outputs)."""
-    plan = network.plan
+    (plan,) = network.plan.presentations
+    if network.spec.remembers:
+        raise InputError("This network can't be exported to ONNX: it has carried memory. Export it as JSON.")
     if any(arrived is FALSE for *_, arrived in plan.outputs):
         raise InputError(f"This network can't be exported: {NetworkFailure.NO_OUTPUT}.")
     needed = plan.uses([value for _, value, _ in plan.outputs])

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
-from syntapse.grammar.expression import ZERO, Expr, call, leaf, substitute, walk
+from syntapse.grammar.expression import FRESH_NOISE, ZERO, Expr, call, leaf, substitute, walk
 from syntapse.grammar.operators import REDUCTIONS
 from syntapse.grammar.program import Assign, Let, Memory, Program, expression_of, statements
 
@@ -16,6 +16,7 @@ _remembered = lru_cache(maxsize=4096)
 
 class Facts(NamedTuple):
     transient: tuple[Memory, ...]
+    carried: frozenset[Expr]
     locals: dict[str, Expr]
     controls: tuple[tuple[str, bool], ...]
     """The control signals that it sends, each with whether it goes against the connection."""
@@ -34,14 +35,16 @@ def facts(program: Program) -> Facts:
     transient = tuple(memory for memory in program.memories if memory.role == "transient")
     lets = [each for each in statements(program.body) if isinstance(each, Let)]
     locals_ = {each.name: leaf("local", each.name, type=each.value.type) for each in lets}
-    evaluated = (*program.expressions, *walk(memory.initial for memory in transient))
+    evaluated = (*program.expressions, *walk(memory.initial for memory in (*transient, *program.carried)))
     conditions = (expr for expr in evaluated if expr.type == "flag")
     deciding = dict.fromkeys(read for expr in conditions for read in expr.reads if read.op == "parameter")
-    reductions = [expr for expr in program.expressions if expr.op in REDUCTIONS]
+    reductions = [expr for expr in evaluated if expr.op in REDUCTIONS]
     fleeting = {*reductions, *locals_.values(), *(memory.value for memory in transient)}
     fleeting |= {memory.pending for memory in program.lasting}
+    fleeting |= {expr for expr in program.expressions if expr.op in FRESH_NOISE}
     return Facts(
         transient,
+        frozenset(memory.value for memory in program.carried),
         locals_,
         tuple(dict.fromkeys((send.signal, send.against) for send in program.sends if send.value is None)),
         tuple((read, program.parameters.index(read.name)) for read in deciding),

@@ -18,7 +18,7 @@ from syntapse.interpreter.plan.planning import Plan, make_plan
 from syntapse.interpreter.plan.storage import Storage
 from syntapse.interpreter.plan.values import Given, Stored
 
-PREDICTING = Mode(training=False, supervised=False, batched=True)
+PREDICTING = Mode(training=False, supervised=False, lanes=True)
 
 Result = TypeVar("Result")
 
@@ -79,9 +79,6 @@ class PlannedNetwork:
 
     def matrix(self, stored: Stored) -> Array:
         """It has a column for each of the group's nodes and, if it is per link, a row for each far node."""
-        offset, rows, first_rows = self.storage.matrices[stored.group, stored.read.name]
+        offset, rows, spans = self.storage.matrices[stored.group, stored.read.name]
         matrix = self.memory[offset : offset + rows * self.widths[stored.group]].reshape(rows, -1)
-        if stored.port is None:
-            return matrix
-        first = first_rows[stored.port.number]
-        return matrix[first : first + (self.widths[stored.port.far] if stored.per_link else 1)]
+        return matrix if stored.port is None else matrix[spans[stored.port.number]]

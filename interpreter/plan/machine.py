@@ -6,10 +6,10 @@ A group runs only when something that it read has changed: otherwise it would re
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
-from syntapse.grammar.expression import Expr, constant, leaf
+from syntapse.grammar.expression import FRESH_NOISE, NOISE, Expr, constant, leaf
 from syntapse.grammar.operators import REDUCTIONS
 from syntapse.grammar.program import Add, Assign, Let, Memory, Program, Rule, Send, Statement
 from syntapse.interpreter.plan.analysis import GUARD, at_rest, guarded, needs, signals_compared
@@ -33,7 +33,7 @@ from syntapse.interpreter.plan.values import (
 )
 
 LIVE = leaf("local", "live", type="flag")
-"""A column that is false for the lanes past the end of a short batch."""
+"""A column that is false in the lanes that have no pattern of their own, as at the end of a short batch."""
 FIRED = leaf("pending", "")
 """A pending sum that counts how often a node added anything, where that isn't known ahead."""
 
@@ -51,8 +51,18 @@ class Structure(NamedTuple):
 
 class Mode(NamedTuple):
     training: bool
-    supervised: bool
-    batched: bool
+    supervised: bool | None
+    """None if only some presentations have targets."""
+    lanes: bool = False
+    """Whether several patterns run side by side."""
+    deferred: bool = False
+    """Whether the apply rules wait for the end of a batch."""
+    sampling: bool = False
+    """Whether noise is drawn although the network isn't training."""
+    stepping: bool = False
+    """Whether each presentation is a call of its own, which gives outputs even in training."""
+    copies: bool = False
+    """Whether each lane has lasting memory of its own."""
 
 
 class NodesDisagree(Exception):
@@ -63,18 +73,24 @@ class NodesDisagree(Exception):
 
 
 class Machine:
-    def __init__(self, structure: Structure, mode: Mode) -> None:
-        self.structure, self.mode, self.graph = structure, mode, Graph()
+    def __init__(self, structure: Structure, mode: Mode, supervised: bool) -> None:
+        self.structure, self.mode, self.supervised, self.graph = structure, mode, supervised, Graph()
+        self.cycles, self.looping = 0, False
+        """How many cycles have been unrolled, and whether the next is the plan's loop."""
         self.uncertain = False
         """Whether a guard that isn't known ahead has decided anything but a control signal."""
-        self.learners: dict[GroupState, bool] = {}
+        self.learners: dict[int, bool] = {}
         """The groups that add to pending sums in a batch, and whether they surely do."""
         self._sent: dict[Channel, tuple[Value, Value]] = {}
         self._moved: list[Channel] = []
+        self._fresh: dict[tuple[Expr, GroupState], Value] = {}
         numbers = range(len(structure.programs))
         ports = ports_of(len(numbers), structure.edges)
         self.groups = list(map(GroupState, numbers, structure.programs, ports, structure.settings))
         for group in self.groups:
+            group.version.by_lane = mode.copies
+            if group.facts.carried:
+                group.carried, group.aside = (Version(carried=True, by_lane=mode.lanes) for _ in range(2))
             for memory in group.facts.transient:
                 group.names[memory.value] = self.value(group, memory.initial)
         self.awake = set(numbers)
@@ -86,6 +102,7 @@ class Machine:
             group.forget()
 
     def cycle(self) -> None:
+        self.cycles, self._fresh = self.cycles + (not self.looping), {}
         running, self.awake = [self.groups[number] for number in sorted(self.awake)], set()
         for group in running:
             for control in group.facts.controls:
@@ -147,13 +164,46 @@ class Machine:
         return self.value(group, condition)
 
     def _assign(self, group: GroupState, assign: Assign, guard: Value) -> None:
-        memory = group.program.memory[assign.memory].value
+        if (declared := group.program.memory[assign.memory]).role == "carried":
+            self.carry(group, declared, assign.value, guard)
+            return
+        memory = declared.value
         value = self.graph.choose(guard, self.value(group, assign.value), group.names[memory])
         if value is not group.names[memory]:
             self.uncertain |= guard is not TRUE
             group.names[memory] = value
             if assign.memory in group.facts.read_early:
                 self.awake.add(group.number)
+
+    def carry(self, group: GroupState, memory: Memory, expr: Expr, guard: Value) -> None:
+        """No rule sees the new value, so an unknown guard leaves the timing known."""
+        for port in self.holders(group, memory, expr):
+            old = group.following.get((memory, port)) or self.memory(group, memory.value, port)
+            group.following[memory, port] = self.graph.choose(guard, self.value(group, expr, port), old)
+
+    def set_aside(self, group: GroupState) -> None:
+        """Stores what carried memory will hold. On links it is only a formula, whose operands may not last."""
+        memory = partial(self.graph.memory, group=group.number)
+        places = {key: memory(key[0].pending, port=key[1], version=group.aside) for key in group.following}
+        if writes := [(places[key], value) for key, value in group.following.items() if value is not places[key]]:
+            self.graph.record(effect := Effect(group.number, writes, TRUE, summed=False))
+            group.aside.expires = effect.time
+        self.take_from_aside(group)
+
+    def take_from_aside(self, group: GroupState) -> None:
+        group.aside = Version(self.looping, carried=True, by_lane=self.mode.lanes)
+        for memory, port in group.following:
+            group.following[memory, port] = self.graph.memory(memory.pending, group.number, port, group.aside)
+
+    def hand_on(self, masked: bool) -> None:
+        """Writes what carried memory holds from now on. If `masked`, lanes with no pattern keep what they have."""
+        live = self._live(TRUE) if masked else TRUE
+        for group in (group for group in self.groups if group.following):
+            olds = [self.memory(group, memory.value, port) for memory, port in group.following]
+            pairs = zip(olds, group.following.values(), strict=True)
+            writes = [(old, self.graph.choose(live, new, old)) for old, new in pairs]
+            self.graph.record(effect := Effect(group.number, writes, TRUE, summed=False))
+            group.carried.expires = effect.time
 
     def _send(self, group: GroupState, send: Send, guard: Value) -> None:
         expr, key = send.value, (send.signal, send.against)
@@ -213,16 +263,23 @@ class Machine:
             self.uncertain |= guard is not TRUE
 
     def _live(self, guard: Value) -> Value:
-        return self.graph.both(guard, self.graph.outside(Column, LIVE)) if self.mode.batched else guard
+        return (
+            self.graph.both(guard, self.graph.outside(Column, LIVE))
+            if self.mode.lanes and self.mode.training
+            else guard
+        )
 
     def _learn(self, group: GroupState) -> None:
-        if self.mode.batched:
-            if group.fired is not TRUE and group.program.apply:
+        if self.mode.deferred:
+            surely = group.fired is TRUE and self.mode.supervised is not None
+            if not surely and group.program.apply:
                 group.added[FIRED, None] = self.graph.choose(self._live(group.fired), ONE, ZERO)
-            self.learners[group] = self.learners.get(group, False) or group.fired is TRUE
+            self.learners[group.number] = self.learners.get(group.number, False) or surely
             writes = [(self.memory(group, *key), amount) for key, amount in group.added.items()]
             self.graph.record(Effect(group.number, writes, group.fired, summed=True))
         else:
+            if any(map(_reads_lasting_memory, group.following.values())):
+                self.set_aside(group)
             self.apply(group, group.fired)
         group.added, group.fired = {}, FALSE
         self.awake.add(group.number)
@@ -241,7 +298,8 @@ class Machine:
         group.forget()
 
     def memory(self, group: GroupState, read: Expr, port: Port | None) -> Value:
-        return self.graph.memory(read, group.number, port, group.version)
+        version = group.carried if read in group.facts.carried else group.version
+        return self.graph.memory(read, group.number, port, version)
 
     def value(self, group: GroupState, expr: Expr, port: Port | None = None, within: Expr | None = None) -> Value:
         """`expr` for the group's nodes, or on a port's links, perhaps as a term of the reduction `within`."""
@@ -257,11 +315,15 @@ class Machine:
         if read.signal is None:
             if op in REDUCTIONS:
                 return self._fold(group, read)
+            if op in FRESH_NOISE and (self.mode.training or self.mode.sampling):
+                self.awake.add(group.number)
+                drawn = Column(read, group.number, self.cycles + self.looping, self.looping)
+                return self._fresh.setdefault((read, group), drawn)
             value = group.names[read] = self.memory(group, read, None) if op == "memory" else self._outside(group, read)
             return value
         assert port
         if op == "memory":
-            return self.graph.memory(read, group.number, port, group.version)
+            return self.memory(group, read, port)
         channel, _ = self._inlets(group, read.signal)[port]
         (channel.readers if op in ("signal", "present") else channel.past_readers).append(
             (group.number, group.names, within)
@@ -284,19 +346,19 @@ class Machine:
         return inlets
 
     def _outside(self, group: GroupState, read: Expr) -> Value:
-        training, supervised, batched = self.mode
+        training, supervised = self.mode.training, self.supervised
         match read.op:
             case "training" | "supervised":
                 return TRUE if (training if read.op == "training" else supervised) else FALSE
             case "parameter" | "count":
                 return self.graph.outside(Given, read, group.number)
             case "progress" | "patterns":
-                varies = training if read.op == "progress" else batched
+                varies = training if read.op == "progress" else self.mode.deferred
                 return self.graph.outside(Given, read) if varies else ONE
             case "target" if not supervised:
                 return ZERO
-            case "uniform" | "normal" if not training:
-                return known(constant(0.5 if read.op == "uniform" else 0.0))
+            case op if op in NOISE and not (training or self.mode.sampling):
+                return known(constant(NOISE[op]))
         return self.graph.outside(Column, read, group.number)
 
     def _fold(self, group: GroupState, reduction: Expr) -> Value:
@@ -336,3 +398,10 @@ class Machine:
         channel, _ = self._inlets(group, signal)[port]
         channel.readers.append((group.number, group.names, within))
         return channel.signal is channel.previous and channel.present is channel.was_present
+
+
+def _reads_lasting_memory(value: Value) -> bool:
+    """Whether a value on links would be another after its group's apply rule."""
+    if isinstance(value, Stored):
+        return not value.version.carried
+    return value.per_link and any(map(_reads_lasting_memory, value.operands))

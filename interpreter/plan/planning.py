@@ -38,8 +38,8 @@ class Output(NamedTuple):
 
 
 @dataclass
-class Plan:
-    """What a presentation computes, in order. It has no sizes in it, and includes values that nothing uses."""
+class Routine:
+    """What is computed, in order. It includes values that nothing uses."""
 
     once: Timeline = field(default_factory=list)
     looped: Timeline = field(default_factory=list)
@@ -47,11 +47,9 @@ class Plan:
     """How often `looped` may run."""
     variables: dict[Value, tuple[Value, Value]] = field(default_factory=dict)
     """Each of the loop's variables, with its first value and its value after a cycle."""
+    finish: Timeline = field(default_factory=list)
+    """Writes the carried memory for the next presentation."""
     outputs: list[Output] = field(default_factory=list)
-    """Empty when training."""
-    after_batch: Timeline = field(default_factory=list)
-    adding: list[int] = field(default_factory=list)
-    """The groups whose apply rule, after a batch, only adds the pending sums."""
 
     def uses(self, kept: Iterable[Value]) -> dict[Value, int]:
         """How often each value is used, directly or not, by the effects and by `kept`.
@@ -59,7 +57,7 @@ class Plan:
         Guards and what is kept count twice, since they must be stored and can't be fused into one user.
         """
         waiting = [*kept] * 2
-        for effect in (*self.once, *self.looped, *self.after_batch):
+        for effect in (*self.once, *self.looped, *self.finish):
             if isinstance(effect, Effect):
                 waiting += [effect.guard] * 2 + [value for _, value in effect.writes]
         uses: dict[Value, int] = {}
@@ -69,6 +67,19 @@ class Plan:
             if count == 1:
                 waiting += self.variables.get(value) or value.operands
         return uses
+
+
+@dataclass(frozen=True)
+class Plan:
+    """All that a network computes in one mode. It has no sizes in it."""
+
+    start: Routine
+    """Gives carried memory its first values, as an episode begins."""
+    presentations: tuple[Routine, ...]
+    """If only some presentations have targets: one for those without, and one for those with."""
+    after_batch: Routine
+    adding: list[int]
+    """The groups whose apply rule, after a batch, only adds the pending sums."""
 
 
 @contextmanager
@@ -86,32 +97,57 @@ def planning() -> Iterator[None]:
 
 @planning()
 def make_plan(structure: Structure, mode: Mode) -> Plan:
-    machine, plan = Machine(structure, mode), Plan()
-    longest_unrolled = 4 * len(machine.groups) + 100
-    cycle = 0
-    while machine.awake and cycle < structure.budget and not machine.uncertain and cycle < longest_unrolled:
-        machine.cycle()
-        cycle += 1
-    plan.once = list(machine.graph.timeline)
-    if machine.awake and cycle < structure.budget:
-        plan.cycles = structure.budget - cycle
-        _roll(machine, plan)
-    if not mode.training:
-        outputs = ((group.number, group.outlets[OUTPUT]) for group in machine.groups if group.program.output)
-        plan.outputs = [Output(number, channel.signal, channel.present) for number, channel in outputs]
+    kinds = (False, True) if mode.supervised is None else (mode.supervised,)
+    machines = [Machine(structure, mode, supervised) for supervised in kinds]
+    presentations = tuple(map(_presentation, machines))
+    machine, learners = machines[-1], machines[0].learners | machines[-1].learners
     machine.graph = Graph()
-    for group, surely in machine.learners.items():
-        if group.program.apply:
-            _apply_after_batch(machine, group, surely)
-        else:
-            plan.adding.append(group.number)
-    plan.after_batch = machine.graph.timeline
-    return plan
+    for number, surely in learners.items():
+        if structure.programs[number].apply:
+            _apply_after_batch(machine, machine.groups[number], surely)
+    adding = [number for number in learners if not structure.programs[number].apply]
+    return Plan(_start(structure, mode), presentations, Routine(machine.graph.timeline), adding)
 
 
-def _roll(machine: Machine, plan: Plan) -> None:
+def _start(structure: Structure, mode: Mode) -> Routine:
+    if not any(program.carried for program in structure.programs):
+        return Routine()
+    machine = Machine(structure, mode, supervised=False)
+    for group in machine.groups:
+        for memory in group.program.carried:
+            machine.carry(group, memory, memory.initial, TRUE)
+    machine.hand_on(masked=False)
+    return Routine(machine.graph.timeline)
+
+
+def _presentation(machine: Machine) -> Routine:
+    routine, budget, timeline = Routine(), machine.structure.budget, machine.graph.timeline
+    while machine.awake and machine.cycles < min(budget, 4 * len(machine.groups) + 100) and not machine.uncertain:
+        machine.cycle()
+    if machine.awake and machine.cycles < budget:
+        routine.cycles = budget - machine.cycles
+        _roll(machine, routine)
+    else:
+        routine.once = list(timeline)
+    if machine.mode.stepping or not machine.mode.training:
+        outputs = ((group.number, group.outlets[OUTPUT]) for group in machine.groups if group.program.output)
+        routine.outputs = [Output(number, channel.signal, channel.present) for number, channel in outputs]
+    end = len(timeline)
+    machine.hand_on(masked=True)
+    routine.finish = timeline[end:]
+    return routine
+
+
+def _roll(machine: Machine, routine: Routine) -> None:
     """Finds the state that a cycle changes, by assuming that it is none and widening until that holds."""
-    timeline, start = machine.graph.timeline, len(plan.once)
+    carrying = [group for group in machine.groups if group.program.carried]
+    for group in carrying:
+        for memory in group.program.carried:
+            for port in machine.holders(group, memory, memory.value):
+                group.following.setdefault((memory, port), machine.memory(group, memory.value, port))
+        machine.set_aside(group)
+    machine.looping, timeline = True, machine.graph.timeline
+    routine.once, start = list(timeline), len(timeline)
     first = {cell: cell.get() for cell in cells(machine.groups)}
     versions = {group: group.version for group in machine.groups}
     axes: dict[Cell, int | None] = {}
@@ -127,17 +163,21 @@ def _roll(machine: Machine, plan: Plan) -> None:
             group.version = version
         attempt = len(timeline)
         machine.wake_all()
+        for group in carrying:
+            machine.take_from_aside(group)
         machine.cycle()
+        for group in carrying:
+            machine.set_aside(group)
         written.update(group for group, version in entered.items() if group.version is not version)
         first |= {cell: cell.silence for cell in cells(machine.groups) if cell not in first}
         for cell, value in first.items():
             if axes.get(cell) is None and (after := cell.get()) is not variables.get(cell, value):
                 axes[cell] = value.axis if after.axis is None else after.axis
 
-    plan.once += [entry for entry in timeline[start:] if isinstance(entry, Value) and not entry.looped]
-    plan.looped = [entry for entry in timeline[attempt:] if isinstance(entry, Effect) or entry.looped]
+    routine.once += [entry for entry in timeline[start:] if isinstance(entry, Value) and not entry.looped]
+    routine.looped = [entry for entry in timeline[attempt:] if isinstance(entry, Effect) or entry.looped]
     for cell, variable in variables.items():
-        plan.variables[variable] = first[cell], cell.get()
+        routine.variables[variable] = first[cell], cell.get()
         cell.set(variable)
 
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from syntapse.grammar.expression import Expr, constant
 from syntapse.grammar.operators import Scalar
-from syntapse.grammar.program import Program
+from syntapse.grammar.program import Memory, Program
 from syntapse.interpreter.plan.analysis import facts
 from syntapse.interpreter.plan.groups import Port
 from syntapse.interpreter.plan.values import FALSE, ZERO, Value, Version, known
@@ -44,6 +44,10 @@ class GroupState:
         self.names = {read: known(constant(value)) for read, value in settings}
         """What the node's own leaves stand for, and its reductions as long as they hold."""
         self.version = Version()
+        self.carried = self.aside = self.version
+        """The versions of carried memory, and of the values that were set aside for it."""
+        self.following: dict[tuple[Memory, Port | None], Value] = {}
+        """What carried memory will hold in the next presentation."""
         self.outlets: dict[Any, Channel] = defaultdict(Channel)
         """By signal and direction, and by port too where there is a value for each link."""
         self.inlets: dict[str, dict[Port, Inlet]] = {}

@@ -1,59 +1,63 @@
-"""Lasting memory between calls: for each group and memory, a dense matrix with a column for each node."""
+"""Lasting and carried memory between calls: for each group and memory, a dense matrix with a column for each node."""
 
+from collections.abc import Iterator
 from itertools import accumulate, chain
 
 import numpy as np
 
 from syntapse.grammar.expression import Expr
 from syntapse.grammar.operators import Scalar
-from syntapse.grammar.program import Program
+from syntapse.grammar.program import Memory, Program
 from syntapse.grammar.spec import Spec
 from syntapse.interpreter.contract import OWN, Cells, Holders
 from syntapse.interpreter.jit import jit
 from syntapse.interpreter.noise import Indexes
 from syntapse.interpreter.plan.groups import Groups
 
-Matrix = tuple[int, int, dict[int, int]]
-"""Its offset, its rows and, for link memory, the row at which each port's begin."""
+Rows = tuple[int, int, dict[int, range]]
+"""A matrix: its offset, its number of rows and, for link memory, the rows of each port."""
 
 
 class Storage:
     def __init__(self, spec: Spec, groups: Groups) -> None:
         self.spec, self.groups = spec, groups
         self.programs = tuple([spec.programs[sample.kind] for sample in groups.samples])
-        self.matrices: dict[tuple[int, str], Matrix] = {}
+        self.matrices: dict[tuple[int, str], Rows] = {}
         self.size = 0
         self.members = np.fromiter(chain.from_iterable(chain(*groups.nodes)), np.int64)
         self._starts = list(accumulate(groups.widths, initial=0))
         by_program: dict[Program, list[int]] = {}
         for group, program in enumerate(self.programs):
             by_program.setdefault(program, []).append(group)
-        self.cells: list[Cells] = []
-        for program, alike in by_program.items():
-            grids = {signal: self._grid(alike, signal) for signal in {memory.signal for memory in program.lasting}}
-            for memory in program.lasting:
-                (matrices, holders), start = grids[memory.signal], self.size
-                for group, (offset, rows, first_rows) in zip(alike, matrices, strict=True):
-                    self.matrices[group, memory.name] = start + offset, rows, first_rows
-                self.size += len(holders.owners)
-                self.cells.append(Cells(program, memory, slice(start, self.size), holders))
+        self.cells = [cells for each in by_program.items() for cells in self._allot(*each, each[0].lasting)]
+        self.carried = [cells for each in by_program.items() for cells in self._allot(*each, each[0].carried)]
 
-    def _grid(self, groups: list[int], signal: str | None) -> tuple[list[Matrix], Holders]:
+    def _allot(self, program: Program, groups: list[int], memories: tuple[Memory, ...]) -> Iterator[Cells]:
+        shapes = {signal: self._shape(groups, signal) for signal in {memory.signal for memory in memories}}
+        for memory in memories:
+            (matrices, holders), start = shapes[memory.signal], self.size
+            for group, (offset, rows, spans) in zip(groups, matrices, strict=True):
+                self.matrices[group, memory.name] = start + offset, rows, spans
+            self.size += len(holders.owners)
+            yield Cells(program, memory, slice(start, self.size), holders)
+
+    def _shape(self, groups: list[int], signal: str | None) -> tuple[list[Rows], Holders]:
         """How any memory lies that has a value for each node of the groups, or for each link of a signal."""
         widths, starts = self.groups.widths, self._starts
-        matrices: list[Matrix] = []
+        matrices: list[Rows] = []
         runs: list[int] = []
         size = 0
         for group in groups:
-            rows, first_rows = 0, {}
+            rows, spans = 0, {}
             if signal is None:
                 rows = 1
                 runs += starts[group], widths[group], OWN, 1, 0, 0
             for port in self.groups.ports[group][signal] if signal else ():
-                first_rows[port.number], count = rows, 1 if port.paired else widths[port.far]
+                count = 1 if port.paired else widths[port.far]
+                spans[port.number] = range(rows, rows + count)
                 runs += starts[group], widths[group], starts[port.far], count, port.paired, port.outgoing
                 rows += count
-            matrices.append((size, rows, first_rows))
+            matrices.append((size, rows, spans))
             size += rows * widths[group]
         holders = Holders(np.empty(size, np.int64), np.empty(size, np.int64))
         _name_cells(np.array(runs, np.int64).reshape(-1, 6), self.members, holders.owners, holders.links)

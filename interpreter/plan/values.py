@@ -26,9 +26,12 @@ INTERNING = RLock()
 
 @dataclass(eq=False)
 class Version:
-    """A group's lasting memory between two writes."""
+    """One kind of a group's memory between two writes."""
 
     looped: bool = False
+    carried: bool = False
+    by_lane: bool = False
+    """Whether each of the patterns that run side by side has memory of its own."""
     expires: float = inf
 
 
@@ -78,15 +81,17 @@ class Given(Value):
 class Column(Value):
     """Inputs, targets or noise, which are copied in for each pattern."""
 
-    __slots__ = ("read",)
+    __slots__ = ("cycle", "read")
 
-    def __init__(self, read: Expr, group: int | None) -> None:
-        super().__init__(read.type, group)
+    def __init__(self, read: Expr, group: int | None, cycle: int = 0, looped: bool = False) -> None:
+        super().__init__(read.type, group, looped=looped)
         self.read = read
+        self.cycle = cycle
+        """The cycle that fresh noise is drawn for. In the plan's loop, that is the first of many."""
 
 
 class Stored(Value):
-    """A group's lasting memory or its pending sum. Link memory has one for each port."""
+    """A group's lasting or carried memory, or what is pending for it. Link memory has one for each port."""
 
     __slots__ = ("group", "port", "read", "version")
 
@@ -125,7 +130,7 @@ class Fold(Value):
 
 @dataclass(eq=False)
 class Effect:
-    """Simultaneous writes to a group's lasting memory, or additions to its pending sums over all lanes."""
+    """Simultaneous writes to a group's memory, or additions to its pending sums over all lanes."""
 
     group: int | None
     writes: list[tuple[Value, Value]]

@@ -40,8 +40,8 @@ def test_float32_and_batches_wider_than_the_lanes(control, batch):
 @pytest.mark.parametrize("control", CONTROLS)
 def test_every_control_has_a_fixed_schedule(control):
     engine = Network(ffs1(control, 1)).engine
-    for mode in (Mode(True, True, False), Mode(True, True, True), Mode(False, False, True)):
-        assert not engine.schedule(mode).cycles
+    for mode in (Mode(True, True, False), Mode(True, True, True, True), Mode(False, False, True)):
+        assert not engine.schedule(mode).presentations[0].cycles
 
 
 RANDOM_PROGRAMS = range(30)
@@ -83,10 +83,11 @@ def test_the_link_that_attains_a_maximum_equals_it(seed, batch, dtype):
 
 def test_the_random_programs_reach_every_kind_of_plan():
     engines = [Network(random_spec(seed)).engine for seed in RANDOM_PROGRAMS]
-    plans = [engine.schedule(Mode(True, True, True)) for engine in engines]
-    assert sum(bool(plan.looped) for plan in plans) >= 5
-    assert any(plan.once and not plan.looped for plan in plans)
-    assert any(step.guard for plan in plans for step in plan.after_batch)
+    plans = [engine.schedule(Mode(True, True, True, True)) for engine in engines]
+    presentations = [plan.presentations[0] for plan in plans]
+    assert sum(bool(each.looped) for each in presentations) >= 5
+    assert any(each.once and not each.looped for each in presentations)
+    assert any(step.guard for plan in plans for step in plan.after_batch.once)
     assert any(engine.arrangement.structure.single for engine in engines)
 
 

@@ -48,7 +48,7 @@ def test_renaming_every_signal_and_terminal_changes_no_number(tmp_path, control,
 def test_a_renamed_grammar_runs_the_same_kernels(tmp_path):
     tree = f"i o f s t z_a {BODY}"
     engines = [network(tmp_path, rename(TEXT), rename(tree), "compiled").engine for rename in (str, renamed)]
-    one, other = (engine.executable(Mode(True, True, False)).calls[:, 0] for engine in engines)
+    one, other = (engine.executable(Mode(True, True, False)).code.calls["kernel"] for engine in engines)
     np.testing.assert_array_equal(one, other)
 
 

@@ -18,6 +18,7 @@ from syntapse.grammar.expression import call, leaf
 from syntapse.grammar.operators import OPERATORS
 from syntapse.grammar.program import Program, Send
 from syntapse.grammar.spec import Population, Spec
+from syntapse.interpreter.contract import Patterns
 from syntapse.interpreter.cpu import compiled, compiler, executable
 from syntapse.interpreter.cpu.target import OLDER_PROCESSORS, Target, host, loadable
 
@@ -43,7 +44,7 @@ PROCESSORS = [
 def computed(expr, values):
     program = Program("unit", (), (), (Send("out", expr),), output="out")
     spec = Spec({"unit": program}, (Population("unit", range(1), (), 0, 0),), (), 1)
-    return Network(spec, dtype=values.dtype).engine.predict(values[:, None].copy())[:, 0]
+    return Network(spec, dtype=values.dtype).engine.predict(Patterns(values[:, None].copy()))[:, 0]
 
 
 @pytest.mark.parametrize("processor", PROCESSORS)
@@ -100,7 +101,7 @@ def test_kernels_for_other_systems_are_elf_objects(triple, cpu, features, machin
     monkeypatch.setattr(compiled, "host", lambda _: other)
     engine = Network(FFS1.specify(FFS1.parse(f"i o f s t z_a {layered_body(16, 3)}"), inputs=9, outputs=2)).engine
     for batch in (1, 4, 32):
-        engine.executable(compiled.Mode(True, True, batch > 1), batch)
+        engine.executable(compiled.Mode(True, True, batch > 1, batch > 1), batch)
     assert len(kernels) > 10
     for *kernel, target in kernels:
         code = compiler.object_code("kernel", compiler.Kernel(*kernel), target)
@@ -231,7 +232,7 @@ node unit {
 def test_kernels_do_not_grow_with_the_blocks_of_a_network(tree, batch, tmp_path):
     (tmp_path / "blocks.ag").write_text(MANY_BLOCKS)
     few, many = (load_grammar(tmp_path / "blocks.ag").specify(tree, inputs=count, outputs=1) for count in (12, 60))
-    plans = [Network(spec).engine.schedule(compiled.Mode(True, True, batch > 1)) for spec in (few, many)]
-    shapes = [{step.shape for step in (*plan.once, *plan.after_batch)} for plan in plans]
+    plans = [Network(spec).engine.schedule(compiled.Mode(True, True, batch > 1, batch > 1)) for spec in (few, many)]
+    shapes = [{step.shape for step in (*plan.presentations[0].once, *plan.after_batch.once)} for plan in plans]
     assert shapes[0] == shapes[1]
     assert "predictions" in assert_engines_agree(few, batch)
