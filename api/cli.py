@@ -1,4 +1,4 @@
-"""The command line. Each module of `syntapse.commands` lists its commands in `COMMANDS`."""
+"""The command line. Each module of `syntapse.api.commands` lists its commands in `COMMANDS`."""
 
 import importlib
 import pkgutil
@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from syntapse import commands
+from .. import commands
 
 
 def _print_version(asked: bool) -> None:
@@ -39,14 +39,14 @@ def main(arguments: list[str] | None = None) -> None:
     try:
         build_app()(arguments, prog_name="syntapse")
     except (ValueError, OSError) as error:
-        from syntapse.grammar.errors import InputError
+        from ..grammar.errors import InputError
 
         if not isinstance(error, InputError | OSError):
             raise
         print(f"error: {error}", file=sys.stderr)
         sys.exit(2 if isinstance(error, InputError) else 1)
     except ArithmeticError as error:
-        from syntapse.interpreter import NetworkFailure
+        from ..interpreter import NetworkFailure
 
         if not isinstance(error, NetworkFailure):
             raise

@@ -16,15 +16,15 @@ from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from syntapse.experiments.config import Config
-from syntapse.experiments.effort import REFIT_GROWTH
-from syntapse.experiments.model_fit import GRAMMAR, fit_config
-from syntapse.experiments.runner import run
-from syntapse.experiments.tasks import Data
-from syntapse.experiments.tasks.metrics import Array
-from syntapse.experiments.tasks.sql_table import limit_threads
-from syntapse.grammar.errors import InputError
-from syntapse.weighting import repeated_rows
+from ..experiments.runs.runner import run
+from ..experiments.search.config import Config
+from ..experiments.search.effort import REFIT_GROWTH
+from ..experiments.search.model_fit import GRAMMAR, fit_config
+from ..experiments.tables.sql_table import limit_threads
+from ..experiments.tasks import Data
+from ..experiments.tasks.metrics import Array
+from ..grammar.errors import InputError
+from .weighting import repeated_rows
 
 MOST_SPARSE_CELLS = 2**28
 

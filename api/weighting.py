@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from syntapse.experiments.tasks.metrics import Array
+from ..experiments.tasks.metrics import Array
 
 MOST_GROWTH = 4
 """Repeating makes a table at most this many times as long, unless it stays within the numbers of rows below."""

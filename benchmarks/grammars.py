@@ -13,8 +13,8 @@ import time
 import numpy as np
 
 from syntapse import Network, NetworkFailure, load_grammar
-from syntapse.experiments.gradient import measure_gradient
 from syntapse.experiments.tasks import TaskConfig, load_task
+from syntapse.interpreter.inspect.gradient import measure_gradient
 
 EPOCHS = 20
 TRAINING = "i o f adam(0.01) train(32, cosine) phased(s t z_a)"

@@ -12,8 +12,8 @@ from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
 
-from syntapse.experiments.database import holds_run
-from syntapse.experiments.runner import resume, run
+from syntapse.experiments.runs.database import holds_run
+from syntapse.experiments.runs.runner import resume, run
 
 EVALUATIONS = 50_000
 REPEATS = 3

@@ -18,12 +18,12 @@ from unittest.mock import patch
 
 import psutil
 
-from syntapse.experiments.config import Config, load_config
-from syntapse.experiments.executors import Executor, open_executor
-from syntapse.experiments.records import Generation
-from syntapse.experiments.runner import run
-from syntapse.experiments.runs import Run
-from syntapse.experiments.store import Store
+from syntapse.experiments.runs.records import Generation
+from syntapse.experiments.runs.run import Run
+from syntapse.experiments.runs.runner import run
+from syntapse.experiments.runs.store import Store
+from syntapse.experiments.search.config import Config, load_config
+from syntapse.experiments.search.executors import Executor, open_executor
 from syntapse.interpreter.cpu import driver
 
 SEEDS = range(10)

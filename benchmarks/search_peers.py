@@ -12,8 +12,8 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.neural_network import MLPClassifier, MLPRegressor
 
-from syntapse.experiments.resampling import whole
 from syntapse.experiments.tasks import Problem
+from syntapse.experiments.tasks.resampling import whole
 
 warnings.simplefilter("ignore", ConvergenceWarning)
 

@@ -16,8 +16,8 @@ import numpy as np
 from sklearn.linear_model import LogisticRegression, Ridge
 
 from syntapse.experiments.comparison.statistics import paired_test
-from syntapse.experiments.model_fit import fit_config
-from syntapse.experiments.runner import run
+from syntapse.experiments.runs.runner import run
+from syntapse.experiments.search.model_fit import fit_config
 
 TARGETS = {
     "penguins.csv": "species",

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from deap import base
 from deap.tools import emo
 
-from syntapse.evolve.population import Individual, State
+from .population import Individual, State
 
 
 class Objectives(base.Fitness):  # type: ignore[misc]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from hashlib import blake2b
 from typing import NamedTuple
 
-from syntapse.grammar.tree import Tree
+from ..grammar.trees.tree import Tree
 
 WORST = -sys.float_info.max
 """The fitness of a failed network. It is finite because NaN and infinity corrupt DEAP's archives."""

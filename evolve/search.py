@@ -8,13 +8,13 @@ from typing import NamedTuple
 
 from deap.tools import selection
 
-from syntapse.evolve.pareto import survivors
-from syntapse.evolve.population import Evaluation, Individual, Job, Origin, State, seed_of
-from syntapse.evolve.settings import Settings
-from syntapse.evolve.space import Space
-from syntapse.evolve.variation import Genome, Variation, drawing_from
-from syntapse.grammar import Grammar
-from syntapse.grammar.tree import Tree
+from ..grammar import Grammar
+from ..grammar.trees.tree import Tree
+from .pareto import survivors
+from .population import Evaluation, Individual, Job, Origin, State, seed_of
+from .settings import Settings
+from .space import Space
+from .variation import Genome, Variation, drawing_from
 
 Evaluate = Callable[[list[Job]], Mapping[int, Evaluation]]
 """Gives evaluations by seed. It may leave some jobs out, when the budget ends, but not all of the first."""

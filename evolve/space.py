@@ -3,10 +3,10 @@
 from collections.abc import Mapping, Sequence
 from random import Random
 
-from syntapse.grammar import Grammar
-from syntapse.grammar.derivation import Deriver
-from syntapse.grammar.errors import InputError, suggestion
-from syntapse.grammar.tree import Production, Tree
+from ..grammar import Grammar
+from ..grammar.errors import InputError, suggestion
+from ..grammar.trees.derivation import Deriver
+from ..grammar.trees.tree import Production, Tree
 
 
 class Space:

@@ -6,11 +6,11 @@ from typing import cast
 
 from deap import base, gp, tools
 
-from syntapse.evolve.settings import Settings
-from syntapse.evolve.space import Space
-from syntapse.evolve.variation import Variation
-from syntapse.grammar import Grammar
-from syntapse.grammar.tree import Production
+from ..grammar import Grammar
+from ..grammar.trees.tree import Production
+from .settings import Settings
+from .space import Space
+from .variation import Variation
 
 DEFAULTS = Settings()
 

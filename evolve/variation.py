@@ -8,8 +8,8 @@ from typing import Any
 
 from deap import gp
 
-from syntapse.evolve.space import Space
-from syntapse.grammar.tree import Gene, GeneValue, Production
+from ..grammar.trees.tree import Gene, GeneValue, Production
+from .space import Space
 
 TRIES = 8
 """How often an operator may give an oversized or unchanged tree before it gives up."""

@@ -8,7 +8,7 @@ from zlib import crc32
 
 import numpy as np
 
-from syntapse.grammar.errors import InputError
+from ..grammar.errors import InputError
 
 
 class Damaged(InputError):

@@ -10,12 +10,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from syntapse.experiments.config import Training
-from syntapse.experiments.scoring import Builder, Candidate, Rating, Verdict
-from syntapse.experiments.tasks import Data, Task
-from syntapse.experiments.tasks.metrics import Array
-from syntapse.grammar import load_grammar
-from syntapse.interpreter import Network
+from ..grammar import load_grammar
+from ..interpreter import Network
+from .search.config import Training
+from .search.scoring import Builder, Candidate, Rating, Verdict
+from .tasks import Data, Task
+from .tasks.metrics import Array
 
 BITS = range(4, 8)
 PATTERNS = 12

@@ -4,21 +4,21 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from syntapse.grammar.diagnostics import GrammarError
-    from syntapse.grammar.grammar import Grammar, load_grammar
-    from syntapse.grammar.reading.files import shipped_grammars
-    from syntapse.grammar.spec import Spec
-    from syntapse.grammar.tree import Gene, Production, Tree
+    from .diagnostics import GrammarError
+    from .grammar import Grammar, load_grammar
+    from .ir.spec import Spec
+    from .language.reading.files import shipped_grammars
+    from .trees.tree import Gene, Production, Tree
 
 __all__ = ["Gene", "Grammar", "GrammarError", "Production", "Spec", "Tree", "load_grammar", "shipped_grammars"]
 
 # Imported on first use, so that `errors` and `tree` come without Lark and NumPy.
 _HOMES = {
-    **dict.fromkeys(("Gene", "Production", "Tree"), "tree"),
+    **dict.fromkeys(("Gene", "Production", "Tree"), "trees.tree"),
     **dict.fromkeys(("Grammar", "load_grammar"), "grammar"),
     "GrammarError": "diagnostics",
-    "Spec": "spec",
-    "shipped_grammars": "reading.files",
+    "Spec": "ir.spec",
+    "shipped_grammars": "language.reading.files",
 }
 
 

@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 from random import Random
 
-from syntapse.grammar.derivation import Deriver, count_trees
-from syntapse.grammar.errors import InputError
-from syntapse.grammar.grammar import Grammar
-from syntapse.grammar.operators import Scalar
-from syntapse.grammar.tree import Tree
+from .errors import InputError
+from .grammar import Grammar
+from .ir.operators import Scalar
+from .trees.derivation import Deriver, count_trees
+from .trees.tree import Tree
 
 SIZES_COUNTED = 12
 LARGEST_COUNTED = 100

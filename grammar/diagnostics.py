@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
-from syntapse.grammar.errors import InputError
+from .errors import InputError
 
 MAX_PROBLEMS = 100
 

@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from syntapse.grammar.expression import FRESH_NOISE, ZERO, Expr, changed, constant, fold, substitute, walk
-from syntapse.grammar.lowering import FUNCTIONS, SIGNS
-from syntapse.grammar.operators import Scalar
+from .ir.expression import FRESH_NOISE, ZERO, Expr, changed, constant, fold, substitute, walk
+from .ir.operators import Scalar
+from .language.lowering import FUNCTIONS, SIGNS
 
 _IF, _OR, _AND, _NOT, _COMPARISON, _SUM, _PRODUCT, _SIGNED, _POWER, _ATOM = range(10)
 _LEVELS = {"or": _OR, "and": _AND, "add": _SUM, "subtract": _SUM, "multiply": _PRODUCT, "divide": _PRODUCT}

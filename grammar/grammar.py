@@ -14,17 +14,17 @@ from typing import Any
 
 import numpy as np
 
-from syntapse.grammar.attributes.evaluator import Attributes, Evaluation
-from syntapse.grammar.canonical import Canonicalizer
-from syntapse.grammar.checker import check
-from syntapse.grammar.derivation import Deriver
-from syntapse.grammar.errors import InputError, suggestion
-from syntapse.grammar.limits import MAX_TREE_SIZE
-from syntapse.grammar.lowering import type_of
-from syntapse.grammar.operators import Scalar
-from syntapse.grammar.reading.files import Files, display_name, locate, read_text, stored_text
-from syntapse.grammar.spec import Spec
-from syntapse.grammar.tree import Production, Tree
+from .errors import InputError, suggestion
+from .ir.operators import Scalar
+from .ir.spec import Spec
+from .language.attributes.evaluator import Attributes, Evaluation
+from .language.checker import check
+from .language.lowering import type_of
+from .language.reading.files import Files, display_name, locate, read_text, stored_text
+from .limits import MAX_TREE_SIZE
+from .trees.canonical import Canonicalizer
+from .trees.derivation import Deriver
+from .trees.tree import Production, Tree
 
 DEFAULT_MAX_SIZE = 40
 

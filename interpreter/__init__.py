@@ -1,6 +1,6 @@
 """Runs network specifications."""
 
-from syntapse.interpreter.contract import NetworkFailure
-from syntapse.interpreter.network import Network
+from .contract import NetworkFailure
+from .network import Network
 
 __all__ = ["Network", "NetworkFailure"]

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from syntapse.grammar.program import Memory, Program
-from syntapse.grammar.spec import MAX_NODES
-from syntapse.interpreter.noise import Indexes
+from ..grammar.ir.program import Memory, Program
+from ..grammar.ir.spec import MAX_NODES
+from .noise import Indexes
 
 Array = NDArray[np.floating[Any]]
 

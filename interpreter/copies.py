@@ -5,10 +5,10 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import ArrayLike
 
-from syntapse.grammar.errors import InputError
-from syntapse.interpreter.contract import Array
-from syntapse.interpreter.network import Network
-from syntapse.interpreter.noise import Indexes
+from ..grammar.errors import InputError
+from .contract import Array
+from .network import Network
+from .noise import Indexes
 
 
 def learned_places(network: Network) -> Indexes:

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from syntapse.grammar.expression import Expr, evaluate
-from syntapse.grammar.program import Program
-from syntapse.grammar.spec import Spec
-from syntapse.interpreter.contract import Cells, Engine
-from syntapse.interpreter.noise import Keys, draws
+from ..grammar.ir.expression import Expr, evaluate
+from ..grammar.ir.program import Program
+from ..grammar.ir.spec import Spec
+from .contract import Cells, Engine
+from .noise import Keys, draws
 
 
 def initialise(engine: Engine, spec: Spec, keys: Keys) -> None:

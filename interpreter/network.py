@@ -10,15 +10,15 @@ from typing import TYPE_CHECKING, Any, Self, overload
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from syntapse.grammar.errors import InputError, suggestion
-from syntapse.grammar.spec import Spec
-from syntapse.interpreter.contract import OWN, Array, Cells, Engine, NetworkFailure, TrainingCall
-from syntapse.interpreter.cpu.compiled import Compiled
-from syntapse.interpreter.initial import initialise
-from syntapse.interpreter.noise import node_keys
-from syntapse.interpreter.patterns import Episodes, RowsOrEpisodes, checked_patterns
-from syntapse.interpreter.plan.arrangement import PlannedNetwork
-from syntapse.interpreter.reference import Reference
+from ..grammar.errors import InputError, suggestion
+from ..grammar.ir.spec import Spec
+from .contract import OWN, Array, Cells, Engine, NetworkFailure, TrainingCall
+from .cpu.engine import Compiled
+from .initial import initialise
+from .noise import node_keys
+from .patterns import Episodes, RowsOrEpisodes, checked_patterns
+from .plan.arrangement import PlannedNetwork
+from .reference.engine import Reference
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -193,8 +193,8 @@ class Network:
     __setstate__ = restore
 
     def _repr_svg_(self) -> str:
-        from syntapse.grammar.drawing import rendered
-        from syntapse.interpreter.drawing import network_picture
+        from ..grammar.trees.drawing import rendered
+        from .inspect.drawing import network_picture
 
         return rendered(network_picture(self.spec, self).graph, "svg").decode()
 

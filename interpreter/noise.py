@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from syntapse.grammar.spec import Spec
-from syntapse.interpreter.jit import jit
+from ..grammar.ir.spec import Spec
+from .jit import jit
 
 Keys = NDArray[np.uint64]
 Indexes = NDArray[np.int64]

@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from syntapse.grammar.errors import InputError
-from syntapse.interpreter.contract import Array, Patterns
-from syntapse.interpreter.noise import Indexes
+from ..grammar.errors import InputError
+from .contract import Array, Patterns
+from .noise import Indexes
 
 MAX_STEPS = 1_000_000
 """Of one episode."""

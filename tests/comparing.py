@@ -5,7 +5,7 @@ from dataclasses import replace
 from syntapse.experiments.comparison.analysis import Series
 from syntapse.experiments.comparison.records import Outline, Row
 from syntapse.experiments.comparison.results import Comparison
-from syntapse.experiments.config import load_config
+from syntapse.experiments.search.config import load_config
 
 
 def controls(*texts):

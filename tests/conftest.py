@@ -1,6 +1,6 @@
 import pytest
 
-from syntapse.cli import main
+from syntapse.api.cli import main
 
 
 @pytest.fixture

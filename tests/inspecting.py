@@ -4,7 +4,7 @@ from functools import reduce
 
 from searching import small, write
 
-from syntapse.experiments.runner import run
+from syntapse.experiments.runs.runner import run
 from syntapse.grammar import load_grammar
 from syntapse.interpreter import Network
 

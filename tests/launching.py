@@ -9,7 +9,7 @@ from contextlib import contextmanager
 # Each command is forked from a process that has its imports behind it, so that a kill lands in the work itself.
 SCRIPT = """
 import os, sys, syntapse
-from syntapse.cli import main
+from syntapse.api.cli import main
 getattr(syntapse, sys.argv[1])("small.toml")
 for line in sys.stdin:
     if not (child := os.fork()):

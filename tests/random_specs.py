@@ -3,9 +3,9 @@
 import random
 from functools import partial, reduce
 
-from syntapse.grammar.expression import ONE, ZERO, call, changed, constant, leaf
-from syntapse.grammar.program import Add, Assign, Let, Memory, Program, Rule, Send
-from syntapse.grammar.spec import Block, Population, Spec
+from syntapse.grammar.ir.expression import ONE, ZERO, call, changed, constant, leaf
+from syntapse.grammar.ir.program import Add, Assign, Let, Memory, Program, Rule, Send
+from syntapse.grammar.ir.spec import Block, Population, Spec
 
 # "sum" is only ever summed, so it may have a value for each link.
 VALUES, CONTROL, SUM = ["p", "q"], "go", "sum"

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import psutil
 
-from syntapse.experiments.config import load_config
+from syntapse.experiments.search.config import load_config
 from syntapse.grammar import load_grammar
 
 GENES = """

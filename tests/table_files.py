@@ -6,7 +6,7 @@ import random
 from datetime import date, timedelta
 
 from syntapse import Network, load_grammar
-from syntapse.experiments.model import Model
+from syntapse.experiments.models.model import Model
 from syntapse.experiments.tasks import TaskConfig, load_task
 
 HEADER = ["id", "length", "weight", "colour", "tame", "born", "label"]

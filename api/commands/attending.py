@@ -48,7 +48,7 @@ def attend(
     as_json: bool,
 ) -> None:
     """Shows progress and then the summary. Whatever stops the work, says how to go on."""
-    from syntapse.grammar.errors import InputError
+    from ...grammar.errors import InputError
 
     received: list[int] = []
     worded: Callable[[Summary], str] = json.dumps if as_json else describe
@@ -108,7 +108,7 @@ def _progress_bar(received: list[int]) -> Iterator[Show]:
 
 
 def _say_how_to_go_on(folder: Path) -> None:
-    from syntapse.experiments.database import holds_run
+    from ...experiments.runs.database import holds_run
 
     with suppress(OSError):
         if holds_run(folder):

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 if TYPE_CHECKING:
-    from syntapse.grammar import Grammar
-    from syntapse.grammar.description import Description, Sample
-    from syntapse.grammar.diagnostics import Diagnostic
+    from ...grammar import Grammar
+    from ...grammar.description import Description, Sample
+    from ...grammar.diagnostics import Diagnostic
 
 
 def check(
@@ -34,9 +34,9 @@ def check(
     as_json: Annotated[bool, typer.Option("--json", help="Print the result as one JSON object.")] = False,
 ) -> None:
     """Check a grammar, and describe it."""
-    from syntapse.grammar import GrammarError, load_grammar
-    from syntapse.grammar.description import describe
-    from syntapse.grammar.errors import InputError
+    from ...grammar import GrammarError, load_grammar
+    from ...grammar.description import describe
+    from ...grammar.errors import InputError
 
     try:
         loaded = load_grammar(grammar)
@@ -68,9 +68,9 @@ def _gradients(
     grammar: "Grammar", texts: list[str], shape: tuple[int, int, bool], settings: list[str], seed: int
 ) -> tuple[dict[str, Any], list[str]]:
     """The reports on the trees, for JSON and as lines of text."""
-    from syntapse.experiments.config import parse_overrides
-    from syntapse.experiments.gradient import describe_gradient, measure_gradient
-    from syntapse.interpreter import NetworkFailure
+    from ...experiments.search.config import parse_overrides
+    from ...interpreter import NetworkFailure
+    from ...interpreter.inspect.gradient import describe_gradient, measure_gradient
 
     task = dict(zip(("inputs", "outputs", "classification"), shape, strict=True))
     given: dict[str, Any] = grammar.resolve(parse_overrides(settings)) | task
@@ -87,7 +87,7 @@ def _gradients(
 
 
 def _lines(description: "Description") -> Iterator[str]:
-    from syntapse.grammar.description import TRIAL_TASK
+    from ...grammar.description import TRIAL_TASK
 
     task = "with {inputs} inputs and {outputs} outputs".format(**TRIAL_TASK)
     sections = {

@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from syntapse.commands.attending import Show, attend, claimed
-from syntapse.commands.run import AsJson, Out, Overrides, Workers, changes
+from .attending import Show, attend, claimed
+from .run import AsJson, Out, Overrides, Workers, changes
 
 if TYPE_CHECKING:
-    from syntapse.experiments.comparison.results import Comparison
-    from syntapse.experiments.comparison.runner import Progress
+    from ...experiments.comparison.results import Comparison
+    from ...experiments.comparison.runner import Progress
 
 
 def compare(
@@ -22,8 +22,8 @@ def compare(
     as_json: AsJson = False,
 ) -> None:
     """Compare arms on tasks over repeats, with statistics."""
-    from syntapse.experiments.comparison import runner
-    from syntapse.experiments.config import load_config
+    from ...experiments.comparison import runner
+    from ...experiments.search.config import load_config
 
     loaded = load_config(config, changes(overrides, workers=workers))
     with claimed(Path(config).stem, out) as folder:
@@ -31,14 +31,14 @@ def compare(
 
 
 def resume_and_report(folder: Path, changed: Mapping[str, Any], as_json: bool) -> None:
-    from syntapse.experiments.comparison import runner
+    from ...experiments.comparison import runner
 
     _attend(lambda progress: runner.resume_comparison(folder, changed, progress=progress), folder, as_json)
 
 
 def _attend(work: "Callable[[Progress], Comparison]", folder: Path, as_json: bool) -> None:
-    from syntapse.experiments.comparison.formats import describe
-    from syntapse.experiments.comparison.results import open_comparison
+    from ...experiments.comparison.formats import describe
+    from ...experiments.comparison.results import open_comparison
 
     def summary(show: Show) -> dict[str, Any]:
         return work(lambda _, done, planned: show(f"{done:,} of {planned:,} runs", done / planned)).summary()

@@ -7,8 +7,8 @@ from typing import Annotated
 
 from typer import Option
 
-from syntapse.commands.predict import Individual, Saved
-from syntapse.commands.run import TrustCode
+from .predict import Individual, Saved
+from .run import TrustCode
 
 
 def export(
@@ -19,8 +19,8 @@ def export(
     trust_code: TrustCode = False,
 ) -> None:
     """Export the model of a run, or one individual, as ONNX or JSON."""
-    from syntapse.experiments.model import load_model
-    from syntapse.grammar.errors import InputError
+    from ...experiments.models.model import load_model
+    from ...grammar.errors import InputError
 
     if onnx is None and not as_json:
         raise InputError("Say what to export: --onnx FILE, or --json for standard output.")
@@ -30,7 +30,7 @@ def export(
         raise InputError(f"{onnx} exists and isn't an .onnx file, so it was left alone. Name another file.")
     model = load_model(saved, individual, trust_code=trust_code)
     if onnx is not None:
-        from syntapse.experiments.export_onnx import model_to_onnx
+        from ...experiments.models.export_onnx import model_to_onnx
 
         exported = model_to_onnx(model)
         onnx.parent.mkdir(parents=True, exist_ok=True)

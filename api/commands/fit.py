@@ -4,7 +4,7 @@ from typing import Annotated
 
 from typer import Context, Option
 
-from syntapse.commands.predict import (
+from .predict import (
     DateFormat,
     Decimal,
     Header,
@@ -16,7 +16,7 @@ from syntapse.commands.predict import (
     TextEncoding,
     given,
 )
-from syntapse.commands.run import AsJson, Generations, Out, Overrides, Workers, run_and_report
+from .run import AsJson, Generations, Out, Overrides, Workers, run_and_report
 
 
 def fit(
@@ -61,9 +61,9 @@ def fit(
     missing: Missing = None,
 ) -> None:
     """Evolve a network that predicts one column of a table from the others."""
-    from syntapse.experiments.config import parse_overrides
-    from syntapse.experiments.model_fit import fit_config
-    from syntapse.experiments.tasks import TaskConfig
+    from ...experiments.search.config import parse_overrides
+    from ...experiments.search.model_fit import fit_config
+    from ...experiments.tasks import TaskConfig
 
     task = given(context, TaskConfig.model_fields) | {"table": str(table)}
     search = given(context, ("seconds", "generations", "pick", "max_weights", "workers"))

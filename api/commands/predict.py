@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Context, Option
 
-from syntapse.commands.run import AsJson, TrustCode
+from .run import AsJson, TrustCode
 
 Saved = Annotated[Path, Argument(metavar="DIR", help="A run's folder, or a model exported as JSON.")]
 TableFile = Annotated[Path, Argument(metavar="TABLE", help="A CSV, TSV, Parquet or xlsx file.")]
@@ -48,11 +48,11 @@ def predict(
     missing: Missing = None,
 ) -> None:
     """Predict every row of a table, as CSV on standard output."""
-    from syntapse.experiments.config import load_config
-    from syntapse.experiments.export_csv import write_predictions
-    from syntapse.experiments.model import load_model
-    from syntapse.experiments.tasks.config import Format
-    from syntapse.grammar.errors import InputError
+    from ...experiments.models.export_csv import write_predictions
+    from ...experiments.models.model import load_model
+    from ...experiments.search.config import load_config
+    from ...experiments.tasks.config import Format
+    from ...grammar.errors import InputError
 
     if saved.is_file() and saved.suffix != ".json" and (table.is_dir() or table.suffix == ".json"):
         raise InputError(f"The model comes first, and then the table: syntapse predict {table} {saved}")

@@ -11,7 +11,7 @@ def report(
     out: Annotated[Path | None, Option(metavar="FILE", help="Where to write it.  [default: DIR/report.html]")] = None,
 ) -> None:
     """Write one HTML page, which works offline, about a run or a comparison."""
-    from syntapse.experiments.report.page import write_report
+    from ...experiments.views.report.page import write_report
 
     print(write_report(folder, out))
 

@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from syntapse.commands.attending import Show, attend, claimed
+from .attending import Show, attend, claimed
 
 if TYPE_CHECKING:
-    from syntapse.experiments.config import Config
-    from syntapse.experiments.experiment import Progress
-    from syntapse.experiments.records import Generation
-    from syntapse.experiments.runs import Run
+    from ...experiments.runs.loop import Progress
+    from ...experiments.runs.records import Generation
+    from ...experiments.runs.run import Run
+    from ...experiments.search.config import Config
 
 Out = Annotated[Path | None, typer.Option(metavar="DIR", help="The run's folder.  [default: a new one in runs/]")]
 Overrides = Annotated[
@@ -29,7 +29,7 @@ TrustCode = Annotated[
 
 def changes(overrides: list[str] | None, seed: int | None = None, **search: float | None) -> dict[str, Any]:
     """The config's keys that `--set` gives, and the flags that are short for it."""
-    from syntapse.experiments.config import parse_overrides
+    from ...experiments.search.config import parse_overrides
 
     flags = {"seed": seed} | {f"search.{key}": value for key, value in search.items()}
     return parse_overrides(overrides or []) | {key: value for key, value in flags.items() if value is not None}
@@ -46,8 +46,8 @@ def run(
     as_json: AsJson = False,
 ) -> None:
     """Run one experiment."""
-    from syntapse.experiments.config import load_config
-    from syntapse.grammar.errors import InputError
+    from ...experiments.search.config import load_config
+    from ...grammar.errors import InputError
 
     loaded = load_config(config, changes(overrides, seed, seconds=seconds, generations=generations, workers=workers))
     if loaded.tasks and not (loaded.task.name or loaded.task.table or loaded.task.function):
@@ -64,15 +64,15 @@ def resume(
     as_json: AsJson = False,
 ) -> None:
     """Go on with a stopped run or comparison, or extend a finished one."""
-    from syntapse.commands.compare import resume_and_report
-    from syntapse.experiments.comparison.results import holds_comparison
+    from ...experiments.comparison.results import holds_comparison
+    from .compare import resume_and_report
 
     changed = changes(overrides, seconds=seconds, generations=generations, workers=workers)
     if holds_comparison(folder):
         return resume_and_report(folder, changed, as_json)
 
     def go_on(progress: "Progress") -> "Run":
-        from syntapse.experiments import runner
+        from ...experiments.runs import runner
 
         return runner.resume(folder, changed, progress=progress)
 
@@ -84,7 +84,7 @@ def run_and_report(config: "Config", out: Path | None, as_json: bool, name: str 
     with claimed(name or Path(config.task.name or config.task.table or "run").stem, out) as folder:
 
         def start(progress: "Progress") -> "Run":
-            from syntapse.experiments import runner
+            from ...experiments.runs import runner
 
             return runner.run(config, folder, progress=progress)
 
@@ -92,7 +92,7 @@ def run_and_report(config: "Config", out: Path | None, as_json: bool, name: str 
 
 
 def _attend(search: "Callable[[Progress], Run]", folder: Path, as_json: bool) -> None:
-    from syntapse.experiments.summary import describe
+    from ...experiments.views.summary import describe
 
     def work(show: Show) -> dict[str, Any]:
         def progress(generation: "Generation", share: float) -> None:
@@ -103,7 +103,7 @@ def _attend(search: "Callable[[Progress], Run]", folder: Path, as_json: bool) ->
             return finished.summary()
 
     def so_far() -> dict[str, Any]:
-        from syntapse.experiments.runs import open_run
+        from ...experiments.runs.run import open_run
 
         with open_run(folder) as stopped:
             return stopped.summary()

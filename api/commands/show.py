@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from syntapse.commands.predict import Individual
-from syntapse.commands.run import TrustCode
+from .predict import Individual
+from .run import TrustCode
 
 if TYPE_CHECKING:
-    from syntapse.experiments.inspection.subject import Subject
+    from ...experiments.views.inspection.subject import Subject
 
 Source = Annotated[str, Argument(metavar="DIR|GRAMMAR", help="A run's folder, or a grammar's name or file.")]
 TreeText = Annotated[str | None, Argument(metavar="[TREE]", help='With a grammar: a tree, such as "i o f s t z_a n".')]
@@ -40,11 +40,11 @@ def opened(
     parameters: list[str] | None,
     trust_code: bool = False,
 ) -> "Iterator[Subject]":
-    from syntapse.experiments.config import parse_overrides
-    from syntapse.experiments.inspection.subject import Subject
-    from syntapse.experiments.runs import open_run
-    from syntapse.grammar import load_grammar, shipped_grammars
-    from syntapse.grammar.errors import InputError
+    from ...experiments.runs.run import open_run
+    from ...experiments.search.config import parse_overrides
+    from ...experiments.views.inspection.subject import Subject
+    from ...grammar import load_grammar, shipped_grammars
+    from ...grammar.errors import InputError
 
     if tree is not None:
         if Path(source).is_dir() and source not in shipped_grammars():
@@ -85,7 +85,7 @@ def show(
     as_json: AsJson = False,
 ) -> None:
     """Show a tree, its attributes, its network and its lineage."""
-    from syntapse.experiments.inspection import files, terminal
+    from ...experiments.views.inspection import files, terminal
 
     with opened(source, tree, individual, inputs, outputs, classification, seed, parameters, trust_code) as subject:
         wrote = out and files.write_drawings(subject, out)

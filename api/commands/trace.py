@@ -6,9 +6,9 @@ from typing import Annotated
 
 from typer import Option
 
-from syntapse.commands import show
-from syntapse.commands.predict import Individual
-from syntapse.commands.run import TrustCode
+from . import show
+from .predict import Individual
+from .run import TrustCode
 
 
 def trace(
@@ -33,9 +33,9 @@ def trace(
     as_json: show.AsJson = False,
 ) -> None:
     """Follow one presentation cycle by cycle, and say why nodes don't learn."""
-    from syntapse.experiments.inspection import diagram, terminal
-    from syntapse.experiments.inspection.patterns import choose_pattern, numbers
-    from syntapse.interpreter import trace as tracing
+    from ...experiments.views.inspection import diagram, terminal
+    from ...experiments.views.inspection.patterns import choose_pattern, numbers
+    from ...interpreter.inspect import trace as tracing
 
     if tree is not None and inputs is None and given is not None:
         inputs = len(numbers("--input", given))

@@ -8,10 +8,10 @@ from itertools import combinations
 from statistics import fmean, median
 from typing import Any, NamedTuple
 
-from syntapse.experiments.comparison.arms import label
-from syntapse.experiments.comparison.records import Outline, Row
-from syntapse.experiments.comparison.statistics import ALPHA, FEWEST_REPEATS, estimate, holm, paired_test
-from syntapse.experiments.tasks.metrics import METRICS
+from ..tasks.metrics import METRICS
+from .arms import label
+from .records import Outline, Row
+from .statistics import ALPHA, FEWEST_REPEATS, estimate, holm, paired_test
 
 BETTER, WORSE, UNCLEAR, IDENTICAL, TOO_FEW = "better", "worse", "can't tell", "identical", "too few repeats"
 COUNTING_METRICS = ("accuracy", "balanced_accuracy", "f1")

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 from unicodedata import category, normalize
 
-from syntapse.experiments.config import Config
-from syntapse.grammar.errors import InputError, suggestion
+from ...grammar.errors import InputError, suggestion
+from ..search.config import Config
 
 Overrides = dict[str, Any]
 """Values by dotted key, such as `search.fix.C`."""

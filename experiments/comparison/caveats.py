@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
-from syntapse.experiments.comparison.analysis import Series
-from syntapse.experiments.comparison.statistics import FEWEST_REPEATS
+from .analysis import Series
+from .statistics import FEWEST_REPEATS
 
 
 def caveats(arms: Sequence[Series]) -> list[str]:

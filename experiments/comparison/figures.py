@@ -14,8 +14,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from syntapse.experiments.comparison.plots import CurvePanel, ScorePanel, learning_panels, score_panels, search_panels
-from syntapse.experiments.comparison.results import Comparison
+from .plots import CurvePanel, ScorePanel, learning_panels, score_panels, search_panels
+from .results import Comparison
 
 COLUMNS = 3
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")

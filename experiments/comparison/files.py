@@ -3,11 +3,11 @@
 import json
 from pathlib import Path
 
-from syntapse.experiments import database
-from syntapse.experiments.comparison import formats
-from syntapse.experiments.comparison.plan import RUNS
-from syntapse.experiments.comparison.results import Comparison
-from syntapse.grammar.errors import InputError
+from ...grammar.errors import InputError
+from ..runs import database
+from . import formats
+from .plan import RUNS
+from .results import Comparison
 
 SCORES, MARKDOWN, LATEX, FIGURES = "scores.csv", "tables.md", "tables.tex", "figures"
 
@@ -34,7 +34,7 @@ def write_tables(comparison: Comparison, folder: Path) -> None:
 def write_figures(comparison: Comparison, folder: Path) -> None:
     if (format := comparison.config.compare.figures) == "none":
         return
-    from syntapse.experiments.comparison.figures import figures, rendered
+    from .figures import figures, rendered
 
     (folder / FIGURES).mkdir(exist_ok=True)
     for name, figure in figures(comparison).items():

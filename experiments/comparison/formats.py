@@ -7,9 +7,9 @@ import textwrap
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
-from syntapse.experiments.comparison.records import Row
-from syntapse.experiments.comparison.tables import Summary, Table, findings, tables
-from syntapse.experiments.export_csv import as_text
+from ..models.export_csv import as_text
+from .records import Row
+from .tables import Summary, Table, findings, tables
 
 WIDTH = 110
 _MARKDOWN = re.compile(r"[\\`*\[\]|#~$&@:]|<(?! )|>|(?<![^\W_])_|_(?![^\W_])|^[-+]|(?<=www)\.")

@@ -4,11 +4,11 @@ import time
 from collections.abc import Container
 from itertools import pairwise
 
-from syntapse.experiments.comparison.records import Curve
-from syntapse.experiments.scoring import Candidate
-from syntapse.grammar import Tree
-from syntapse.interpreter import Network
-from syntapse.interpreter.trace import trace
+from ...grammar import Tree
+from ...interpreter import Network
+from ...interpreter.inspect.trace import trace
+from ..search.scoring import Candidate
+from .records import Curve
 
 CURVE_STEPS = 20
 

@@ -7,15 +7,15 @@ from hashlib import blake2b
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from syntapse.evolve.search import Search
-from syntapse.evolve.space import Space
-from syntapse.experiments.compare_config import AUTO, RATE, RETRAINS, CompareConfig
-from syntapse.experiments.comparison.arms import TUNE, Overrides, arms_of, combinations, flattened, tasks_of
-from syntapse.experiments.comparison.records import trial_key
-from syntapse.experiments.config import Config, overridden
-from syntapse.grammar import Grammar, load_grammar
-from syntapse.grammar.errors import InputError
-from syntapse.grammar.limits import MAX_TREE_SIZE
+from ...evolve.search import Search
+from ...evolve.space import Space
+from ...grammar import Grammar, load_grammar
+from ...grammar.errors import InputError
+from ...grammar.limits import MAX_TREE_SIZE
+from ..search.compare_config import AUTO, RATE, RETRAINS, CompareConfig
+from ..search.config import Config, overridden
+from .arms import TUNE, Overrides, arms_of, combinations, flattened, tasks_of
+from .records import trial_key
 
 MAX_TRIALS = 100_000
 RATE_FACTORS = (1, 1 / 4, 4, 1 / 16, 16)

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from syntapse.experiments.comparison.records import Curve, Row
-from syntapse.experiments.comparison.results import Comparison
+from .records import Curve, Row
+from .results import Comparison
 
 MOST_POINTS = 100
 

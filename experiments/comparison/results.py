@@ -8,8 +8,11 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from syntapse.experiments import database
-from syntapse.experiments.comparison.analysis import (
+from ...grammar.errors import InputError
+from ..runs import database
+from ..runs.store import Store
+from ..search.config import Config
+from .analysis import (
     ArmSummary,
     Pair,
     Series,
@@ -18,11 +21,8 @@ from syntapse.experiments.comparison.analysis import (
     summarise_arms,
     summarise_task,
 )
-from syntapse.experiments.comparison.caveats import caveats
-from syntapse.experiments.comparison.records import Outline, Row, trial_key
-from syntapse.experiments.config import Config
-from syntapse.experiments.store import Store
-from syntapse.grammar.errors import InputError
+from .caveats import caveats
+from .records import Outline, Row, trial_key
 
 
 @dataclass(frozen=True, eq=False)

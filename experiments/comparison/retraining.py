@@ -9,12 +9,13 @@ from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import replace
 
-from syntapse.evolve.population import Job
-from syntapse.experiments.executors import Executor
-from syntapse.experiments.joining import joined_spec, joined_state
-from syntapse.experiments.refitting import Trainer
-from syntapse.experiments.runs import Run
-from syntapse.experiments.scoring import (
+from ...evolve.population import Job
+from ...grammar.ir.joining import joined_spec, joined_state
+from ...interpreter import NetworkFailure
+from ..runs.refitting import Trainer
+from ..runs.run import Run
+from ..search.executors import Executor
+from ..search.scoring import (
     Candidate,
     Final,
     Order,
@@ -25,9 +26,8 @@ from syntapse.experiments.scoring import (
     named_function,
     validation_fitness,
 )
-from syntapse.experiments.tasks import Task
-from syntapse.experiments.tasks.decision import with_factors
-from syntapse.interpreter import NetworkFailure
+from ..tasks import Task
+from ..tasks.decision import with_factors
 
 Member = tuple[Job, Scored]
 """One trained network of a model."""

@@ -8,12 +8,20 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from syntapse.experiments import database
-from syntapse.experiments.compare_config import RETRAINS
-from syntapse.experiments.comparison import files
-from syntapse.experiments.comparison.plan import Entry, Trial, plan, refuse_changes, trials
-from syntapse.experiments.comparison.records import Row, trial_key
-from syntapse.experiments.comparison.results import (
+from ...grammar import Grammar, load_grammar
+from ...grammar.errors import InputError
+from ...grammar.language.reading.files import PRELUDE, shipped_grammars
+from ..runs import database
+from ..runs.runner import environment
+from ..runs.store import Store, new_store, old_store
+from ..search.compare_config import RETRAINS
+from ..search.config import Config, ConfigSource, load_config
+from ..search.executors import Executor, cores, open_executor
+from ..tasks import Source
+from . import files
+from .plan import Entry, Trial, plan, refuse_changes, trials
+from .records import Row, trial_key
+from .results import (
     Comparison,
     holds_comparison,
     read,
@@ -22,16 +30,8 @@ from syntapse.experiments.comparison.results import (
     stored_outlines,
     with_retrains,
 )
-from syntapse.experiments.comparison.survey import survey
-from syntapse.experiments.comparison.trial import Tasks, run_trial
-from syntapse.experiments.config import Config, ConfigSource, load_config
-from syntapse.experiments.executors import Executor, cores, open_executor
-from syntapse.experiments.runner import environment
-from syntapse.experiments.store import Store, new_store, old_store
-from syntapse.experiments.tasks import Source
-from syntapse.grammar import Grammar, load_grammar
-from syntapse.grammar.errors import InputError
-from syntapse.grammar.reading.files import PRELUDE, shipped_grammars
+from .survey import survey
+from .trial import Tasks, run_trial
 
 Progress = Callable[[Row, int, int], object]
 """Called with each row once it is stored, with how many are done and how many are planned."""

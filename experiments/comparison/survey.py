@@ -3,11 +3,11 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from syntapse.experiments.comparison.plan import Entry, free_symbols, trials
-from syntapse.experiments.comparison.records import Outline
-from syntapse.experiments.comparison.trial import Tasks, changed_data
-from syntapse.experiments.tasks import Task
-from syntapse.grammar.errors import InputError
+from ...grammar.errors import InputError
+from ..tasks import Task
+from .plan import Entry, free_symbols, trials
+from .records import Outline
+from .trial import Tasks, changed_data
 
 
 class _Split(NamedTuple):

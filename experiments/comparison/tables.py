@@ -3,10 +3,10 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from syntapse.experiments.comparison.analysis import BETTER, IDENTICAL, TOO_FEW, UNCLEAR, WORSE
-from syntapse.experiments.comparison.statistics import ALPHA
-from syntapse.experiments.tasks.text import counted
-from syntapse.grammar.drawing import shortened
+from ...grammar.trees.drawing import shortened
+from ..tables.text import counted
+from .analysis import BETTER, IDENTICAL, TOO_FEW, UNCLEAR, WORSE
+from .statistics import ALPHA
 
 Summary = Mapping[str, Any]
 """`Comparison.summary()`, or one of its tasks, arms or pairs."""

@@ -9,21 +9,21 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any, NamedTuple
 
-from syntapse.experiments import database, runner
-from syntapse.experiments.comparison.arms import TUNE, Overrides, combinations, flattened
-from syntapse.experiments.comparison.measures import activity, learning_curve, outermost_subtrees
-from syntapse.experiments.comparison.plan import Trial
-from syntapse.experiments.comparison.records import Row
-from syntapse.experiments.comparison.retraining import retrained_scores
-from syntapse.experiments.config import Config, overridden
-from syntapse.experiments.executors import Executor
-from syntapse.experiments.records import Generation
-from syntapse.experiments.runs import NoWinner, Run, open_run
-from syntapse.experiments.tasks import Source, Task, TaskConfig, load_task
-from syntapse.experiments.tasks.task import Stored
-from syntapse.grammar import Grammar
-from syntapse.grammar.errors import InputError
-from syntapse.interpreter import NetworkFailure
+from ...grammar import Grammar
+from ...grammar.errors import InputError
+from ...interpreter import NetworkFailure
+from ..runs import database, runner
+from ..runs.records import Generation
+from ..runs.run import NoWinner, Run, open_run
+from ..search.config import Config, overridden
+from ..search.executors import Executor
+from ..tasks import Source, Task, TaskConfig, load_task
+from ..tasks.task import Stored
+from .arms import TUNE, Overrides, combinations, flattened
+from .measures import activity, learning_curve, outermost_subtrees
+from .plan import Trial
+from .records import Row
+from .retraining import retrained_scores
 
 
 class Tasks:

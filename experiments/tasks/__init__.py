@@ -3,10 +3,10 @@
 Importing this package loads neither scikit-learn, pandas nor DuckDB.
 """
 
-from syntapse.experiments.tasks.config import TaskConfig
-from syntapse.experiments.tasks.encoding import Encoding
-from syntapse.experiments.tasks.loading import load_task
-from syntapse.experiments.tasks.problem import Problem, Rows, Score
-from syntapse.experiments.tasks.task import Data, Source, Task
+from .config import TaskConfig
+from .encoding import Encoding
+from .loading import load_task
+from .problem import Problem, Rows, Score
+from .task import Data, Source, Task
 
 __all__ = ["Data", "Encoding", "Problem", "Rows", "Score", "Source", "Task", "TaskConfig", "load_task"]

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from syntapse.experiments.tasks.metrics import Array
+from .metrics import Array
 
 
 class Dataset(NamedTuple):

@@ -5,13 +5,13 @@ from difflib import get_close_matches
 
 import numpy as np
 
-from syntapse.experiments.tasks.config import Format
-from syntapse.experiments.tasks.dates import read_dates
-from syntapse.experiments.tasks.encoding import CategoryColumn, Columns, Encoding, NumberColumn
-from syntapse.experiments.tasks.metrics import Array
-from syntapse.experiments.tasks.table import Parsed, Table
-from syntapse.experiments.tasks.text import MISSING, NO_NUMBER, Text, as_numbers, counted, fold, listed
-from syntapse.grammar.errors import InputError
+from ...grammar.errors import InputError
+from ..tables.dates import read_dates
+from ..tables.table import Parsed, Table
+from ..tables.text import MISSING, NO_NUMBER, Text, as_numbers, counted, fold, listed
+from .config import Format
+from .encoding import CategoryColumn, Columns, Encoding, NumberColumn
+from .metrics import Array
 
 LARGEST = 1e150
 """Past this, a column's variance overflows."""

@@ -5,13 +5,13 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from syntapse.experiments.tasks.builtin import BUILT_IN
-from syntapse.experiments.tasks.file_format import Format as Format
-from syntapse.experiments.tasks.file_format import Texts
-from syntapse.experiments.tasks.functions import anchored
-from syntapse.experiments.tasks.metrics import METRICS
-from syntapse.experiments.tasks.text import as_numbers
-from syntapse.grammar.errors import suggestion
+from ...grammar.errors import suggestion
+from ..tables.file_format import Format as Format
+from ..tables.file_format import Texts
+from ..tables.text import as_numbers
+from .builtin import BUILT_IN
+from .functions import anchored
+from .metrics import METRICS
 
 Part = Annotated[float | str, Field(union_mode="left_to_right")]
 """A share of the table's rows, or a file."""

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from syntapse.experiments.tasks.metrics import METRICS, Array
+from .metrics import METRICS, Array
 
 EXPECTED_STRENGTH = {"balanced_accuracy": 1.0, "f1": 0.4}
 """The metrics that have a rule, and about the strength that suits each if the probabilities are calibrated."""

@@ -7,15 +7,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from syntapse.experiments.tasks import splits
-from syntapse.experiments.tasks.config import TaskConfig
-from syntapse.experiments.tasks.features import read_numeric
-from syntapse.experiments.tasks.identifiers import copies, identities, linked
-from syntapse.experiments.tasks.metrics import Array
-from syntapse.experiments.tasks.table import Table
-from syntapse.experiments.tasks.text import MISSING, Text, listed
-from syntapse.experiments.tasks.timeline import find_timeline, sorted_times
-from syntapse.grammar.errors import InputError
+from ...grammar.errors import InputError
+from ..tables.table import Table
+from ..tables.text import MISSING, Text, listed
+from . import splits
+from .config import TaskConfig
+from .features import read_numeric
+from .identifiers import copies, identities, linked
+from .metrics import Array
+from .timeline import find_timeline, sorted_times
 
 
 class Division(NamedTuple):

@@ -7,8 +7,8 @@ from typing import Any, Literal, Self
 import numpy as np
 from pydantic import TypeAdapter
 
-from syntapse.experiments.tasks.metrics import Array, brier, mse
-from syntapse.experiments.tasks.text import Text
+from ..tables.text import Text
+from .metrics import Array, brier, mse
 
 Columns = Mapping[str, Array | Text]
 """By name: numbers and dates as float64, with NaN for missing; categories folded, with "" for missing."""

@@ -6,14 +6,14 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from syntapse.experiments.tasks.cells import finite, strays
-from syntapse.experiments.tasks.config import TaskConfig
-from syntapse.experiments.tasks.dates import read_dates
-from syntapse.experiments.tasks.encoding import MARGIN, CategoryColumn, Column, NumberColumn
-from syntapse.experiments.tasks.identifiers import name_words
-from syntapse.experiments.tasks.metrics import Array
-from syntapse.experiments.tasks.table import Parsed, Table
-from syntapse.experiments.tasks.text import MISSING, Text, counted, fold, listed
+from ..tables.dates import read_dates
+from ..tables.table import Parsed, Table
+from ..tables.text import MISSING, Text, counted, fold, listed
+from .cells import finite, strays
+from .config import TaskConfig
+from .encoding import MARGIN, CategoryColumn, Column, NumberColumn
+from .identifiers import name_words
+from .metrics import Array
 
 MOST_CATEGORIES = 256
 _SAMPLED_ROWS = 20_000

@@ -11,7 +11,7 @@ from threading import RLock
 from types import ModuleType
 from typing import Any, cast
 
-from syntapse.grammar.errors import InputError, suggestion
+from ...grammar.errors import InputError, suggestion
 
 _LOADING = RLock()
 """Threads that name one file share one module, which runs once."""

@@ -5,9 +5,9 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from syntapse.experiments.tasks.metrics import Array
-from syntapse.experiments.tasks.table import Table
-from syntapse.experiments.tasks.text import MISSING
+from ..tables.table import Table
+from ..tables.text import MISSING
+from .metrics import Array
 
 _ROW_NAMES = re.compile(r"Unnamed: 0(\.\d+)?|\.\.\.1|[Rr]ow[ ._]?names?|level_0|__index_level_0__")
 """What pandas and R call a table's row names once they are a column."""

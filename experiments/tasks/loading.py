@@ -2,15 +2,15 @@
 
 from dataclasses import replace
 
-from syntapse.experiments.tasks import splits
-from syntapse.experiments.tasks.builtin import BUILT_IN
-from syntapse.experiments.tasks.config import TaskConfig
-from syntapse.experiments.tasks.encoding import Classes, Encoding, NumberColumn, Quantity
-from syntapse.experiments.tasks.functions import resolve_function
-from syntapse.experiments.tasks.problem import Rows
-from syntapse.experiments.tasks.table import numbered
-from syntapse.experiments.tasks.task import PARTS, Source, Stored, Task, assemble
-from syntapse.grammar.errors import InputError
+from ...grammar.errors import InputError
+from ..tables.table import numbered
+from . import splits
+from .builtin import BUILT_IN
+from .config import TaskConfig
+from .encoding import Classes, Encoding, NumberColumn, Quantity
+from .functions import resolve_function
+from .problem import Rows
+from .task import PARTS, Source, Stored, Task, assemble
 
 
 def load_task(config: TaskConfig, seed: int, source: Source | None = None, stored: Stored | None = None) -> Task:
@@ -18,7 +18,7 @@ def load_task(config: TaskConfig, seed: int, source: Source | None = None, store
     if source is None and config.name is not None:
         return _built_in(config.name, config, seed)
     # This brings in DuckDB, which takes longer to import than a built-in task to run.
-    from syntapse.experiments.tasks.sources import file_task, memory_task
+    from .sources import file_task, memory_task
 
     if source is not None:
         return memory_task(source, config, seed, stored)

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from syntapse.experiments.tasks.encoding import Columns, standard
-from syntapse.experiments.tasks.metrics import Array, mse
-from syntapse.experiments.tasks.text import Text
+from ..tables.text import Text
+from .encoding import Columns, standard
+from .metrics import Array, mse
 
 SAMPLE = 2000
 MOST_PROBED_INPUTS = 200

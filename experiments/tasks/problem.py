@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from syntapse.experiments.tasks.decision import EXPECTED_STRENGTH, fitted_factors, with_factors
-from syntapse.experiments.tasks.encoding import Classes, Target
-from syntapse.experiments.tasks.metrics import METRICS, Array
+from .decision import EXPECTED_STRENGTH, fitted_factors, with_factors
+from .encoding import Classes, Target
+from .metrics import METRICS, Array
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,16 +4,16 @@ import inspect
 from pathlib import Path
 from typing import Any
 
-from syntapse.experiments.tasks.config import TaskConfig
-from syntapse.experiments.tasks.file_format import Expected
-from syntapse.experiments.tasks.reading import read_file, read_memory
-from syntapse.experiments.tasks.splits import TEST, VALIDATION
-from syntapse.experiments.tasks.table import Table
-from syntapse.experiments.tasks.tabular import Labelled, tabular_task
-from syntapse.experiments.tasks.targets import TargetColumn
-from syntapse.experiments.tasks.task import PARTS, Data, Source, Stored, Task
-from syntapse.experiments.tasks.text import listed
-from syntapse.grammar.errors import InputError
+from ...grammar.errors import InputError
+from ..tables.file_format import Expected
+from ..tables.reading import read_file, read_memory
+from ..tables.table import Table
+from ..tables.text import listed
+from .config import TaskConfig
+from .splits import TEST, VALIDATION
+from .tabular import Labelled, tabular_task
+from .targets import TargetColumn
+from .task import PARTS, Data, Source, Stored, Task
 
 
 def file_task(file: str, config: TaskConfig, seed: int, stored: Stored | None) -> Task:

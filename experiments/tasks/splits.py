@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from syntapse.experiments.tasks.metrics import Array
-from syntapse.grammar.errors import InputError
+from ...grammar.errors import InputError
+from .metrics import Array
 
 TRAINING, VALIDATION, TEST = range(3)
 

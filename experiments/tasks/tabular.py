@@ -5,20 +5,20 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from syntapse.experiments.tasks import splits
-from syntapse.experiments.tasks.cells import read_columns
-from syntapse.experiments.tasks.config import TaskConfig
-from syntapse.experiments.tasks.division import Divider, Division
-from syntapse.experiments.tasks.encoding import Classes, Columns, Encoding, encode
-from syntapse.experiments.tasks.features import Features
-from syntapse.experiments.tasks.metrics import Array
-from syntapse.experiments.tasks.probes import giveaways
-from syntapse.experiments.tasks.problem import Rows
-from syntapse.experiments.tasks.table import Table
-from syntapse.experiments.tasks.targets import TargetColumn
-from syntapse.experiments.tasks.task import PARTS, Stored, Task, assemble
-from syntapse.experiments.tasks.text import counted, fold, listed
-from syntapse.grammar.errors import InputError
+from ...grammar.errors import InputError
+from ..tables.table import Table
+from ..tables.text import counted, fold, listed
+from . import splits
+from .cells import read_columns
+from .config import TaskConfig
+from .division import Divider, Division
+from .encoding import Classes, Columns, Encoding, encode
+from .features import Features
+from .metrics import Array
+from .probes import giveaways
+from .problem import Rows
+from .targets import TargetColumn
+from .task import PARTS, Stored, Task, assemble
 
 FEWEST_ROWS = 10
 """With fewer, no rows can be held out."""

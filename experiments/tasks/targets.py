@@ -5,15 +5,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from syntapse.experiments.tasks.cells import check_na_label
-from syntapse.experiments.tasks.config import TaskConfig
-from syntapse.experiments.tasks.encoding import Classes, Quantity, Target
-from syntapse.experiments.tasks.features import read_numeric
-from syntapse.experiments.tasks.metrics import METRICS, Array
-from syntapse.experiments.tasks.probes import fitting_knee
-from syntapse.experiments.tasks.table import Table
-from syntapse.experiments.tasks.text import MISSING, Text, as_numbers, counted, fold, listed
-from syntapse.grammar.errors import InputError
+from ...grammar.errors import InputError
+from ..tables.table import Table
+from ..tables.text import MISSING, Text, as_numbers, counted, fold, listed
+from .cells import check_na_label
+from .config import TaskConfig
+from .encoding import Classes, Quantity, Target
+from .features import read_numeric
+from .metrics import METRICS, Array
+from .probes import fitting_knee
 
 MOST_NUMBERED_CLASSES = 20
 """Whole numbers with more distinct values than this are a quantity."""

@@ -6,10 +6,10 @@ from functools import cached_property
 from hashlib import sha256
 from typing import Any, Literal, NamedTuple
 
-from syntapse.experiments.tasks.encoding import Classes, Encoding, Quantity
-from syntapse.experiments.tasks.metrics import METRICS, Array
-from syntapse.experiments.tasks.problem import Problem, Rows, Score
-from syntapse.grammar.errors import InputError
+from ...grammar.errors import InputError
+from .encoding import Classes, Encoding, Quantity
+from .metrics import METRICS, Array
+from .problem import Problem, Rows, Score
 
 PARTS = ("training", "validation", "test")
 

@@ -6,13 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from syntapse.experiments.tasks.config import TaskConfig
-from syntapse.experiments.tasks.features import STAMP_WORDS, Numeric, read_numeric, unix_second
-from syntapse.experiments.tasks.identifiers import name_words
-from syntapse.experiments.tasks.metrics import Array
-from syntapse.experiments.tasks.table import Table
-from syntapse.experiments.tasks.text import fold, listed
-from syntapse.grammar.errors import InputError
+from ...grammar.errors import InputError
+from ..tables.table import Table
+from ..tables.text import fold, listed
+from .config import TaskConfig
+from .features import STAMP_WORDS, Numeric, read_numeric, unix_second
+from .identifiers import name_words
+from .metrics import Array
 
 _CLOCK = re.compile(r"(t|time|elapsed( time)?)( (s|ms|us|ns|sec|seconds|min|h|step|stamp))?")
 _PERIODS = {"year", "quarter", "month", "week", "day", "hour", "minute", "second", "period"}

@@ -5,12 +5,12 @@ from functools import cache
 from itertools import chain
 from typing import Any, NamedTuple
 
-from syntapse.grammar.expression import Expr
-from syntapse.interpreter.cpu.operands import Buffer, Copied, Held, Single, Size
-from syntapse.interpreter.cpu.schedule import Schedule
-from syntapse.interpreter.cpu.target import Target, round_up, tiling
-from syntapse.interpreter.plan.machine import LIVE
-from syntapse.interpreter.plan.storage import Rows, Storage
+from ...grammar.ir.expression import Expr
+from ..plan.machine import LIVE
+from ..plan.storage import Rows, Storage
+from .operands import Buffer, Copied, Held, Single, Size
+from .schedule import Schedule
+from .target import Target, round_up, tiling
 
 _CACHE_LINE = 64
 _ONE_ROW: Rows = (0, 1, {})

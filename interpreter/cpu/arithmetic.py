@@ -8,9 +8,9 @@ import math
 
 from llvmlite import ir
 
-from syntapse.interpreter.cpu import elementary
-from syntapse.interpreter.cpu.target import Target
-from syntapse.interpreter.cpu.vectors import IR, extreme, intrinsic, is_nan, suffix
+from . import elementary
+from .target import Target
+from .vectors import IR, extreme, intrinsic, is_nan, suffix
 
 _FUSIBLE = {"multiply": "fmul", "accumulate": "fadd"}
 _INSTRUCTIONS = {"add": "fadd", "subtract": "fsub", "divide": "fdiv", "negate": "fneg"}

@@ -13,13 +13,13 @@ import llvmlite
 import llvmlite.binding as llvm
 from platformdirs import user_cache_path
 
-from syntapse.grammar.expression import Expr, walk
-from syntapse.interpreter.cpu.emitter import emit
-from syntapse.interpreter.cpu.rows import emit_rows
-from syntapse.interpreter.cpu.shapes import Kernel, Shape
-from syntapse.interpreter.cpu.target import Target
-from syntapse.interpreter.jit import sealed, source_digest, unsealed
-from syntapse.interpreter.plan.values import INTERNING
+from ...grammar.ir.expression import Expr, walk
+from ..jit import sealed, source_digest, unsealed
+from ..plan.values import INTERNING
+from .emitter import emit
+from .rows import emit_rows
+from .shapes import Kernel, Shape
+from .target import Target
 
 
 def cache_folder() -> Path:

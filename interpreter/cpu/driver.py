@@ -10,7 +10,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic, register_jitable
 from numpy.typing import NDArray
 
-from syntapse.interpreter.noise import Indexes, Keys, draw, fresh_site, mix
+from ..noise import Indexes, Keys, draw, fresh_site, mix
 
 Words = NDArray[np.uint32]
 """Numbers of either type as 32-bit words, so that one compiled driver serves both."""

@@ -13,8 +13,8 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 
-from syntapse.interpreter.cpu.target import Target
-from syntapse.interpreter.cpu.vectors import IR, extreme, filled
+from .target import Target
+from .vectors import IR, extreme, filled
 
 FUSE = ["contract"]
 _SHORT_LOG_2 = round(math.log(2) * 2**12) / 2**12  # short enough for its product with an exponent to be exact

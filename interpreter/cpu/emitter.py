@@ -6,12 +6,12 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial, reduce
 
-from syntapse.grammar.operators import REDUCTIONS
-from syntapse.interpreter.cpu.arithmetic import operate
-from syntapse.interpreter.cpu.shapes import Kernel, Shape, Sweep, Term, Writes
-from syntapse.interpreter.cpu.target import Target
-from syntapse.interpreter.cpu.terms import Axis, Level, Member, Scope
-from syntapse.interpreter.cpu.vectors import FLAG, INDEX, IR, Function, gather_totals, index, shuffle
+from ...grammar.ir.operators import REDUCTIONS
+from .arithmetic import operate
+from .shapes import Kernel, Shape, Sweep, Term, Writes
+from .target import Target
+from .terms import Axis, Level, Member, Scope
+from .vectors import FLAG, INDEX, IR, Function, gather_totals, index, shuffle
 
 
 def emit(name: str, kernel: Kernel, target: Target) -> str:

@@ -6,19 +6,19 @@ from typing import Any
 
 import numpy as np
 
-from syntapse.grammar.expression import NOISE, ZERO, call
-from syntapse.interpreter.contract import Array
-from syntapse.interpreter.cpu import driver, loops
-from syntapse.interpreter.cpu.arena import ArenaMap
-from syntapse.interpreter.cpu.compiler import address
-from syntapse.interpreter.cpu.fusion import Step
-from syntapse.interpreter.cpu.operands import Copied
-from syntapse.interpreter.cpu.schedule import Schedule, Steps
-from syntapse.interpreter.cpu.shapes import Formula, Read, Shape
-from syntapse.interpreter.cpu.target import Target, power_of_two, round_up, tiling
-from syntapse.interpreter.noise import Indexes, Keys
-from syntapse.interpreter.plan.storage import Storage
-from syntapse.interpreter.plan.values import slot
+from ...grammar.ir.expression import NOISE, ZERO, call
+from ..contract import Array
+from ..noise import Indexes, Keys
+from ..plan.storage import Storage
+from ..plan.values import slot
+from . import driver, loops
+from .arena import ArenaMap
+from .compiler import address
+from .fusion import Step
+from .operands import Copied
+from .schedule import Schedule, Steps
+from .shapes import Formula, Read, Shape
+from .target import Target, power_of_two, round_up, tiling
 
 _MEMORY, _PENDING = Read(0, "memory"), Read(1, "memory")
 _ADD_PENDING = Shape(2, (), ((_MEMORY, Formula(call("add", slot(0), slot(1)), (_MEMORY, _PENDING))), (_PENDING, ZERO)))

@@ -6,10 +6,8 @@ from collections.abc import Container, Iterable
 from functools import cache
 from typing import NamedTuple
 
-from syntapse.interpreter.cpu.operands import Operand, Size, operand_of
-from syntapse.interpreter.cpu.shapes import Place, Read, Shape, Sweep, Term, Total, formula
-from syntapse.interpreter.plan.groups import Port
-from syntapse.interpreter.plan.values import (
+from ..plan.groups import Port
+from ..plan.values import (
     FALSE,
     ONE,
     TRUE,
@@ -24,6 +22,8 @@ from syntapse.interpreter.plan.values import (
     Timeline,
     Value,
 )
+from .operands import Operand, Size, operand_of
+from .shapes import Place, Read, Shape, Sweep, Term, Total, formula
 
 _LITERALS: dict[Value, Term] = {value: value.constant for value in (TRUE, FALSE, ZERO, ONE) if value.constant}
 _DEEPEST = 4

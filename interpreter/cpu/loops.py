@@ -6,7 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from syntapse.interpreter.cpu.driver import (
+from ..jit import jit
+from ..noise import Indexes, presentation_number, shuffle
+from .driver import (
     AFTER_BATCH,
     PRESENTATION,
     START,
@@ -20,8 +22,6 @@ from syntapse.interpreter.cpu.driver import (
     run,
     set_float_mode,
 )
-from syntapse.interpreter.jit import jit
-from syntapse.interpreter.noise import Indexes, presentation_number, shuffle
 
 Flags = NDArray[np.bool_]
 

@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from syntapse.grammar.expression import Expr
-from syntapse.interpreter.plan.values import Column, Constant, Given, Stored, Value
+from ...grammar.ir.expression import Expr
+from ..plan.values import Column, Constant, Given, Stored, Value
 
 
 class Size(NamedTuple):

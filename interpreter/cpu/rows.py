@@ -6,9 +6,9 @@ address of the numbers of the rows. For a single pattern the second of those is 
 
 from llvmlite import ir
 
-from syntapse.interpreter.cpu.shapes import Kernel
-from syntapse.interpreter.cpu.target import Target
-from syntapse.interpreter.cpu.vectors import IR, LANE, POINTER, Function, filled, index, intrinsic, suffix, transpose
+from .shapes import Kernel
+from .target import Target
+from .vectors import IR, LANE, POINTER, Function, filled, index, intrinsic, suffix, transpose
 
 
 def emit_rows(name: str, kernel: Kernel, target: Target) -> str:

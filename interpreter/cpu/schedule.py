@@ -8,12 +8,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from syntapse.interpreter.cpu.fusion import Step, StepWriter
-from syntapse.interpreter.cpu.operands import Operand
-from syntapse.interpreter.noise import Indexes
-from syntapse.interpreter.plan.machine import Mode, Structure
-from syntapse.interpreter.plan.planning import Routine, make_plan, planning
-from syntapse.interpreter.plan.values import TRUE, Constant, Effect, Fold, Given, Map, Timeline, Value, Variable
+from ..noise import Indexes
+from ..plan.machine import Mode, Structure
+from ..plan.planning import Routine, make_plan, planning
+from ..plan.values import TRUE, Constant, Effect, Fold, Given, Map, Timeline, Value, Variable
+from .fusion import Step, StepWriter
+from .operands import Operand
 
 
 class Result(NamedTuple):

@@ -18,7 +18,7 @@ from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import Literal, NamedTuple
 
-from syntapse.grammar.expression import Expr
+from ...grammar.ir.expression import Expr
 
 Place = Literal[
     "own", "shared", "far", "scalar", "memory", "far memory", "link", "far link", "lane link", "far lane link"

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import llvmlite.binding as llvm
 
-from syntapse.grammar.errors import InputError
+from ...grammar.errors import InputError
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,10 +9,10 @@ from typing import Any, Literal, NamedTuple
 
 from llvmlite import ir
 
-from syntapse.grammar.expression import Expr
-from syntapse.grammar.operators import REDUCTIONS
-from syntapse.interpreter.cpu.arithmetic import operate
-from syntapse.interpreter.cpu.shapes import (
+from ...grammar.ir.expression import Expr
+from ...grammar.ir.operators import REDUCTIONS
+from .arithmetic import operate
+from .shapes import (
     BY_FAR_NODE,
     BY_NODE,
     BY_PATTERN,
@@ -23,7 +23,7 @@ from syntapse.interpreter.cpu.shapes import (
     formula,
     within,
 )
-from syntapse.interpreter.cpu.vectors import FLAG, IR, Function, filled, index, splat, transpose
+from .vectors import FLAG, IR, Function, filled, index, splat, transpose
 
 Axis = Literal["patterns", "nodes", "far nodes"]
 _VARYING: dict[Axis, tuple[str, ...]] = {"patterns": BY_PATTERN, "nodes": BY_NODE, "far nodes": BY_FAR_NODE}

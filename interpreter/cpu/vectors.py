@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 
-from syntapse.interpreter.cpu.target import Target
+from .target import Target
 
 IR = Any
 INDEX, LANE, FLAG, POINTER = ir.IntType(64), ir.IntType(32), ir.IntType(1), ir.PointerType()

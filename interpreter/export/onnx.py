@@ -6,12 +6,12 @@ import numpy as np
 import onnx
 from onnx import TensorProto, helper, numpy_helper
 
-from syntapse.grammar.errors import InputError
-from syntapse.grammar.expression import Expr, walk
-from syntapse.grammar.operators import OPERATORS, REDUCTIONS
-from syntapse.interpreter.contract import NetworkFailure
-from syntapse.interpreter.plan.arrangement import PlannedNetwork
-from syntapse.interpreter.plan.values import FALSE, TRUE, Column, Constant, Far, Fold, Given, Map, Stored, Value
+from ...grammar.errors import InputError
+from ...grammar.ir.expression import Expr, walk
+from ...grammar.ir.operators import OPERATORS, REDUCTIONS
+from ..contract import NetworkFailure
+from ..plan.arrangement import PlannedNetwork
+from ..plan.values import FALSE, TRUE, Column, Constant, Far, Fold, Given, Map, Stored, Value
 
 OPSET, IR_VERSION = 18, 9
 

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
-from syntapse.grammar.expression import FRESH_NOISE, ZERO, Expr, call, leaf, substitute, walk
-from syntapse.grammar.operators import REDUCTIONS
-from syntapse.grammar.program import Assign, Let, Memory, Program, expression_of, statements
+from ...grammar.ir.expression import FRESH_NOISE, ZERO, Expr, call, leaf, substitute, walk
+from ...grammar.ir.operators import REDUCTIONS
+from ...grammar.ir.program import Assign, Let, Memory, Program, expression_of, statements
 
 GUARD = leaf("local", "", type="flag")
 

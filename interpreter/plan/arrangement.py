@@ -8,15 +8,15 @@ from typing import TypeVar
 
 import numpy as np
 
-from syntapse.grammar.operators import Scalar
-from syntapse.grammar.spec import Spec
-from syntapse.interpreter.contract import Array
-from syntapse.interpreter.plan.analysis import facts
-from syntapse.interpreter.plan.groups import group
-from syntapse.interpreter.plan.machine import Mode, NodesDisagree, Structure
-from syntapse.interpreter.plan.planning import Plan, make_plan
-from syntapse.interpreter.plan.storage import Storage
-from syntapse.interpreter.plan.values import Given, Stored
+from ...grammar.ir.operators import Scalar
+from ...grammar.ir.spec import Spec
+from ..contract import Array
+from .analysis import facts
+from .groups import group
+from .machine import Mode, NodesDisagree, Structure
+from .planning import Plan, make_plan
+from .storage import Storage
+from .values import Given, Stored
 
 PREDICTING = Mode(training=False, supervised=False, lanes=True)
 

@@ -8,8 +8,8 @@ from functools import cached_property, lru_cache
 from itertools import accumulate, chain, groupby, pairwise, product
 from operator import attrgetter
 
-from syntapse.grammar.spec import Block, Population, Ranges, Spec
-from syntapse.interpreter.contract import NetworkFailure
+from ...grammar.ir.spec import Block, Population, Ranges, Spec
+from ..contract import NetworkFailure
 
 MAX_EDGES_APART = 100_000
 """Between nodes that are kept apart every connection is an edge, and planning one takes about 10 kB."""

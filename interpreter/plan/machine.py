@@ -9,13 +9,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property, partial
 from typing import NamedTuple
 
-from syntapse.grammar.expression import FRESH_NOISE, NOISE, Expr, constant, leaf
-from syntapse.grammar.operators import REDUCTIONS
-from syntapse.grammar.program import Add, Assign, Let, Memory, Program, Rule, Send, Statement
-from syntapse.interpreter.plan.analysis import GUARD, at_rest, guarded, needs, signals_compared
-from syntapse.interpreter.plan.groups import Edge, Port, ports_of
-from syntapse.interpreter.plan.state import OUTPUT, Channel, GroupState, Inlet, Reader, Settings
-from syntapse.interpreter.plan.values import (
+from ...grammar.ir.expression import FRESH_NOISE, NOISE, Expr, constant, leaf
+from ...grammar.ir.operators import REDUCTIONS
+from ...grammar.ir.program import Add, Assign, Let, Memory, Program, Rule, Send, Statement
+from .analysis import GUARD, at_rest, guarded, needs, signals_compared
+from .groups import Edge, Port, ports_of
+from .state import OUTPUT, Channel, GroupState, Inlet, Reader, Settings
+from .values import (
     EMPTY,
     FALSE,
     ONE,

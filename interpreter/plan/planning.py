@@ -11,11 +11,11 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from syntapse.grammar.expression import ZERO as NOTHING
-from syntapse.grammar.expression import call
-from syntapse.interpreter.plan.machine import FIRED, Machine, Mode, Structure
-from syntapse.interpreter.plan.state import OUTPUT, Cell, GroupState, cells
-from syntapse.interpreter.plan.values import (
+from ...grammar.ir.expression import ZERO as NOTHING
+from ...grammar.ir.expression import call
+from .machine import FIRED, Machine, Mode, Structure
+from .state import OUTPUT, Cell, GroupState, cells
+from .values import (
     INTERNING,
     TRUE,
     ZERO,

@@ -6,12 +6,12 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from syntapse.grammar.expression import Expr, constant
-from syntapse.grammar.operators import Scalar
-from syntapse.grammar.program import Memory, Program
-from syntapse.interpreter.plan.analysis import facts
-from syntapse.interpreter.plan.groups import Port
-from syntapse.interpreter.plan.values import FALSE, ZERO, Value, Version, known
+from ...grammar.ir.expression import Expr, constant
+from ...grammar.ir.operators import Scalar
+from ...grammar.ir.program import Memory, Program
+from .analysis import facts
+from .groups import Port
+from .values import FALSE, ZERO, Value, Version, known
 
 Settings = tuple[tuple[Expr, Scalar], ...]
 Reader = tuple[int, dict[Expr, Value], Expr | None]

@@ -5,14 +5,14 @@ from itertools import accumulate, chain
 
 import numpy as np
 
-from syntapse.grammar.expression import Expr
-from syntapse.grammar.operators import Scalar
-from syntapse.grammar.program import Memory, Program
-from syntapse.grammar.spec import Spec
-from syntapse.interpreter.contract import OWN, Cells, Holders
-from syntapse.interpreter.jit import jit
-from syntapse.interpreter.noise import Indexes
-from syntapse.interpreter.plan.groups import Groups
+from ...grammar.ir.expression import Expr
+from ...grammar.ir.operators import Scalar
+from ...grammar.ir.program import Memory, Program
+from ...grammar.ir.spec import Spec
+from ..contract import OWN, Cells, Holders
+from ..jit import jit
+from ..noise import Indexes
+from .groups import Groups
 
 Rows = tuple[int, int, dict[int, range]]
 """A matrix: its offset, its number of rows and, for link memory, the rows of each port."""

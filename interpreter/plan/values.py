@@ -15,10 +15,10 @@ from operator import attrgetter
 from threading import RLock
 from typing import Any, NamedTuple, TypeVar
 
-from syntapse.grammar import expression
-from syntapse.grammar.expression import Expr, call, constant, leaf, substitute, walk
-from syntapse.grammar.operators import REDUCTIONS, Type
-from syntapse.interpreter.plan.groups import Port
+from ...grammar.ir import expression
+from ...grammar.ir.expression import Expr, call, constant, leaf, substitute, walk
+from ...grammar.ir.operators import REDUCTIONS, Type
+from .groups import Port
 
 INTERNING = RLock()
 """Held while planning or compiling. Both compare cached objects by identity, so each must be made only once."""

@@ -15,7 +15,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import parametrize_with_checks
 from table_files import animals, changed, save
 
-from syntapse.estimators import EvolvedClassifier, EvolvedRegressor
+from syntapse.api.estimators import EvolvedClassifier, EvolvedRegressor
 
 QUICK = {"generations": 2, "random_state": 0, "options": {"search.population": 8}}
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from syntapse.weighting import repeated_rows
+from syntapse.api.weighting import repeated_rows
 
 X, Y = np.random.default_rng(0).normal(size=(500, 2)), np.arange(500) % 3
 

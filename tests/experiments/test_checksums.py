@@ -12,7 +12,7 @@ from searching import small
 
 from syntapse import InputError, Model, load_model, open_run, resume, run
 from syntapse.experiments.checksums import Damaged
-from syntapse.experiments.scoring import Rating
+from syntapse.experiments.search.scoring import Rating
 
 STORED = Path(__file__).parents[1] / "stored" / "format_1"
 

@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 from grammar_texts import grammar_of
 
-from syntapse.grammar import GrammarError, limits, spec
+from syntapse.grammar import GrammarError, limits
+from syntapse.grammar.ir import spec
 from syntapse.interpreter import Network
 
 PAGE = (Path(__file__).parents[2] / "docs/language.md").read_text(encoding="utf-8")

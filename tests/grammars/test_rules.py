@@ -5,7 +5,7 @@ from scipy.optimize import linprog
 
 from syntapse import load_config, run
 from syntapse.experiments import rule_tasks
-from syntapse.experiments.config import Training
+from syntapse.experiments.search.config import Training
 
 PRODUCTS = ["w", "x", "y", "t", "wx", "wy", "wt", "xy", "xt", "yt"]
 

@@ -5,7 +5,7 @@ from scipy.optimize import minimize
 
 from syntapse import Network, load_grammar
 from syntapse.experiments.tasks import TaskConfig, load_task
-from syntapse.interpreter.trace import trace
+from syntapse.interpreter.inspect.trace import trace
 
 TREE = "relax({}, {}) i o f sgd(0.1, 0) train(8, constant) phased(s t z_a) {}"
 BODY = "seq(n(3, tanh), n(2, tanh))"

@@ -9,9 +9,9 @@ from random_specs import random_spec
 from textbook import CONTROLS, random_body
 
 from syntapse import Network, load_grammar
-from syntapse.grammar.expression import call, constant, leaf
-from syntapse.grammar.program import Assign, Memory, Program, Rule, Send
-from syntapse.grammar.spec import Population, Spec
+from syntapse.grammar.ir.expression import call, constant, leaf
+from syntapse.grammar.ir.program import Assign, Memory, Program, Rule, Send
+from syntapse.grammar.ir.spec import Population, Spec
 from syntapse.interpreter.cpu import fusion, schedule
 from syntapse.interpreter.plan.machine import Mode
 
@@ -107,7 +107,7 @@ def test_a_planted_bug_is_caught(monkeypatch):
     """The bug: a node sums its feedback through weights that have changed since the feedback was sent."""
     spec = FFS1.specify(FFS1.parse("i o f s t z_b seq(n, n)"), inputs=2, outputs=1)
     monkeypatch.setattr(fusion.StepWriter, "_reads_current_memory", lambda *_: True)
-    monkeypatch.setattr("syntapse.interpreter.cpu.compiled.make_schedule", schedule.make_schedule.__wrapped__)
+    monkeypatch.setattr("syntapse.interpreter.cpu.engine.make_schedule", schedule.make_schedule.__wrapped__)
     with pytest.raises(AssertionError, match=r"Not equal to tolerance"):
         assert_engines_agree(spec, 1)
 

@@ -5,7 +5,7 @@ import pytest
 from textbook import Textbook, layered_body, random_body, weights_of
 
 from syntapse import Network, load_grammar
-from syntapse.interpreter.refinement import Activation, BackPropagation, Backward, External, Forward
+from syntapse.interpreter.reference.refinement import Activation, BackPropagation, Backward, External, Forward
 
 FFS1 = load_grammar("ffs1")
 RATE = 0.7

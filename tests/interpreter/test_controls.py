@@ -7,7 +7,7 @@ import pytest
 from textbook import layered_body
 
 from syntapse import Network, load_grammar
-from syntapse.grammar.program import Add, Send
+from syntapse.grammar.ir.program import Add, Send
 
 FFS1 = load_grammar("ffs1")
 X, Y = np.array([[0.3, -0.8]]), np.array([[0.9]])

@@ -10,7 +10,7 @@ from random_specs import random_spec
 from textbook import layered_body
 
 from syntapse import InputError, Network, NetworkFailure, Spec, load_grammar
-from syntapse.interpreter.cpu import compiled
+from syntapse.interpreter.cpu import engine as compiled
 from syntapse.interpreter.noise import draws, shuffle
 
 FFS1 = load_grammar("ffs1")

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from syntapse import Network, load_grammar
-from syntapse.grammar.expression import call, constant, leaf
+from syntapse.grammar.ir.expression import call, constant, leaf
 
 THREADS = 4
 

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from syntapse.cli import main
+from syntapse.api.cli import main
 from syntapse.grammar import load_grammar
 
 

@@ -11,8 +11,8 @@ import pytest
 from launching import launcher
 from searching import course, small, wait_until, write
 
-from syntapse.experiments.runner import resume, run
-from syntapse.experiments.runs import open_run
+from syntapse.experiments.runs.run import open_run
+from syntapse.experiments.runs.runner import resume, run
 
 SMALL = """
 seed = 1
@@ -29,7 +29,7 @@ def workplace(tmp_path, monkeypatch):
 
 
 def spawn(*arguments, prelude="", **options):
-    command = [sys.executable, "-c", f"{prelude}\nfrom syntapse.cli import main; main()", *arguments]
+    command = [sys.executable, "-c", f"{prelude}\nfrom syntapse.api.cli import main; main()", *arguments]
     return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, **options)
 
 

@@ -6,8 +6,8 @@ import pytest
 from inspecting import AWKWARD, awkward_run, layered
 from searching import small
 
-from syntapse.experiments.runner import run
-from syntapse.experiments.runs import NoWinner, open_run
+from syntapse.experiments.runs.run import NoWinner, open_run
+from syntapse.experiments.runs.runner import run
 
 TREE = "i o f s t z_a seq(par(n, n), n)"
 

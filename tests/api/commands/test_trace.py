@@ -5,8 +5,8 @@ import pytest
 from inspecting import awkward_run, layered
 from searching import small, write
 
-from syntapse.experiments.runner import run
-from syntapse.experiments.runs import open_run
+from syntapse.experiments.runs.run import open_run
+from syntapse.experiments.runs.runner import run
 
 TREE = "i o f s t z_a par(n, n)"
 

@@ -4,7 +4,7 @@ import pytest
 from comparing import controls, tiny
 
 from syntapse.experiments.comparison.plan import plan, trials
-from syntapse.experiments.config import load_config
+from syntapse.experiments.search.config import load_config
 from syntapse.grammar import load_grammar
 from syntapse.grammar.errors import InputError
 

@@ -57,7 +57,7 @@ def test_the_score_is_that_of_the_model_trained_by_hand_from_each_fresh_seed(tmp
 def test_a_fresh_seed_that_fails_counts_as_ignoring_the_inputs(tmp_path):
     first, _ = next(trials(plan(tiny(), {}))).fresh_seeds
     (code := tmp_path / "mine.py").write_text(
-        "from syntapse.experiments.scoring import Verdict\n"
+        "from syntapse.experiments.search.scoring import Verdict\n"
         f"def shaky(candidate, task): return Verdict(float('nan') if candidate.seed == {first} else 1, baseline=0.5)\n"
     )
     comparison = compare(tiny(repeats=1, arms=controls("z_b"), final=f"{code}:shaky"))

@@ -119,10 +119,10 @@ def test_looking_at_a_comparison_runs_none_of_the_code_that_it_names(tmp_path):
     compare(tiny(repeats=1, task={"function": f"{code}:rows"}, final=f"{code}:size"), tmp_path / "out")
     (tmp_path / "ran").unlink()
     looking = (
-        "import contextlib, syntapse, syntapse.cli\n"
+        "import contextlib, syntapse, syntapse.api.cli\n"
         "assert len(syntapse.open_comparison('out').summary()['scores']) == 2\n"
         "for command in ('show', 'report'):\n"
-        "    with contextlib.suppress(SystemExit): syntapse.cli.main([command, 'out'])\n"
+        "    with contextlib.suppress(SystemExit): syntapse.api.cli.main([command, 'out'])\n"
     )
     subprocess.run([sys.executable, "-c", looking], cwd=tmp_path, check=True, capture_output=True)
     assert (tmp_path / "out" / "report.html").exists() and not (tmp_path / "ran").exists()

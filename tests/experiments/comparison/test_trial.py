@@ -5,7 +5,7 @@ from scipy import stats
 
 from syntapse import Data, compare, open_run, run
 from syntapse.experiments.comparison import trial
-from syntapse.experiments.config import load_config
+from syntapse.experiments.search.config import load_config
 
 CLASSES = ["z_a", "s z_a", "t z_a", "s t z_a", "z_b", "t z_b", "s z_b", "s t z_b"]
 TREE = "i o f z_a seq(par(n, n), n)"

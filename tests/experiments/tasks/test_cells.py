@@ -6,10 +6,10 @@ from datetime import UTC, datetime
 import pytest
 from table_files import animals, changed, columns_of, model_of, save, task_of, with_column
 
+from syntapse.experiments.tables.dates import read_dates
+from syntapse.experiments.tables.file_format import Expected, Format
+from syntapse.experiments.tables.reading import read_file, read_memory
 from syntapse.experiments.tasks.cells import read_columns
-from syntapse.experiments.tasks.dates import read_dates
-from syntapse.experiments.tasks.file_format import Expected, Format
-from syntapse.experiments.tasks.reading import read_file, read_memory
 from syntapse.grammar.errors import InputError
 
 ROWS = [[row[1], row[6]] for row in animals()]

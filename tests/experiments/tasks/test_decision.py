@@ -8,9 +8,9 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import balanced_accuracy_score, f1_score
 
 from syntapse import load_model, run
-from syntapse.experiments.export_onnx import model_to_onnx
-from syntapse.experiments.model import Model
-from syntapse.experiments.model_fit import fit_config
+from syntapse.experiments.models.export_onnx import model_to_onnx
+from syntapse.experiments.models.model import Model
+from syntapse.experiments.search.model_fit import fit_config
 from syntapse.experiments.tasks import Data
 from syntapse.experiments.tasks.decision import fitted_factors
 

@@ -6,8 +6,8 @@ import pytest
 from sklearn.neighbors import KNeighborsClassifier
 from table_files import columns_of
 
-from syntapse.experiments.resampling import folds
 from syntapse.experiments.tasks import Data, TaskConfig, load_task
+from syntapse.experiments.tasks.resampling import folds
 
 NOISE = np.random.default_rng(0).normal(size=(240, 3))
 SUBJECTS = np.arange(240) // 6

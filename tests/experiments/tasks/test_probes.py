@@ -3,8 +3,8 @@ import pandas as pd
 import pytest
 
 from syntapse import run
-from syntapse.experiments.summary import describe
 from syntapse.experiments.tasks import Data, TaskConfig, load_task
+from syntapse.experiments.views.summary import describe
 
 X, Z = np.random.default_rng(0).normal(size=(2, 300))
 LABELS = (X + Z > 0).astype(int)

@@ -10,10 +10,10 @@ import pytest
 from scipy.sparse import csr_array
 from table_files import animals, as_csv, columns_of, save, task_of
 
+from syntapse.experiments.tables.file_format import Expected, Format
+from syntapse.experiments.tables.reading import read_file, read_memory
+from syntapse.experiments.tables.sql_table import connect, limit_threads
 from syntapse.experiments.tasks import TaskConfig, load_task
-from syntapse.experiments.tasks.file_format import Expected, Format
-from syntapse.experiments.tasks.reading import read_file, read_memory
-from syntapse.experiments.tasks.sql_table import connect, limit_threads
 from syntapse.grammar.errors import InputError
 
 ROWS = animals()

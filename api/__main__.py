@@ -1,3 +1,0 @@
-from syntapse.cli import main
-
-main()

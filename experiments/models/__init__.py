@@ -1,0 +1,1 @@
+"""A trained network with its encoding, and its exports."""

@@ -1,0 +1,1 @@
+"""A run: its loop, its store, and reading it afterwards."""

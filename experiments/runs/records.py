@@ -1,0 +1,90 @@
+"""What a run keeps of its task and of each generation."""
+
+from collections import Counter
+from statistics import fmean
+from typing import Any, NamedTuple
+
+from ...evolve.population import State
+from ..tasks import Encoding, Task
+from ..tasks.task import Stored
+
+
+class TaskFacts(NamedTuple):
+    """Enough to describe the task and to rebuild its networks, without its data."""
+
+    name: str
+    split: str
+    notes: list[str]
+    digest: str
+    inputs: int
+    outputs: int
+    classification: bool
+    metric: str
+    encoding: Any
+    giveaways: list[str] | None = None
+    """None in a run of format 1."""
+
+    @classmethod
+    def of(cls, task: Task) -> "TaskFacts":
+        problem = task.problem
+        shape = problem.inputs, problem.outputs, problem.classification
+        notes, encoding = list(task.notes), task.encoding.to_data()
+        return cls(task.name, task.split, notes, task.digest, *shape, problem.metric, encoding, list(task.giveaways))
+
+    @property
+    def stored(self) -> Stored | None:
+        """What `load_task` needs to give a run of format 1 the rows that it had."""
+        return Stored(Encoding.from_data(self.encoding), self.split) if self.giveaways is None else None
+
+
+class Making(NamedTuple):
+    """How a run's model was made, if it is not simply the fittest network."""
+
+    picked: list[int]
+    members: list[int]
+    """Those of the picked individuals that are in it."""
+    weights: int
+    refitted: bool
+    seconds: float
+
+
+class Generation(NamedTuple):
+    """`best`, `mean` and `weights` are over the networks that didn't fail, and None if all did."""
+
+    number: int
+    best_id: int | None
+    best: float | None
+    mean: float | None
+    size: float
+    """The mean number of productions in a tree."""
+    weights: float | None
+    failures: int
+    evaluations: int
+    """How many networks the run has trained so far."""
+    seconds: float
+    """How long it has searched so far."""
+    pace: float
+    """The seconds that it takes to evaluate one of the fittest, or its share of them if several run at once."""
+    usage: dict[str, int]
+    """How often each production occurs in the population."""
+    population: list[int]
+
+    @classmethod
+    def of(cls, state: State, evaluations: int, seconds: float, pace: float) -> "Generation":
+        working = [each.evaluation for each in state.population if each.evaluation.failure is None]
+        usage = Counter([production.name for each in state.population for production in each.tree])
+        best = state.best
+        return cls(
+            number=state.generation,
+            best_id=best.id if working else None,
+            best=best.evaluation.fitness if working else None,
+            mean=sum(each.fitness / len(working) for each in working) if working else None,
+            size=usage.total() / len(state.population),
+            weights=fmean([each.weights for each in working]) if working else None,
+            failures=len(state.population) - len(working),
+            evaluations=evaluations,
+            seconds=seconds,
+            pace=pace,
+            usage=dict(usage),
+            population=[each.id for each in state.population],
+        )

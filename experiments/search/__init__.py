@@ -1,0 +1,1 @@
+"""What a search is told, and how its candidates are scored and picked."""

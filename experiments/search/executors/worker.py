@@ -1,0 +1,55 @@
+"""A local worker process. It hears its parent on standard input and answers on standard output."""
+
+import importlib
+import os
+import pickle
+import sys
+import traceback
+from collections.abc import Callable
+from contextlib import suppress
+from queue import SimpleQueue
+from threading import Thread
+from typing import IO, Any
+
+import cloudpickle
+
+from .base import Reply, work
+
+
+def send(pipe: IO[bytes], message: object) -> None:
+    """If the other end has died, `listen` finds out."""
+    with suppress(OSError):
+        pickle.dump(message, pipe, pickle.HIGHEST_PROTOCOL)
+        pipe.flush()
+
+
+def listen(pipe: IO[bytes], heard: Callable[[Any], object], ended: Callable[[], object]) -> None:
+    def read() -> None:
+        with pipe, suppress(EOFError, OSError, pickle.UnpicklingError):
+            while True:
+                heard(pickle.load(pipe))
+        ended()
+
+    Thread(target=read, daemon=True).start()
+
+
+def serve() -> None:
+    # The pipes are moved aside, so that a user's `print` or `input` can't get into them.
+    requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)
+    sys.stdout = sys.stderr
+    inbox: SimpleQueue[tuple[bytes | None, bytes]] = SimpleQueue()
+    listen(requests, inbox.put, lambda: os._exit(0))  # however the parent ends, its pipe closes
+    importlib.import_module("syntapse.experiments.search.scoring")  # while the parent reads its data
+    reply: Reply | Exception = Reply([], 0.0)
+    while True:
+        send(replies, cloudpickle.dumps(reply))
+        payload, chunk = inbox.get()
+        try:
+            if payload is not None:
+                function = pickle.loads(payload)
+            reply = work(function, pickle.loads(chunk))
+        except Exception as error:
+            error.add_note(f"In a worker:\n{traceback.format_exc()}")
+            reply = error

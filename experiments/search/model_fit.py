@@ -1,0 +1,34 @@
+"""The config that `syntapse fit` and the estimators run, so that neither needs one written."""
+
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from .config import BUDGETS, Config, load_config, overridden
+
+SETTINGS = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
+GRAMMAR: str = SETTINGS["grammar"]
+
+
+def fit_config(
+    task: Mapping[str, Any], search: Mapping[str, Any], grammar: str | None, seed: int, overrides: Mapping[str, Any]
+) -> Config:
+    """Keys whose value is None keep their defaults."""
+    task, search = ({key: value for key, value in keys.items() if value is not None} for keys in (task, search))
+    if search.keys().isdisjoint(BUDGETS):
+        search["seconds"] = SETTINGS["seconds"]
+    grammar = overrides.get("grammar") or grammar or GRAMMAR
+    keys = {"grammar": grammar, "seed": seed, "task": task, "training": SETTINGS["training"]}
+    search = SETTINGS["search"] | (SETTINGS["ffs1"] if grammar == "ffs1" else {}) | search
+    config = load_config(keys | {"search": search}, overrides)
+    population = config.search.population
+    suited: dict[str, Any] = {"search.elite": population // 2}
+    if config.search.pick == "compact":
+        suited["search.tournament"] = 2
+    if config.grammar == "deep" and overrides.keys().isdisjoint({"search.start", "search.max_size"}):
+        suited |= {
+            "search.max_size": SETTINGS["deep"]["max_size"],
+            "search.start": SETTINGS["deep"]["start"][:population],
+        }
+    return overridden(config, {key: value for key, value in suited.items() if key not in overrides})

@@ -1,0 +1,206 @@
+"""A tree's attributes, specification, learning rules and lineage in words, for the terminal, JSON and the report."""
+
+import re
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import groupby, islice
+from typing import Any, NamedTuple
+
+from ....evolve.population import Individual
+from ....grammar import Spec
+from ....grammar.errors import InputError
+from ....grammar.formula import formula
+from ....grammar.ir.operators import Scalar
+from ....grammar.ir.program import Add, Let, Program, statements
+from ....grammar.ir.spec import Block, Ranges
+from ....interpreter.inspect.drawing import carried
+from ....interpreter.inspect.outline import is_control
+from ...tables.text import counted
+from .subject import Subject
+
+MOST_RUNS = 5
+"""Of consecutive nodes, in the text of one set."""
+
+
+def scalar(value: Any) -> str:
+    return f"{value:.6g}" if isinstance(value, float) else str(value).lower() if isinstance(value, bool) else str(value)
+
+
+def ranges_of(nodes: Iterable[int]) -> Ranges:
+    runs = (list(run) for _, run in groupby(enumerate(sorted(nodes)), lambda pair: pair[1] - pair[0]))
+    return tuple(range(run[0][1], run[-1][1] + 1) for run in runs)
+
+
+class Namer:
+    """Words for a network's sets of nodes and of connections. `n 7–9` is the nodes 7 to 9, which are of kind n."""
+
+    def __init__(self, spec: Spec) -> None:
+        runs = [list(run)[-1] for _, run in groupby(spec.populations, lambda each: each.kind)]
+        self._kinds, self._stops = [each.kind for each in runs], [each.nodes.stop for each in runs]
+
+    def nodes(self, ranges: Ranges) -> str:
+        runs = list(islice(self._runs(ranges), MOST_RUNS + 1))
+        parts = [
+            f"{kind} {', '.join(text for _, text in same)}"
+            for kind, same in groupby(runs[:MOST_RUNS], lambda run: run[0])
+        ]
+        return ", ".join(parts) + (f", … ({sum(map(len, ranges)):,} nodes)" if len(runs) > MOST_RUNS else "") or "none"
+
+    def brief(self, nodes: Sequence[int]) -> str:
+        """For nodes of one kind: their numbers if that is short, or else how many they are."""
+        ranges = ranges_of(nodes)
+        return self.nodes(ranges) if len(ranges) <= 2 else f"{next(self._runs(ranges))[0]} ×{len(nodes):,}"
+
+    def _runs(self, ranges: Ranges) -> Iterator[tuple[str, str]]:
+        for rest in ranges:
+            while rest:
+                index = bisect_right(self._stops, rest.start)
+                first, last = rest.start, min(rest.stop, self._stops[index]) - 1
+                yield self._kinds[index], str(first) if first == last else f"{first}–{last}"
+                rest = range(last + 1, rest.stop)
+
+    def block(self, block: Block) -> str:
+        how = ", one to one" if block.paired else ""
+        return (
+            f"{self.nodes(block.sources)} → {self.nodes(block.targets)}{how}  [{carried(block.along, block.against)}]"
+        )
+
+    def connections(self, blocks: tuple[Block, ...], most: int | None) -> list[str]:
+        lines = [self.block(block) for block in blocks[:most]]
+        left_out = [f"… {counted(len(blocks) - len(lines), 'more block')}"] if len(lines) < len(blocks) else []
+        return lines + left_out or ["none"]
+
+
+def attributes_at(subject: Subject, position: int, most: int | None) -> dict[str, dict[str, list[str]]]:
+    """The lines of each inherited, synthesized and local attribute, with at `most` so many blocks of connections."""
+    if not 0 <= position < len(subject.tree):
+        raise InputError(f"The tree has no position {position}. Its positions go from 0 to {len(subject.tree) - 1}.")
+    attributes, namer = subject.attributes[position], Namer(subject.spec)
+
+    def lines(name: str, value: Any) -> list[str]:
+        if attributes.types[name] == "connections":
+            return namer.connections(value, most)
+        return [namer.nodes(value) if attributes.types[name] == "nodes" else scalar(value)]
+
+    roles = {"inherited": attributes.inherited, "synthesized": attributes.synthesized, "local": attributes.local}
+    return {role: {name: lines(name, value) for name, value in values.items()} for role, values in roles.items()}
+
+
+def built_by(spec: Spec, spans: Iterable[range]) -> list[int]:
+    """The nodes that the productions at these positions made."""
+    positions = {position for span in spans for position in span}
+    return [node for each in spec.populations if each.position in positions for node in each.nodes]
+
+
+def specification(subject: Subject, most: int | None) -> dict[str, Any]:
+    spec, namer = subject.spec, Namer(subject.spec)
+    by_kind: dict[str, list[int]] = defaultdict(list)
+    for population in spec.populations:
+        by_kind[population.kind] += population.nodes
+    kinds = [
+        {"kind": kind, "count": len(nodes), "nodes": namer.nodes(ranges_of(nodes)), "role": _role(spec.programs[kind])}
+        for kind, nodes in by_kind.items()
+    ]
+    return {
+        "nodes": spec.size,
+        "connections": sum(block.size for block in spec.blocks),
+        "budget": spec.budget,
+        "batch": subject.batch,
+        "kinds": kinds,
+        "blocks": namer.connections(_in_reading_order(spec), most),
+    }
+
+
+def _in_reading_order(spec: Spec) -> tuple[Block, ...]:
+    """From the inputs to the outputs, as far as node numbers tell, and then those of control nodes."""
+    programs = [spec.programs[each.kind] for each in spec.populations for _ in each.nodes]
+    control = {program: is_control(program) for program in spec.programs.values()}
+
+    def place(block: Block) -> tuple[int, ...]:
+        source, target = block.sources[0].start, block.targets[0].start
+        controls = [node for node in (source, target) if control[programs[node]]]
+        return min(controls, default=-1), bool(programs[source].output), source, target
+
+    return tuple(sorted(spec.blocks, key=place))
+
+
+def _role(program: Program) -> str:
+    learned = ", ".join(memory.name for memory in program.memories if memory.role == "learned")
+    sent = ", ".join(dict.fromkeys(send.signal for send in program.sends))
+    parts = [
+        *sorted(program.ports),
+        "control" * is_control(program),
+        sent and f"sends {sent}",
+        learned and f"learns {learned}",
+    ]
+    return "; ".join(filter(None, parts))
+
+
+class LearningRule(NamedTuple):
+    nodes: str
+    additions: tuple[str, ...]
+    where: tuple[str, ...]
+    """The lets that the additions read."""
+    apply: tuple[str, ...]
+    """What becomes of the sums of the additions, unless they are simply added."""
+
+
+def learning_rules(spec: Spec) -> list[LearningRule]:
+    """One for each set of nodes that learn by the same formulas, with the values of their parameters put in."""
+    alike: dict[tuple[str, tuple[Scalar, ...]], list[int]] = defaultdict(list)
+    for population in spec.populations:
+        alike[population.kind, population.parameters] += population.nodes
+    rules: dict[LearningRule, list[int]] = defaultdict(list)
+    for (kind, values), nodes in alike.items():
+        program = spec.programs[kind]
+        rules[_learning_rule(program, dict(zip(program.parameters, values, strict=True)))] += nodes
+    namer = Namer(spec)
+    return [rule._replace(nodes=namer.nodes(ranges_of(nodes))) for rule, nodes in rules.items() if rule.additions]
+
+
+def _learning_rule(program: Program, parameters: Mapping[str, Scalar]) -> LearningRule:
+    body = list(statements(program.body))
+    additions = [f"{each.memory} += {formula(each.value, parameters)}" for each in body if isinstance(each, Add)]
+    where: list[str] = []
+    for let in reversed(body):
+        if isinstance(let, Let) and let.name in re.findall(r"[\w']+", " ".join([*additions, *where])):
+            where.append(f"{let.name} = {formula(let.value, parameters)}")
+    apply = tuple(f"{each.memory} = {formula(each.value, parameters)}" for each in program.apply)
+    return LearningRule("", tuple(additions), tuple(where), apply)
+
+
+class Step(NamedTuple):
+    """How an individual came from its first parent."""
+
+    id: int
+    generation: int
+    operator: str
+    parents: tuple[int, ...]
+    fitness: float | None
+    before: str | None
+    after: str
+    """The subtree that changed, or the whole tree if there is no parent."""
+
+    @property
+    def origin(self) -> str:
+        operator = "gene mutation" if self.operator == "gene" else self.operator
+        return f"{operator} of {' and '.join(map(str, self.parents))}" if self.parents else operator
+
+
+def lineage(subject: Subject, most: int | None) -> list[Step]:
+    """The last steps that led to the individual, oldest first. Only those are read, as a line may have thousands."""
+    steps: list[Step] = []
+    child = subject.individual
+    while subject.run and child and len(steps) != most:
+        parent = subject.run.individual(child.origin.parents[0]) if child.origin.parents else None
+        steps.append(_step(child, parent))
+        child = parent
+    return steps[::-1]
+
+
+def _step(child: Individual, parent: Individual | None) -> Step:
+    operator, parents, position = child.origin
+    fitness = None if child.evaluation.failure else child.evaluation.fitness
+    before = str(parent.tree.subtree(position or 0)) if parent else None
+    return Step(child.id, child.generation, operator, parents, fitness, before, str(child.tree.subtree(position or 0)))

@@ -1,0 +1,114 @@
+"""A trace as the lanes of a timing diagram, and in words."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from ....grammar import Spec
+from ....interpreter.inspect.outline import Group
+from ....interpreter.inspect.trace import Life, Moment, Trace
+from ...tables.text import counted
+from .facts import Namer, ranges_of
+
+NEW, SAME, PULSE, CHANGED, ADDED, IDLE = "■─●▲△·"
+MEANINGS = {
+    NEW: "new value",
+    SAME: "sent again",
+    PULSE: "control signal",
+    CHANGED: "weights change",
+    ADDED: "adds, no change yet",
+}
+
+
+class Lane(NamedTuple):
+    signal: str | None
+    """None for the lane that shows learning."""
+    marks: str
+    """One for each cycle."""
+
+
+class Row(NamedTuple):
+    name: str
+    groups: list[int]
+    lanes: tuple[Lane, ...]
+
+
+def timing_rows(spec: Spec, groups: Sequence[Group], recorded: Trace) -> list[Row]:
+    """Groups of one kind that act in the same cycles share a row."""
+    alike: dict[tuple[str, tuple[Lane, ...]], list[int]] = {}
+    for number, group in enumerate(groups):
+        alike.setdefault((group.kind, tuple(_lanes(spec, group, recorded))), []).append(number)
+    namer = Namer(spec)
+    return [
+        Row(namer.brief([node for each in numbers for node in groups[each].nodes]), numbers, lanes)
+        for (_, lanes), numbers in alike.items()
+    ]
+
+
+def lives_of(nodes: Iterable[int], recorded: Trace) -> list[Life]:
+    """Each once, though in a miniature many nodes share it."""
+    return list(dict.fromkeys(recorded.nodes[node] for node in nodes))
+
+
+def _lanes(spec: Spec, group: Group, recorded: Trace) -> Iterator[Lane]:
+    program = spec.programs[group.kind]
+    lives = lives_of(group.nodes, recorded)
+    cycles = list(zip(*(life.moments for life in lives), strict=True))
+    for signal in dict.fromkeys(signal for life in lives for signal in life.outlets):
+        yield Lane(signal, "".join(_sending(moments, signal) for moments in cycles))
+    if any(memory.role == "learned" for memory in program.memories):
+        yield Lane(None, "".join(map(_learning, cycles)))
+
+
+def _sending(moments: Sequence[Moment], signal: str) -> str:
+    if news := [moment.sent[signal] for moment in moments if signal in moment.news]:
+        return NEW if news[0] else PULSE
+    return SAME if any(signal in moment.sent for moment in moments) else IDLE
+
+
+def _learning(moments: Sequence[Moment]) -> str:
+    if any(moment.changed for moment in moments):
+        return CHANGED
+    return ADDED if any(moment.added for moment in moments) else IDLE
+
+
+def outcome(spec: Spec, recorded: Trace) -> list[str]:
+    """Why the presentation ended, and what was learned when."""
+    if not (length := len(recorded.cycles)):
+        return ["The network has too many connections to trace."]
+    sentences = [
+        {
+            "rest": f"It ended after cycle {length}, in which nothing changed (the budget is {spec.budget}).",
+            "budget": f"It ended at its budget of {counted(length, 'cycle')}, without coming to rest.",
+            "cut": f"The trace stops after cycle {length} of at most {spec.budget:,}, as the network is so large.",
+        }[recorded.ending]
+    ]
+    if recorded.ending != "cut":
+        sentences.append(_learned(spec, recorded))
+    if recorded.miniature:
+        sentences.append(
+            "Wide layers were narrowed to a few nodes with fresh weights. The timing is the network's own, "
+            "except where it depends on values."
+        )
+    return sentences
+
+
+def findings(spec: Spec, recorded: Trace) -> list[tuple[str, Sequence[tuple[int, str]]]]:
+    """Each fault as a heading, with its reasons."""
+    namer = Namer(spec)
+    return [(f"{namer.nodes(ranges_of(nodes))} {fault}", reasons) for nodes, fault, reasons in recorded.findings]
+
+
+def _learned(spec: Spec, recorded: Trace) -> str:
+    if not any(memory.role == "learned" for program in spec.programs.values() for memory in program.memories):
+        return "No node of this network has learned memory."
+    if not (learned := [node for node, life in enumerate(recorded.nodes) if life.learned]):
+        return "No weight changed."
+    marks = (ADDED, CHANGED) if recorded.batched or recorded.miniature else (CHANGED,)
+    cycles = zip(*(life.moments for life in lives_of(learned, recorded)), strict=True)
+    busy = [cycle for cycle, moments in enumerate(cycles, 1) if _learning(moments) in marks]
+    runs = [str(run[0]) if len(run) == 1 else f"{run[0]}–{run[-1]}" for run in ranges_of(busy)]
+    when = f"cycle{'s' * (len(busy) > 1)} {', '.join(runs[:6])}{', …' * (len(runs) > 6)}"
+    who = Namer(spec).nodes(ranges_of(learned))
+    if recorded.batched:
+        return f"The weights of {who} were added to in {when}, and change when the batch ends."
+    return f"The weights of {who} changed in {when}."

@@ -1,0 +1,72 @@
+"""A run's summary in words."""
+
+import textwrap
+from collections.abc import Mapping
+from typing import Any
+
+from ..tables.text import counted, listed
+
+WIDTH = 100
+ENDINGS = {
+    "target": ", until the target was reached",
+    "exhausted": ", until no new network turned up",
+    None: " so far",
+}
+
+
+def describe(summary: Mapping[str, Any]) -> str:
+    """From `Run.summary()`."""
+    search = (
+        f"{counted(summary['generations'], 'generation')} of {summary['grammar']}, "
+        f"{counted(summary['evaluations'], 'network')} trained in {summary['seconds']:.1f} s"
+    )
+    failures = [f"{count:,}: {reason}" for reason, count in summary["failures"].items()]
+    rows = [
+        ("Task", f"{summary['task']}: {summary['split']}"),
+        *(("Note", note) for note in summary["notes"]),
+        ("Search", search + ENDINGS.get(summary["ending"], "")),
+        *(("Failed", failure) for failure in failures[:3]),
+        ("Winner" if summary["ending"] else "Best", summary["tree"]),
+        *_winner(summary),
+        ("Result", _result(summary)),
+    ]
+    lines = [
+        textwrap.fill(text, WIDTH, initial_indent=f"{label:8}", subsequent_indent=" " * 8, **_WHOLE_WORDS)
+        for label, text in rows
+    ]
+    return "\n".join([*lines, f"{'Saved':8}{summary['folder']}"] if summary["folder"] else lines)
+
+
+_WHOLE_WORDS: dict[str, Any] = {"break_long_words": False, "break_on_hyphens": False}
+
+
+def _winner(summary: Mapping[str, Any]) -> list[tuple[str, str]]:
+    who, weights, members = (
+        f"individual {summary['winner']}",
+        counted(summary["weights"], "weight"),
+        summary["members"],
+    )
+    if members == [summary["winner"]] and not summary["refitted"]:
+        return [("", f"{who}, {weights}, {_merit(summary)}")]
+    model = f"the mean of {len(members)} of the fittest networks" if members[1:] else f"individual {members[0]}"
+    refitted = ", trained again with the validation rows" * summary["refitted"]
+    return [("", f"{who}, {_merit(summary)}"), ("Model", f"{model}{refitted}, {weights}")]
+
+
+def _merit(summary: Mapping[str, Any]) -> str:
+    fitness = f"fitness {summary['fitness']:.4g}"
+    if summary["validation_score"] is None or summary["scored_on"] != "test":
+        return fitness
+    return f"{fitness}, validation {summary['metric']} {summary['validation_score']:.4g}"
+
+
+def _result(summary: Mapping[str, Any]) -> str:
+    if summary["test_score"] is None:
+        return "not scored until the search ends"
+    result = f"{summary['scored_on']} {summary['metric']} {summary['test_score']:.4g}"
+    if summary["baseline"] is not None:
+        result += f", against {summary['baseline']:.4g} for {summary['baseline_name'] or 'the baseline'}"
+    if columns := summary["giveaways"]:
+        each = "each of " * (len(columns) > 1)
+        result += f", but {each}{listed(columns, 3)} alone gives the target: drop it if it isn't known beforehand"
+    return result

@@ -1,0 +1,1 @@
+"""Plain data: expressions, node programs, and the specs that trees evaluate to."""

@@ -1,0 +1,1 @@
+"""Parse trees: their text, their random derivation and their canonical form."""

@@ -1,0 +1,1 @@
+"""Looking inside a network: traces, diagnoses, drawings and gradients."""

@@ -1,0 +1,260 @@
+"""A network's picture. Graphviz lays out the flow from left to right, and control nodes go in a row below it."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Mapping
+from itertools import cycle
+from statistics import fmean, mode
+from typing import TYPE_CHECKING, NamedTuple
+
+from ...grammar.ir.spec import Spec
+from ...grammar.trees.drawing import FAINT, label, lay_out, new_graph, shortened
+from ..network import Network
+from .outline import Group, Outline, outline
+
+if TYPE_CHECKING:
+    from pygraphviz import AGraph
+
+PALETTE = ("#2563eb", "#d9480f", "#0f8a5f", "#9333ea", "#be185d", "#0e7490", "#a16207", "#4338ca")
+WIRE, POSITIVE, NEGATIVE = "#8895a4", "#3b6fb6", "#c8553d"
+CONTROL_DROP, CONTROL_GAP, ARROW = 72, 84, 7
+"""In points."""
+MOST_WEIGHED = 5000
+LONGEST_NAME = 22
+
+
+class Strand(NamedTuple):
+    """One edge of the picture. That of a control node leads to the box around all the groups that it treats alike."""
+
+    sources: list[int]
+    targets: list[int]
+    along: tuple[str, ...]
+    against: tuple[str, ...]
+    connections: int
+
+    @property
+    def text(self) -> str:
+        return carried(self.along, self.against)
+
+
+class Picture(NamedTuple):
+    graph: AGraph
+    """Its nodes have the ids g0, g1, ... and its edges e0, e1, ..., by their places in the lists below."""
+    groups: list[Group]
+    strands: list[Strand]
+
+
+def carried(along: tuple[str, ...], against: tuple[str, ...]) -> str:
+    """A connection's signals in words."""
+    return "; ".join(filter(None, [", ".join(along), f"{', '.join(against)} back" if against else ""]))
+
+
+def signal_colours(spec: Spec) -> dict[str, str]:
+    """Of the signals that connections carry. Those of ports come first, so that they look the same in every tree."""
+    wired = {signal for block in spec.blocks for signal in (*block.along, *block.against)}
+    places = sorted(
+        ("input" not in program.ports, "target" not in program.ports, bool(send.value), send.signal)
+        for program in spec.programs.values()
+        for send in program.sends
+    )
+    signals = dict.fromkeys([*(place[-1] for place in places if place[-1] in wired), *sorted(wired)])
+    return dict(zip(signals, cycle(PALETTE)))
+
+
+def _caption(spec: Spec, group: Group, names: Mapping[int, str]) -> list[str]:
+    """A node's kind and number, or a group's kind and size; then a port's name, or a word that its nodes share."""
+    first = f"{group.kind} ×{len(group.nodes):,}" if len(group.nodes) > 1 else f"{group.kind} {group.nodes[0]}"
+    if len(group.nodes) == 1 and (name := names.get(group.nodes[0])):
+        return [first, shortened(name, LONGEST_NAME)]
+    members = set(group.nodes)
+    parameters = zip(*(each.parameters for each in spec.populations if not members.isdisjoint(each.nodes)), strict=True)
+    words = next((set(values) for values in parameters if isinstance(values[0], str)), set())
+    return [first, *(map(str, words) if len(words) == 1 else ())]
+
+
+def network_picture(spec: Spec, network: Network | None = None, names: Mapping[int, str] | None = None) -> Picture:
+    """With a `network`, single connections show their weights. `names` are those of ports, by node."""
+    shape = outline(spec)
+    groups, (boxes, strands) = shape.groups, _bundled(shape)
+    colours, weights = signal_colours(spec), _weights(network, groups, strands)
+    flowing = {k: each for k, each in enumerate(strands) if not _controls(each, groups)}
+    usual = mode([each.text for each in flowing.values()] or [""])
+    graph = new_graph("network", rankdir="LR", compound="true", newrank="true", nodesep=0.22, ranksep=0.65)
+    graph.edge_attr.update(arrowsize=0.6, color=WIRE)
+
+    def add_nodes(control: bool) -> None:
+        for number, group in enumerate(groups):
+            if group.control == control:
+                graph.add_node(f"g{number}", id=f"g{number}", **_node_style(spec, group, names or {}))
+
+    add_nodes(control=False)
+    for number, box in enumerate(boxes):
+        style = {"style": "rounded,filled", "fillcolor": "#f5f7fa", "color": "#cbd2d9", "margin": 12, "tooltip": " "}
+        graph.add_subgraph([f"g{each}" for each in box], f"cluster{number}", label="", **style)
+    for number, strand in flowing.items():
+        style = _flow_style(strand, weights.get(number), colours, strand.text != usual)
+        graph.add_edge(f"g{strand.sources[0]}", f"g{strand.targets[0]}", id=f"e{number}", **style)
+    lay_out(graph)
+    add_nodes(control=True)
+    _hang_controls(graph, groups, boxes, {k: each for k, each in enumerate(strands) if k not in flowing}, colours)
+    graph.graph_attr.update(
+        label=_legend(usual, bool(weights), bool(boxes), strands), fontcolor=FAINT, fontsize=10, bb=""
+    )
+    return Picture(graph, groups, strands)
+
+
+def _controls(strand: Strand, groups: list[Group]) -> list[int]:
+    return [end for end in (strand.sources[0], strand.targets[0]) if groups[end].control]
+
+
+def _bundled(shape: Outline) -> tuple[list[list[int]], list[Strand]]:
+    """Boxes of groups that have the same ties to the same control nodes, and one strand for each tie of a box."""
+    strands: list[Strand] = []
+    ties: dict[int, dict[tuple[int, bool, tuple[str, ...], tuple[str, ...]], int]] = defaultdict(dict)
+    for tie in shape.ties:
+        commands, listens = shape.groups[tie.source].control, shape.groups[tie.target].control
+        if commands == listens:
+            strands.append(Strand([tie.source], [tie.target], *tie[2:]))
+        else:
+            control, other = tie[:2] if commands else tie[1::-1]
+            ties[other][control, commands, tie.along, tie.against] = tie.connections
+    boxes: dict[frozenset[object], list[int]] = defaultdict(list)
+    for group, its_ties in sorted(ties.items()):
+        boxes[frozenset(its_ties)].append(group)
+    for box in boxes.values():
+        for key in ties[box[0]]:
+            control, commands, along, against = key
+            sources, targets = ([control], box) if commands else (box, [control])
+            strands.append(Strand(sources, targets, along, against, sum(ties[group][key] for group in box)))
+    return list(boxes.values()), strands
+
+
+def _weights(network: Network | None, groups: list[Group], strands: list[Strand]) -> dict[int, tuple[float, float]]:
+    """For strands that are one connection with a learned value: the value, and its share of the largest."""
+    if network is None or sum(strand.connections for strand in strands) > MOST_WEIGHED:
+        return {}
+    edges = network.to_networkx().edges
+    learned = [each.name for kind in network.spec.programs.values() for each in kind.lasting if each.role == "learned"]
+    found: dict[int, float] = {}
+    for number, strand in enumerate(strands):
+        ends = [node for end in (*strand.sources, *strand.targets) for node in groups[end].nodes]
+        if len(ends) == 2 and (values := [edges[ends][name] for name in learned if name in edges[ends]]):
+            found[number] = values[0]
+    largest = max(map(abs, found.values()), default=0) or 1
+    return {number: (value, abs(value) / largest) for number, value in found.items()}
+
+
+def _node_style(spec: Spec, group: Group, names: Mapping[int, str]) -> dict[str, object]:
+    program, lines = spec.programs[group.kind], _caption(spec, group, names)
+    learns = any(memory.role == "learned" for memory in program.memories)
+    fill, line = ("#fef3c7", "#b7791f") if group.control else ("#dbeafe", POSITIVE) if learns else ("white", FAINT)
+    single = len(group.nodes) == 1
+    style: dict[str, object] = {"shape": "box", "style": "filled,rounded", "margin": "0.09,0.04", "width": 0.5}
+    style |= {"height": 0.36, "fontsize": 11} if single else {"height": 0.62, "penwidth": 2}
+    if group.control:
+        lines, width = lines[:1], round(max(0.66, 0.26 + 0.085 * len(lines[0])), 2)
+        style |= {"shape": "hexagon", "style": "filled", "fixedsize": "true", "width": width, "height": 0.44}
+    return style | {"label": label(*lines), "fillcolor": fill, "color": line}
+
+
+def _flow_style(
+    strand: Strand, weight: tuple[float, float] | None, colours: Mapping[str, str], unusual: bool
+) -> dict[str, object]:
+    style: dict[str, object] = {"tooltip": label(f"{strand.connections:,} × {strand.text}")}
+    if strand.connections > 1:
+        style |= {"penwidth": 1.8}
+    if unusual and strand.text:
+        colour = colours[(*strand.along, *strand.against)[0]]
+        style |= {"label": label(strand.text), "color": colour, "fontcolor": colour}
+    if weight:
+        value, share = weight
+        colour = f"{POSITIVE if value >= 0 else NEGATIVE}{round(110 + 145 * share):02x}"
+        style |= {"color": colour, "penwidth": round(0.6 + 2.4 * share, 2), "tooltip": f"{value:.4g}"}
+    return style
+
+
+def _numbers(text: str) -> list[float]:
+    return [float(each) for each in text.split(",")]
+
+
+def _hang_controls(
+    graph: AGraph,
+    groups: list[Group],
+    boxes: list[list[int]],
+    strands: Mapping[int, Strand],
+    colours: Mapping[str, str],
+) -> None:
+    """Puts each control node below the boxes that it is tied to, and draws its edges."""
+    frames = {box[0]: _numbers(graph.get_subgraph(f"cluster{k}").graph_attr["bb"]) for k, box in enumerate(boxes)}
+    places = _control_places(groups, frames, list(strands.values()))
+    for control, x in places.items():
+        graph.get_node(f"g{control}").attr["pos"] = f"{x},{-CONTROL_DROP}"
+    fan = Counter(ends[0] for each in strands.values() if len(ends := _controls(each, groups)) == 1)
+    drawn: Counter[int] = Counter()
+    for number, strand in strands.items():
+        source, target = strand.sources[0], strand.targets[0]
+        style: dict[str, object] = {"constraint": "false"}
+        if source in places and target in places:
+            style |= _arc(places[source], places[target])
+        else:
+            control, box = (source, target) if source in places else (target, source)
+            offset = (drawn[control] - (fan[control] - 1) / 2) * min(18, 30 / fan[control] + 3)
+            drawn[control] += 1
+            style |= _riser(places[control], offset, frames[box], upwards=control == source)
+            style["lhead" if control == source else "ltail"] = f"cluster{list(frames).index(box)}"
+        colour = colours.get(next(iter((*strand.along, *strand.against)), ""), WIRE)
+        style |= {"color": colour, "fontcolor": colour, "style": "dashed" if source in places else "dotted"}
+        tooltip = label(f"{strand.connections:,} × {strand.text}")
+        graph.add_edge(f"g{source}", f"g{target}", id=f"e{number}", label=label(strand.text), tooltip=tooltip, **style)
+
+
+def _control_places(groups: list[Group], frames: Mapping[int, list[float]], strands: list[Strand]) -> dict[int, float]:
+    """Each as near the middle of its boxes as the others allow."""
+    middles: dict[int, list[float]] = {number: [] for number, group in enumerate(groups) if group.control}
+    for strand in strands:
+        for control, box in ((strand.sources[0], strand.targets[0]), (strand.targets[0], strand.sources[0])):
+            if control in middles and box in frames:
+                middles[control].append(fmean(frames[box][::2]))
+    wanted = dict(sorted(((each, fmean(xs or [0])) for each, xs in middles.items()), key=lambda pair: pair[1]))
+    places, x = {}, -float("inf")
+    for control, middle in wanted.items():
+        places[control] = x = max(middle, x + CONTROL_GAP)
+    shift = fmean([places[each] - wanted[each] for each in places] or [0])
+    return {control: round(x - shift, 1) for control, x in places.items()}
+
+
+def _riser(x: float, offset: float, frame: list[float], upwards: bool) -> dict[str, str]:
+    """An edge between a control node and the bottom of a box."""
+    left, bottom, right, _ = frame
+    low, high = (x + offset, 16 - CONTROL_DROP), (min(max(x, left + 24), right - 24) + offset, bottom)
+    (x0, y0), (x1, y1) = (low, high) if upwards else (high, low)
+    bend = CONTROL_DROP * (0.4 if upwards else -0.4)
+    points = [(x0, y0), (x0, y0 + bend), (x1, y1 - bend), (x1, y1 - (ARROW if upwards else -ARROW))]
+    style = _spline(points, (x1, y1), (low[0] + (8 if offset >= 0 else -8), low[1] + 17))
+    dot = {"pos": f"s,{x0:.1f},{y0 + 4:.1f} {style['pos']}", "dir": "both", "arrowtail": "dot"}  # says which box
+    return style if upwards else style | dot
+
+
+def _arc(start: float, end: float) -> dict[str, str]:
+    """An edge between two control nodes, which passes below any that lie between them."""
+    y, span = -CONTROL_DROP - 16, abs(end - start)
+    depth = min(22 + span / 8, 70)
+    end += (span / CONTROL_GAP - 1.5) * (8 if start < end else -8) if 0 < span < 4 * CONTROL_GAP else 8
+    points = [(start, y), (start, y - depth), (end, y - depth), (end, y - ARROW)]
+    return _spline(points, (end, y), ((start + end) / 2, y - 0.75 * depth + 6))
+
+
+def _spline(points: list[tuple[float, float]], tip: tuple[float, float], text: tuple[float, float]) -> dict[str, str]:
+    tip_at, text_at, *curve = (f"{x:.1f},{y:.1f}" for x, y in (tip, text, *points))
+    return {"pos": " ".join([f"e,{tip_at}", *curve]), "lp": text_at}
+
+
+def _legend(usual: str, weighed: bool, controlled: bool, strands: list[Strand]) -> str:
+    lines = (
+        (usual, f"Unlabelled edges carry {usual.replace(';', ', and')}."),
+        (weighed, "Blue weights are positive and red ones negative; thicker is larger."),
+        (any(each.sources == each.targets for each in strands), "A loop stands for connections within a group."),
+        (controlled, "Hexagons are control nodes. An edge to a grey box reaches every node in it."),
+    )
+    return label(" ", *(line for applies, line in lines if applies))

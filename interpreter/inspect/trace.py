@@ -1,0 +1,258 @@
+"""Records one presentation on the reference engine: what each node sent, kept and learned, cycle by cycle."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ...grammar.errors import InputError
+from ...grammar.ir.program import Add, Assign, Let, Rule, Send
+from ...grammar.ir.spec import Block, Population, Spec
+from ..contract import Array
+from ..network import Network
+from ..reference.engine import Pattern, Reference
+from ..reference.node import Node
+from .diagnosis import Evidence, Finding, diagnose, probed
+from .outline import images, like_nodes
+
+EFFORT = 200_000
+"""The work that a trace may take by default, as nodes and connections times cycles."""
+MINIATURE_WIDTHS = (3, 1)
+WORTH_NARROWING = 0.9
+"""A miniature must take less than this share of the work."""
+
+Ending = Literal["rest", "budget", "cut"]
+Lasting = dict[str, list[float]]
+
+
+@dataclass
+class Moment:
+    """What one node did in one cycle."""
+
+    sent: dict[str, list[float]] = field(default_factory=dict)
+    """By signal, its distinct values in ascending order. A control signal has none."""
+    news: set[str] = field(default_factory=set)
+    """The signals that tell something new: every control signal, and values that differ from the last ones sent."""
+    rules: list[str] = field(default_factory=list)
+    """The named rules that fired."""
+    memory: dict[str, Any] = field(default_factory=dict)
+    """The lets and the transient memory that it wrote."""
+    added: dict[str, list[float]] = field(default_factory=dict)
+    """By learned memory, what it added on each link."""
+    changed: bool = False
+    """Whether its lasting memory changed."""
+
+
+@dataclass(eq=False)
+class Life:
+    """One node's part in a presentation."""
+
+    moments: list[Moment] = field(default_factory=list)
+    """The first cycle's is at index 0."""
+    outlets: list[str] = field(default_factory=list)
+    """The signals that it can send somewhere: on a connection, or as the network's output."""
+    before: Lasting = field(default_factory=dict)
+    after: Lasting = field(default_factory=dict)
+    learned: bool = False
+    """Whether its lasting memory changed, during the presentation or as its batch ended."""
+    output: float | None = None
+
+
+@dataclass(frozen=True)
+class Trace:
+    nodes: list[Life] = field(repr=False)
+    cycles: range
+    """Their numbers, from 1."""
+    ending: Ending
+    """`cut` means that the trace ran out of effort, not that the presentation ended."""
+    batched: bool
+    miniature: bool
+    """Whether wide layers were narrowed. Like nodes then share a `Life`, and values are not the network's own."""
+    findings: list[Finding]
+    """Why nodes didn't learn, or gave no output."""
+
+    @property
+    def updates(self) -> int:
+        """The most cycles in which any one node added to its learned memory."""
+        return max((sum(bool(moment.added) for moment in life.moments) for life in set(self.nodes)), default=0)
+
+
+def trace(
+    network: Network,
+    inputs: ArrayLike | None = None,
+    targets: ArrayLike | None = None,
+    *,
+    batch: int | None = None,
+    training: bool = True,
+    effort: float = EFFORT,
+) -> Trace:
+    """Presents one pattern to a copy of the network. With no `inputs`, the pattern is made up."""
+    spec = network.spec
+    if inputs is None:
+        inputs, made_up = made_up_pattern(spec)
+        targets = made_up if targets is None else targets
+    given = {"input": inputs, "target": targets if training and spec.ports("target") else None}
+    rows = {port: _row(spec, port, values, network.dtype) for port, values in given.items() if values is not None}
+    batched = training and (batch or spec.batch) > 1
+    small, stand_ins = _affordable(spec, effort)
+    if _work(small) > effort:
+        return Trace([Life()] * spec.size, range(1, 1), "cut", batched, False, [])
+    rows = {port: _narrowed(row, spec.ports(port), stand_ins) for port, row in rows.items()}
+    recorder = _Recorder(network, small, effort / _work(small))
+    ending = recorder.present(Pattern(rows["input"], rows.get("target"), training, batched, progress=0.0))
+    lives = recorder.lives
+    if small is not spec and any(life.learned for life in lives):
+        for life in lives:  # that a stand-in happened to add 0 says nothing of the nodes that it stands for
+            life.learned |= any(moment.added for moment in life.moments)
+    evidence = Evidence(recorder.engine.nodes, recorder.ran, [life.learned for life in lives], stand_ins)
+    findings = [] if ending == "cut" else diagnose(evidence, training)
+    cycles = range(1, recorder.engine.steps + 1)
+    return Trace([lives[node] for node in stand_ins], cycles, ending, batched, small is not spec, findings)
+
+
+def made_up_pattern(spec: Spec) -> tuple[Array, Array]:
+    """Inputs that are not 0, and targets that no output is likely to hit, so that there is something to learn."""
+    inputs, targets = (np.arange(len(spec.ports(port))) for port in ("input", "target"))
+    return np.cos(1.0 + 2.0 * inputs).round(2), np.where(targets == 0, 0.9, 0.1 / max(len(targets) - 1, 1))
+
+
+def _row(spec: Spec, port: str, values: ArrayLike, dtype: np.dtype[Any]) -> Array:
+    with np.errstate(over="ignore"):
+        row = np.asarray(values, dtype).ravel()
+    if len(row) != (wanted := len(spec.ports(port))):
+        raise InputError(f"The pattern needs one value for each {port} of the network: {wanted}, not {len(row)}.")
+    if not np.isfinite(row).all():
+        raise InputError(f"Every {port} of the pattern must be finite.")
+    return row
+
+
+def _work(spec: Spec) -> int:
+    return 1 + spec.size + sum(block.size for block in spec.blocks)
+
+
+def _affordable(spec: Spec, effort: float) -> tuple[Spec, list[int]]:
+    """The network or a miniature of it, and for each of its nodes the one that stands in."""
+    small, stand_ins = spec, list(range(spec.size))
+    for width in MINIATURE_WIDTHS:
+        if _work(small) * spec.budget > effort:
+            smaller = _miniature(spec, like_nodes(spec), width)
+            if _work(smaller[0]) < WORTH_NARROWING * _work(small):
+                small, stand_ins = smaller
+    return small, stand_ins
+
+
+def _miniature(spec: Spec, like: list[list[int]], width: int) -> tuple[Spec, list[int]]:
+    starting_at = {population.nodes.start: population for population in spec.populations}
+    populations: list[Population] = []
+    stand_ins, start = [0] * spec.size, 0
+    for nodes in like:
+        kept = range(start, start := start + min(len(nodes), width))
+        populations.append(starting_at[nodes[0]]._replace(nodes=kept))
+        for rank, node in enumerate(nodes):
+            stand_ins[node] = kept[rank % len(kept)]
+    blocks = dict.fromkeys(small for block, pairs in images(spec, stand_ins) for small in _small_blocks(block, pairs))
+    return replace(spec, populations=tuple(populations), blocks=tuple(blocks)), stand_ins
+
+
+def _small_blocks(block: Block, pairs: Collection[tuple[int, int]]) -> Iterator[Block]:
+    for joined in ([pair] for pair in pairs) if block.paired else [pairs]:
+        sources, targets = (tuple(range(k, k + 1) for k in sorted(set(side))) for side in zip(*joined, strict=True))
+        yield Block(sources, targets, block.along, block.against)
+
+
+def _narrowed(row: Array, ports: list[int], stand_ins: Sequence[int]) -> Array:
+    """The columns of the first node that each stand-in stands for."""
+    return row[np.unique([stand_ins[node] for node in ports], return_index=True)[1]]
+
+
+class _Cut(Exception):
+    pass
+
+
+class _Recorder:
+    def __init__(self, network: Network, spec: Spec, most_cycles: float) -> None:
+        programs = {kind: probed(program) for kind, program in spec.programs.items()}
+        copy = Network(replace(spec, programs=programs), network.seed, "reference", network.dtype)
+        if spec is network.spec:
+            copy.load_state(network.state())
+        assert isinstance(copy.engine, Reference)
+        self.engine = copy.engine
+        self.engine.after_cycle = self._record
+        self.lives = [Life([], _outlets(node), _lasting(node)) for node in self.engine.nodes]
+        self.ran: list[set[int]] = [set() for _ in self.lives]
+        """For each node, the `id` of every statement that ever ran, or whose guard ever held."""
+        self._most_cycles = most_cycles
+        self._last_sent: list[dict[str, str]] = [{} for _ in self.lives]
+        self._memory = self.engine.memory.copy()
+        self._owners = np.concatenate([np.empty(0, np.int64), *(cells.owners for cells in self.engine.cells)])
+
+    def present(self, pattern: Pattern) -> Ending:
+        ending: Ending = "cut"
+        with suppress(_Cut):
+            self.engine.macro_step(pattern)
+            self.engine.apply(1)
+            ending = "rest" if self.engine.at_rest else "budget"
+        changed = self._changed()
+        for node, life in zip(self.engine.nodes, self.lives, strict=True):
+            life.after, life.output = _lasting(node), None if node.output is None else float(node.output)
+            life.learned = node.number in changed or any(moment.changed for moment in life.moments)
+        return ending
+
+    def _changed(self) -> set[int]:
+        """The nodes whose lasting memory is not as it was at the last call."""
+        before, now = self._memory[: len(self._owners)], self.engine.memory[: len(self._owners)].copy()
+        self._memory = now
+        return set(self._owners[(now != before) & ~(np.isnan(now) & np.isnan(before))].tolist())
+
+    def _record(self) -> None:
+        changed = self._changed()
+        for node, life in zip(self.engine.nodes, self.lives, strict=True):
+            life.moments.append(moment := self._moment(node, node.number in changed))
+            self._note_news(node, moment)
+        if self._most_cycles <= self.engine.steps < self.engine.spec.budget and not self.engine.at_rest:
+            raise _Cut
+
+    def _moment(self, node: Node, changed: bool) -> Moment:
+        moment = Moment(changed=changed)
+        for statement, _, value in self.engine.acts[node]:
+            match statement:
+                case Rule() if not value:
+                    continue
+                case Rule(name=name) if name:
+                    moment.rules.append(name)
+                case Let(name) | Assign(name):
+                    moment.memory[name] = np.asarray(value).item()
+                case Add(name):
+                    moment.added.setdefault(name, []).append(float(value))
+                case Send(signal, carried):
+                    moment.sent.setdefault(signal, []).extend([float(value)] if carried else [])
+            self.ran[node.number].add(id(statement))
+        moment.sent = {signal: sorted(set(values)) for signal, values in moment.sent.items()}
+        return moment
+
+    def _note_news(self, node: Node, moment: Moment) -> None:
+        """Values are compared as text, in which NaN equals NaN."""
+        last, output = self._last_sent[node.number], node.program.output
+        if output and node.output is not None and repr([float(node.output)]) != last.get(output):
+            moment.sent.setdefault(output, [float(node.output)])  # it may go on no connection
+        for signal, values in moment.sent.items():
+            if not values or repr(values) != last.get(signal):
+                moment.news.add(signal)
+            last[signal] = repr(values)
+
+
+def _outlets(node: Node) -> list[str]:
+    wired = {node.program.output, *(signal for link in node.links for signal in link.leaving)}
+    return list(dict.fromkeys(send.signal for send in node.program.sends if send.signal in wired))
+
+
+def _lasting(node: Node) -> Lasting:
+    found: Lasting = {}
+    for (name, _), cell in node.cells.items():
+        found.setdefault(name, []).append(float(node.lasting[cell]))
+    return found
