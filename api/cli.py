@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from .. import commands
+from . import commands
 
 
 def _print_version(asked: bool) -> None:

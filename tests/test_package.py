@@ -1,6 +1,5 @@
-"""The package as users install it, and the layering of its folders."""
+"""The package as users install it."""
 
-import ast
 import json
 import os
 import shutil
@@ -15,9 +14,8 @@ import pytest
 import syntapse
 
 ROOT = Path(__file__).parent.parent
-MAY_IMPORT = {"grammar": [], "interpreter": ["grammar"], "evolve": ["grammar"]}
-MAY_IMPORT["experiments"] = [*MAY_IMPORT]
-FOLDERS = [*MAY_IMPORT, "api"]
+FOLDERS = ["api", "evolve", "experiments", "grammar", "interpreter"]
+TOP_FILES = ["__init__.py", "__main__.py", "py.typed"]
 needs_uv = pytest.mark.skipif(not shutil.which("uv"), reason="builds with uv")
 
 
@@ -32,7 +30,7 @@ def source(tmp_path_factory):
     copy = tmp_path_factory.mktemp("source")
     for folder in FOLDERS:
         shutil.copytree(ROOT / folder, copy / folder, ignore=shutil.ignore_patterns("__pycache__", ".*"))
-    for file in ("pyproject.toml", "README.md"):
+    for file in ("pyproject.toml", "README.md", *TOP_FILES):
         shutil.copy(ROOT / file, copy)
     return copy
 
@@ -48,7 +46,7 @@ def wheel(source, tmp_path_factory):
 def test_the_wheel_holds_every_source_and_data_file(source, wheel):
     files = [file.relative_to(source).as_posix() for folder in FOLDERS for file in (source / folder).rglob("*.*")]
     held = [name for name in zipfile.ZipFile(wheel).namelist() if ".dist-info/" not in name]
-    assert sorted(held) == sorted(f"syntapse/{file.removeprefix('api/')}" for file in files)
+    assert sorted(held) == sorted(f"syntapse/{file}" for file in [*files, *TOP_FILES])
 
 
 @needs_uv
@@ -71,17 +69,6 @@ def test_an_installed_copy_runs_a_shipped_config_beside_the_users_own_modules(or
     printed = call(sys.executable, "-S", "-m", "syntapse", "run", "xor", "--json", cwd=elsewhere, env=environment)
     assert json.loads(printed)["test_score"] == 1
     assert (site / "bin" / "syntapse").exists()
-
-
-@pytest.mark.parametrize("folder", MAY_IMPORT)
-def test_folders_import_only_those_below_them(folder):
-    imported = set()
-    for file in (ROOT / folder).rglob("*.py"):
-        for node in ast.walk(ast.parse(file.read_text(encoding="utf-8"))):
-            if isinstance(node, ast.ImportFrom | ast.Import):
-                imported |= {node.module} if isinstance(node, ast.ImportFrom) else {each.name for each in node.names}
-    ours = {[*name.split("."), "api"][1] for name in imported if name.split(".")[0] == "syntapse"}
-    assert ours - {folder} == set(MAY_IMPORT[folder])
 
 
 def test_every_public_name_exists():

@@ -7,8 +7,9 @@ import numpy as np
 
 from ...grammar import Spec
 from ...grammar.errors import InputError
-from .. import Network
 from ..contract import Array
+from ..network import Network
+from ..noise import Indexes
 from .held_noise import Draw, draws_of, frozen
 
 PATTERNS = 8
@@ -25,7 +26,7 @@ CLEARLY = 4
 """If no loss is followed exactly, one is named only if 1 − cosine is this many times larger for the other."""
 
 Loss = Callable[[Array, Array], float]
-Sample = dict[str, Array]
+Sample = dict[str, Indexes]
 """For each learned memory, the indexes of the values that are measured."""
 
 
@@ -145,7 +146,7 @@ def _only_adding(spec: Spec) -> Spec:
     return replace(spec, programs={kind: replace(program, apply=()) for kind, program in spec.programs.items()})
 
 
-def _learned(network: Network) -> dict[str, Array]:
+def _learned(network: Network) -> Sample:
     """Where each learned memory lies in the engine's."""
     return {cells.name: cells.order for cells in network.engine.cells if cells.memory.role == "learned"}
 

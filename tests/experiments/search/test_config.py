@@ -8,7 +8,7 @@ from searching import write
 from syntapse.experiments.search.config import SECTIONS, load_config, parse_overrides, shipped_configs
 from syntapse.grammar.errors import InputError
 
-MANUAL = (Path(__file__).parents[2] / "docs/experiments.md").read_text(encoding="utf-8")
+MANUAL = (Path(__file__).parents[3] / "docs/experiments.md").read_text(encoding="utf-8")
 TASK = '[task]\nname = "iris"\n'
 
 

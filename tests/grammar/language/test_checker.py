@@ -200,7 +200,7 @@ NODES = [
     (ffs1("signal B  extend node o { let b = sum(§B) }"), "'B' is read, but no node sends it"),
     (with_node("memory §A = 0"), "already declared"),
     (with_node("memory x = 0  let §x = 1"), "already declared"),
-    (with_node("memory x[§A] = 0"), "Only 'learned' and 'kept'"),
+    (with_node("memory x[§A] = 0"), "Only 'learned', 'kept' and 'carried'"),
     (with_node("learned w[§B] = 0"), "Unknown signal"),
     (with_node('memory x = §"a"'), "number or a flag"),
     (with_node("memory x = §normal(0, 1)"), "initial value of transient memory"),
