@@ -17,7 +17,7 @@ import numpy as np
 from .errors import InputError, suggestion
 from .ir.operators import Scalar
 from .ir.spec import Spec
-from .language.attributes.evaluator import Attributes, Evaluation
+from .language.attributes.evaluator import Attributes, TreeEvaluation
 from .language.checker import check
 from .language.lowering import type_of
 from .language.reading.files import Files, display_name, locate, read_text, stored_text
@@ -166,7 +166,7 @@ class Grammar:
 
     def _evaluate(
         self, tree: Iterable[Production], inputs: int, outputs: int, classification: bool, parameters: Mapping[str, Any]
-    ) -> Evaluation:
+    ) -> TreeEvaluation:
         if isinstance(tree, str):
             tree = self.parse(tree)
         for name, amount in (("inputs", inputs), ("outputs", outputs)):
@@ -174,4 +174,4 @@ class Grammar:
                 raise InputError(f"'{name}' must be a whole number from 0 up, not {amount!r}.")
         task = {"inputs": float(inputs), "outputs": float(outputs), "classification": bool(classification)}
         values = self._defaults | self.resolve(parameters)
-        return Evaluation(self._checked.semantics, tuple(tree), task, list(values.values()))
+        return TreeEvaluation(self._checked.semantics, tuple(tree), task, list(values.values()))

@@ -12,7 +12,7 @@ from .attributes import expressions as attribute_language
 from .attributes.equations import compile_equations
 from .attributes.evaluator import ROOT_INHERITS, ROOT_MAY_GIVE, ROOT_MUST_GIVE, Semantics
 from .attributes.frames import TYPES, Interface
-from .attributes.schedule import Schedule
+from .attributes.schedule import VisitSchedule
 from .lowering import FUNCTIONS, SIGNS, Context, recursive
 from .nodes import expressions as node_language
 from .nodes.compiler import Kind, compile_node
@@ -60,7 +60,7 @@ def _check(context: Context) -> Checked:
     broken = {index for index, each in enumerate(symbols.values()) if set(each.attributes.values()) - set(TYPES)}
     typed = [form for form in skeleton.forms if broken.isdisjoint((form.production.ret, *form.production.args))]
     equations = {form.production.name: compile_equations(form, symbols, lowering) for form in typed}
-    schedule = Schedule(equations.values(), report)
+    schedule = VisitSchedule(equations.values(), report)
     _check_signals(kinds, definitions, report)
     if skeleton.whole:
         _check_use(skeleton, kinds, definitions, report)

@@ -20,10 +20,10 @@ from .expressions import (
     CENSUS,
     SETS,
     AttributeLowering,
+    CompiledTerm,
     Compute,
     Frame,
     Scope,
-    Value,
     derived,
     fixed,
     name_hint,
@@ -31,7 +31,7 @@ from .expressions import (
     require,
     union,
 )
-from .frames import Child, Interface, Layout, Occurrence
+from .frames import ChildSlot, FrameLayout, Interface, Occurrence
 
 
 class Equation(NamedTuple):
@@ -54,29 +54,29 @@ class Equations:
     symbol: Interface
     template: Frame
     by_slot: dict[int, Equation]
-    children: tuple[Child, ...]
+    children: tuple[ChildSlot, ...]
     terminals: tuple[Terminal, ...]
     genes: tuple[tuple[int, Callable[[Any], Any]], ...]
     """The slot of each, and what turns its value into an attribute's."""
     names: dict[int, str]
-    local: dict[str, Value]
+    local: dict[str, CompiledTerm]
     """The lets, and the counts and parameters of the terminals."""
 
 
 def compile_equations(form: Form, symbols: Mapping[str, Interface], lowering: AttributeLowering) -> Equations:
-    return _Compiler(form, symbols, lowering).equations()
+    return _EquationCompiler(form, symbols, lowering).equations()
 
 
 def circular(place: Place, names: list[str]) -> GrammarError:
     return error(place, f"Circular equations: {' needs '.join(names)}. Compute one of them from something else.")
 
 
-class _Compiler:
+class _EquationCompiler:
     def __init__(self, form: Form, symbols: Mapping[str, Interface], lowering: AttributeLowering) -> None:
         self.form, self.symbols, self.lowering = form, symbols, lowering
         self.report, self.words = lowering.context.report, lowering.context.words
-        self.layout = Layout(form, symbols, lowering.kinds, self.report)
-        self.lets: dict[str, Value | None] = {}
+        self.layout = FrameLayout(form, symbols, lowering.kinds, self.report)
+        self.lets: dict[str, CompiledTerm | None] = {}
         self.scopes = [self._scope(labels) for labels in self.layout.labels]
         self.by_slot: dict[int, Equation] = {}
         self.given: set[int] = set()
@@ -99,7 +99,7 @@ class _Compiler:
             self.symbols[layout.left.name],
             layout.template,
             self.by_slot,
-            tuple(Child(each.slot, self.symbols[each.name]) for each in layout.having("symbol")),
+            tuple(ChildSlot(each.slot, self.symbols[each.name]) for each in layout.having("symbol")),
             tuple(map(self._terminal, layout.having("node"))),
             tuple(
                 (each.slot, str if each.value.type == "word" else float) for each in layout.having("gene") if each.value
@@ -120,11 +120,11 @@ class _Compiler:
         return [clause for clause in self.form.layers[index].clauses if isinstance(clause, kind)]
 
     def _scope(self, labels: dict[str, Occurrence]) -> Scope:
-        scope: dict[str, Value | None] = {label: each.value for label, each in labels.items() if each.value}
+        scope: dict[str, CompiledTerm | None] = {label: each.value for label, each in labels.items() if each.value}
         scope |= {f"{label}.{name}": value for label, each in labels.items() for name, value in each.attributes.items()}
         return ChainMap(self.lets, scope)
 
-    def _lower(self, term: syntax.Term, index: int) -> Value:
+    def _lower(self, term: syntax.Term, index: int) -> CompiledTerm:
         if any(self._spoilt(each, index) for each in syntax.subterms(term) if isinstance(each, Name)):
             raise GrammarError
         return self.lowering.lower(term, self.scopes[index])
@@ -190,7 +190,7 @@ class _Compiler:
             raise error(name.place, f"'{name.text}' is inherited: set it where '{label}' is on the right-hand side.")
         raise error(name.place, f"'{name.text}' is synthesized: set it in the productions of '{occurrence.name}'.")
 
-    def _set(self, occurrence: Occurrence, attribute: str, value: Value, place: Place) -> None:
+    def _set(self, occurrence: Occurrence, attribute: str, value: CompiledTerm, place: Place) -> None:
         target = occurrence.attributes[attribute]
         name = self.names[target.slot]
         if occurrence.role == "node" and attribute == "count":
@@ -199,7 +199,7 @@ class _Compiler:
             value = derived(target.type, _finite(value.compute, target.type, name, place), value)
         self._define(target, value, place)
 
-    def _define(self, target: Value, value: Value, place: Place) -> None:
+    def _define(self, target: CompiledTerm, value: CompiledTerm, place: Place) -> None:
         slot = target.slot
         for holder in target.origins if target.type == "word" else ():
             self.words.assign(holder, value.origins)
@@ -240,7 +240,7 @@ class _Compiler:
             why = " There is no one value to copy it from." if request else ""
             raise error(self.form.place, f"'{title}' has no equation for '{name}'.{why} {fix}.")
 
-    def _sources(self, occurrence: Occurrence, attribute: str) -> Iterator[Value]:
+    def _sources(self, occurrence: Occurrence, attribute: str) -> Iterator[CompiledTerm]:
         """What `copy` could use, best first."""
         children = [each for each in self.layout.having("symbol") if attribute not in each.open]
         below = [each.attributes[attribute] for each in children if attribute in each.attributes]

@@ -19,7 +19,7 @@ from ...trees.tree import Production
 from .equations import Equations, Terminal
 from .expressions import Frame
 from .frames import Interface
-from .schedule import Schedule, Visit
+from .schedule import Visit, VisitSchedule
 from .sets import Census, Numbering, blocks
 
 ROOT_INHERITS = {"inputs": "number", "outputs": "number", "classification": "flag"}
@@ -36,11 +36,11 @@ class Semantics:
 
     start: Interface
     equations: Mapping[str, Equations]
-    schedule: Schedule
+    schedule: VisitSchedule
     programs: Mapping[str, Program]
 
 
-class Evaluation:
+class TreeEvaluation:
     def __init__(
         self, semantics: Semantics, tree: Sequence[Production], task: Mapping[str, Scalar], params: list[Scalar]
     ) -> None:

@@ -30,7 +30,7 @@ _QUICK: dict[str, Callable[..., Any]] = {"maximum": max, "minimum": min, "not": 
 
 
 @dataclass(frozen=True)
-class Value:
+class CompiledTerm:
     type: str
     """An attribute's type, `empty` for `{}`, or `signal`."""
     compute: Compute
@@ -49,25 +49,25 @@ class Value:
         return self.type == type or (self.type == "empty" and type in SETS)
 
 
-Scope = Mapping[str, Value | None]
+Scope = Mapping[str, CompiledTerm | None]
 
 
-def stored(type: str, slot: int, origin: Origin) -> Value:
-    return Value(type, operator.itemgetter(slot), frozenset([slot]), slot, origins=frozenset([origin]))
+def stored(type: str, slot: int, origin: Origin) -> CompiledTerm:
+    return CompiledTerm(type, operator.itemgetter(slot), frozenset([slot]), slot, origins=frozenset([origin]))
 
 
-def fixed(type: str, constant: Any) -> Value:
+def fixed(type: str, constant: Any) -> CompiledTerm:
     origins: frozenset[Origin] = frozenset([constant] if type == "word" else [])
-    return Value(type, lambda frame: constant, constant=constant, origins=origins)
+    return CompiledTerm(type, lambda frame: constant, constant=constant, origins=origins)
 
 
-def derived(type: str, compute: Compute, *args: Value) -> Value:
+def derived(type: str, compute: Compute, *args: CompiledTerm) -> CompiledTerm:
     needs = frozenset().union(*(arg.needs for arg in args))
     depth, cost = max(arg.depth for arg in args), sum(arg.cost for arg in args)
-    return Value(type, compute, needs, depth=depth + 1, cost=cost + 1)
+    return CompiledTerm(type, compute, needs, depth=depth + 1, cost=cost + 1)
 
 
-def combined(type: str, function: Callable[..., Any], *args: Value) -> Value:
+def combined(type: str, function: Callable[..., Any], *args: CompiledTerm) -> CompiledTerm:
     first, second = args[0].compute, args[-1].compute
     i, j = args[0].slot, args[-1].slot
     if len(args) == 1:
@@ -77,17 +77,17 @@ def combined(type: str, function: Callable[..., Any], *args: Value) -> Value:
     return derived(type, lambda frame: function(first(frame), second(frame)), *args)
 
 
-def union(left: Value, right: Value) -> Value:
+def union(left: CompiledTerm, right: CompiledTerm) -> CompiledTerm:
     return combined(left.type, join if left.type == "connections" else operator.or_, left, right)
 
 
-def require(value: Value, type: str, place: Place, user: str) -> Value:
+def require(value: CompiledTerm, type: str, place: Place, user: str) -> CompiledTerm:
     if not value.fits(type):
         raise mismatch(place, user, type, value.type)
     return value
 
 
-class AttributeLowering(Lowering[Value]):
+class AttributeLowering(Lowering[CompiledTerm]):
     def __init__(self, context: Context, kinds: Mapping[str, Kind | None]) -> None:
         super().__init__(context)
         self.kinds = kinds
@@ -99,10 +99,10 @@ class AttributeLowering(Lowering[Value]):
     def builtins(self) -> Iterable[str]:
         return BUILTINS
 
-    def constant(self, term: Constant) -> Value:
+    def constant(self, term: Constant) -> CompiledTerm:
         return fixed(type_of(term.value), term.value)
 
-    def name(self, term: Name, scope: Scope) -> Value:
+    def name(self, term: Name, scope: Scope) -> CompiledTerm:
         text, definitions = term.text, self.context.definitions
         if text in self.params:
             self.context.params_read.add(text)
@@ -118,7 +118,7 @@ class AttributeLowering(Lowering[Value]):
             hint = occurrence_hint(text, scope) or hint
         raise error(term.place, f"Unknown {'attribute' if '.' in text else 'name'} '{text}'.{hint}")
 
-    def operator(self, op: str, call: Call, args: list[Value]) -> Value:
+    def operator(self, op: str, call: Call, args: list[CompiledTerm]) -> CompiledTerm:
         if op == "subtract" and args[0].fits("nodes"):
             return self._on_sets(call, *args)
         takes, gives = OPERATORS[op].takes, OPERATORS[op].gives
@@ -136,17 +136,17 @@ class AttributeLowering(Lowering[Value]):
             self._note_comparison(call, args)
         return combined(gives or shared, _QUICK.get(op, OPERATORS[op].compute), *args)
 
-    def _note_comparison(self, call: Call, args: list[Value]) -> None:
+    def _note_comparison(self, call: Call, args: list[CompiledTerm]) -> None:
         if args[0].type in (*SETS, "empty"):
             raise error(call.place, "Sets can't be compared. Compare their sizes, as in 'size(a - b) == 0'.")
         for word, other, term in zip(args, args[::-1], call.args, strict=True):
             if isinstance(word.constant, str) and other.constant is None:
                 self.context.words.compare(term.place, word.constant, other.origins)
 
-    def measure(self, value: Value) -> tuple[int, int]:
+    def measure(self, value: CompiledTerm) -> tuple[int, int]:
         return value.depth, value.cost
 
-    def builtin(self, call: Call, scope: Scope) -> Value | None:
+    def builtin(self, call: Call, scope: Scope) -> CompiledTerm | None:
         if call.text == "{}":
             return fixed("empty", 0)
         if call.text in ("|", "&"):
@@ -171,7 +171,7 @@ class AttributeLowering(Lowering[Value]):
             return frozenset(each.name for each in programs if signal in each.hears)
         return frozenset(each.name for each in programs if any(send.signal == signal for send in each.sends))
 
-    def _on_sets(self, call: Call, left: Value, right: Value) -> Value:
+    def _on_sets(self, call: Call, left: CompiledTerm, right: CompiledTerm) -> CompiledTerm:
         leading = right if left.type == "empty" else left
         type = "connections" if call.text == "|" and leading.type == "connections" else "nodes"
         if leading.type == "flag":
@@ -182,7 +182,7 @@ class AttributeLowering(Lowering[Value]):
             return leading if "empty" in (left.type, right.type) else union(left, right)
         return combined(type, operator.and_ if call.text == "&" else lambda a, b: a & ~b, left, right)
 
-    def _nodes(self, call: Call, index: int, scope: Scope) -> Value:
+    def _nodes(self, call: Call, index: int, scope: Scope) -> CompiledTerm:
         return require(self.lower(call.args[index], scope), "nodes", call.args[index].place, call.text)
 
     def _signal(self, term: Term, scope: Scope) -> str:
@@ -192,7 +192,7 @@ class AttributeLowering(Lowering[Value]):
             return str(bound.constant)
         return lookup(self.context.definitions.signals, term, "signal").name.text
 
-    def _wiring(self, call: Call, scope: Scope) -> Value:
+    def _wiring(self, call: Call, scope: Scope) -> CompiledTerm:
         if len(call.args) < 3:
             raise error(call.place, f"'{call.text}' takes two sets of nodes, then signals: {call.text}(a, b, A).")
         ends = self._nodes(call, 0, scope), self._nodes(call, 1, scope)

@@ -16,7 +16,7 @@ from ..nodes.compiler import Kind
 from ..productions import Form
 from ..reading import syntax
 from ..reading.linker import distinct
-from .expressions import Value, stored
+from .expressions import CompiledTerm, stored
 
 TYPES = ("number", "flag", "word", "nodes", "connections")
 
@@ -41,7 +41,7 @@ class Interface:
         return range(self.inputs(at).stop, self.inputs(at).stop + len(self.synthesized))
 
 
-class Child(NamedTuple):
+class ChildSlot(NamedTuple):
     slot: int
     symbol: Interface
 
@@ -52,14 +52,14 @@ class Occurrence:
     """`left`, or the role of its item."""
     name: str
     slot: int = 0
-    value: Value | None = None
+    value: CompiledTerm | None = None
     """What its bare name means, if anything."""
-    attributes: dict[str, Value] = field(default_factory=dict)
+    attributes: dict[str, CompiledTerm] = field(default_factory=dict)
     open: list[str] = field(default_factory=list)
     """The attributes that this production defines."""
 
 
-class Layout:
+class FrameLayout:
     def __init__(
         self, form: Form, symbols: Mapping[str, Interface], kinds: Mapping[str, Kind | None], report: Report
     ) -> None:
@@ -84,7 +84,7 @@ class Layout:
         for layer in form.layers:
             self.labels.append(self._labels(layer, report))
 
-    def add(self, type: str, origin: tuple[str, str], initial: Any = None) -> Value:
+    def add(self, type: str, origin: tuple[str, str], initial: Any = None) -> CompiledTerm:
         self.template.append(initial)
         return stored(type, len(self.template) - 1, origin)
 

@@ -13,11 +13,11 @@ from typing import Any, NamedTuple
 
 from ...diagnostics import Report
 from .equations import Equations, circular
-from .frames import Child, Interface
+from .frames import ChildSlot, Interface
 
 History = tuple[frozenset[int], ...]
 """The slots of the inherited attributes that were known at each visit so far."""
-Step = tuple[int, Any]
+VisitStep = tuple[int, Any]
 """A slot and the closure that fills it, or 0 and a `Descent`."""
 
 
@@ -32,19 +32,19 @@ class Descent(NamedTuple):
     above: slice
 
 
-class Visit(dict[Equations, tuple[Step, ...]]):
+class Visit(dict[Equations, tuple[VisitStep, ...]]):
     """What the last visit of a history does in each production, planned on first use."""
 
-    def __init__(self, schedule: Schedule, history: History) -> None:
+    def __init__(self, schedule: VisitSchedule, history: History) -> None:
         self._schedule, self._history = schedule, history
 
-    def __missing__(self, equations: Equations) -> tuple[Step, ...]:
+    def __missing__(self, equations: Equations) -> tuple[VisitStep, ...]:
         planner = _Planner(self._schedule, equations)
         steps = self[equations] = [planner.visit(known) for known in self._history][-1]
         return steps
 
 
-class Schedule:
+class VisitSchedule:
     def __init__(self, productions: Iterable[Equations], report: Report) -> None:
         self.paths: dict[Interface, dict[int, set[int]]] = defaultdict(lambda: defaultdict(set))
         """By symbol and slot: the inherited attributes that a synthesized one needs in some tree."""
@@ -95,16 +95,16 @@ def _cycle_error(equations: Equations, cycle: list[int]) -> Exception:
 class _Planner:
     """Plays the visits to one production, doing in each all that can be done."""
 
-    def __init__(self, schedule: Schedule, equations: Equations) -> None:
+    def __init__(self, schedule: VisitSchedule, equations: Equations) -> None:
         self.schedule, self.equations = schedule, equations
         self.graph = schedule.graph(equations)
         self.order = [slot for slot in TopologicalSorter(self.graph).static_order() if slot in equations.by_slot]
         self.missing = {*self.graph, *equations.symbol.inputs()}
-        self.histories: dict[Child, History] = dict.fromkeys(equations.children, ())
+        self.histories: dict[ChildSlot, History] = dict.fromkeys(equations.children, ())
 
-    def visit(self, inherited: frozenset[int]) -> tuple[Step, ...]:
+    def visit(self, inherited: frozenset[int]) -> tuple[VisitStep, ...]:
         self.missing -= inherited
-        steps: list[Step] = []
+        steps: list[VisitStep] = []
         while True:
             for slot in self.order:
                 if self._ready(slot):
@@ -117,14 +117,14 @@ class _Planner:
     def _ready(self, slot: int) -> bool:
         return slot in self.missing and self.missing.isdisjoint(self.graph[slot])
 
-    def _next_child(self) -> Child | None:
+    def _next_child(self) -> ChildSlot | None:
         """One that can be finished, or else one that has something new to give."""
         for child in self.histories:
             if self.missing.isdisjoint(child.symbol.inputs(child.slot)):
                 return child
         return next((each for each in self.histories if any(map(self._ready, each.symbol.outputs(each.slot)))), None)
 
-    def _descend(self, child: Child) -> Descent:
+    def _descend(self, child: ChildSlot) -> Descent:
         at, symbol = child
         known = frozenset(slot for slot in symbol.inputs() if at + slot not in self.missing)
         history = self.histories[child] = (*self.histories[child], known)

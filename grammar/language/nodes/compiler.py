@@ -27,7 +27,7 @@ class Kind:
 
 
 def compile_node(name: str, context: Context) -> Kind:
-    return _Compiler(gather(name, context.definitions, context.report), context).kind()
+    return _NodeCompiler(gather(name, context.definitions, context.report), context).kind()
 
 
 def _require_own(value: Expr, place: Place, what: str) -> None:
@@ -44,7 +44,7 @@ def _require_on_its_links(memory: Memory, value: Expr, place: Place) -> None:
         raise error(place, f"{message} Reduce it with sum(...) or max(...).")
 
 
-class _Compiler:
+class _NodeCompiler:
     def __init__(self, members: Members, context: Context) -> None:
         self.members, self.report, self.signals = members, context.report, context.definitions.signals
         self.lowering = NodeLowering(context, members)

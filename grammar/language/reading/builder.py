@@ -19,7 +19,7 @@ def _flat(parts: Iterable[Any]) -> tuple[Any, ...]:
 
 
 @v_args(inline=True)
-class Builder(Transformer_NonRecursive[Token, tuple[Named, ...]]):
+class SyntaxBuilder(Transformer_NonRecursive[Token, tuple[Named, ...]]):
     def __init__(self, file: str) -> None:
         super().__init__()
         self.file = file

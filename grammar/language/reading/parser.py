@@ -8,7 +8,7 @@ from lark import Lark, Token, UnexpectedCharacters, UnexpectedToken
 from lark.exceptions import VisitError
 
 from ...diagnostics import Place, alternatives, error
-from .builder import Builder
+from .builder import SyntaxBuilder
 from .syntax import Named
 
 _SOFT_KEYWORDS = {
@@ -70,7 +70,7 @@ def parse_file(file: str, text: str) -> tuple[Named, ...]:
         except UnexpectedToken:
             raise _syntax_error(file, text, tokens[: index + 1], parser.accepts()) from None
     try:
-        return Builder(file).transform(tree)
+        return SyntaxBuilder(file).transform(tree)
     except VisitError as wrapped:
         raise wrapped.orig_exc from None
 
