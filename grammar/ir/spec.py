@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain, product
-from typing import NamedTuple
+from itertools import chain, pairwise, product
+from typing import Any, NamedTuple
 
 from ..errors import InputError
+from .json_fields import as_flag, as_name, as_whole, require
 from .operators import Scalar
 from .program import Program
+from .program_json import check_parameters, read_program, write_program
 
+FORMAT = 2
 MAX_NODES = 200_000
 MAX_CONNECTIONS = 20_000_000
 MAX_BUDGET = 100_000
@@ -129,16 +133,71 @@ class Spec:
         return found
 
     def to_json(self) -> str:
-        from .spec_json import write_spec
-
-        return write_spec(self)
+        return _write_spec(self)
 
     @staticmethod
     def from_json(text: str) -> Spec:
-        from .spec_json import read_spec
-
-        return read_spec(text)
+        """Checks every field, since compiled code will index memory by what it says."""
+        try:
+            data = json.loads(text)
+            if as_whole(data["format"], "the format", 1) > FORMAT:
+                raise InputError(f"The specification has format {data['format']}, which needs a newer Syntapse.")
+            return _read_spec(data)
+        except InputError:
+            raise
+        except (ValueError, LookupError, TypeError, AttributeError, OverflowError, RecursionError) as error:
+            raise InputError(f"The specification is damaged: {error!r}.") from error
 
 
 def _overlap(ranges: Ranges, nodes: range) -> bool:
     return any(each.start < nodes.stop and nodes.start < each.stop for each in ranges)
+
+
+def _write_spec(spec: Spec) -> str:
+    def spans(ranges: Ranges) -> list[tuple[int, int]]:
+        return [(each.start, each.stop) for each in ranges]
+
+    return json.dumps(
+        {
+            "format": FORMAT,
+            "programs": {name: write_program(program) for name, program in spec.programs.items()},
+            "populations": [each._asdict() | {"nodes": len(each.nodes)} for each in spec.populations],
+            "blocks": [
+                block._asdict() | {"sources": spans(block.sources), "targets": spans(block.targets)}
+                for block in spec.blocks
+            ],
+            "budget": spec.budget,
+            "batch": spec.batch,
+            "bounded": spec.bounded,
+        }
+    )
+
+
+def _read_spec(data: dict[str, Any]) -> Spec:
+    programs = {name: read_program(name, each) for name, each in data["programs"].items()}
+    populations, size = [], 0
+    for each in data["populations"]:
+        nodes = range(size, size + as_whole(each["nodes"], "a number of nodes", 1))
+        parameters = tuple(each["parameters"])
+        identity = as_whole(each["identity"], "an identity", limit=2**64)
+        position = as_whole(each["position"], "a position")
+        check_parameters(programs[each["kind"]], parameters)
+        populations.append(Population(each["kind"], nodes, parameters, identity, position))
+        size = nodes.stop
+
+    def ranges(spans: list[list[int]]) -> Ranges:
+        found = tuple(range(start, stop) for start, stop in spans)
+        ordered = all(one.stop <= other.start for one, other in pairwise(found))
+        require(all(found) and ordered and found[0].start >= 0 and found[-1].stop <= size, "a block's nodes")
+        return found
+
+    blocks = []
+    for each in data["blocks"]:
+        sources, targets = ranges(each["sources"]), ranges(each["targets"])
+        along, against = (tuple(map(as_name, each[way])) for way in ("along", "against"))
+        block = Block(sources, targets, along, against, as_flag(each["paired"]))
+        require(not block.paired or block.size == sum(map(len, targets)), "paired sets differ in size")
+        blocks.append(block)
+    budget, batch = as_whole(data["budget"], "the budget"), as_whole(data["batch"], "the batch size")
+    bounded = as_flag(data["bounded"])
+    return Spec(programs, tuple(populations), tuple(blocks), budget, batch, bounded)
