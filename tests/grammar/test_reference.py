@@ -60,5 +60,5 @@ def test_the_messages_and_limits_are_the_real_ones():
 
 def test_the_reserved_words_are_those_of_the_syntax():
     listed = re.search(r"are reserved: `(.*?)`", PAGE, re.DOTALL)[1].split()
-    syntax = (Path(limits.__file__).parent / "language.lark").read_text()
+    syntax = (Path(limits.__file__).parent / "language/language.lark").read_text()
     assert listed == sorted({*re.findall(r'"([a-z]+)"', syntax), "true", "false"})

@@ -52,7 +52,7 @@ def test_the_manuals_example_with_dates_and_a_skewed_target(tmp_path, monkeypatc
     assert model.encoding.target.knee and len(model.encoding.columns[0].cycles) == 3
     frame.loc[:2, "when"] = [pd.NaT, pd.Timestamp("2040-05-06 07:08"), pd.Timestamp("1900-01-02")]
     frame.loc[3:4, "x"] = [-1e9, 1e9]
-    manual = (Path(__file__).parents[2] / "docs" / "models.md").read_text(encoding="utf-8")
+    manual = (Path(__file__).parents[3] / "docs" / "models.md").read_text(encoding="utf-8")
     monkeypatch.chdir(tmp_path)
     onnx.save(model_to_onnx(model), "penguins.onnx")
     exec(re.search(r"```python\n([^`]*InferenceSession[^`]*)```", manual)[1], names := {"frame": frame})

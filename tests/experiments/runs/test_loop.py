@@ -10,7 +10,7 @@ from syntapse import InputError, open_executor, run
 from syntapse.evolve.search import Search
 from syntapse.experiments.runs import loop as experiment
 
-OJA = str(Path(__file__).parents[2] / "docs" / "examples" / "oja.ag")
+OJA = str(Path(__file__).parents[3] / "docs" / "examples" / "oja.ag")
 
 
 def test_breeding_stops_when_the_time_is_up(monkeypatch):

@@ -6,7 +6,7 @@ from oracles import network
 
 from syntapse.interpreter.inspect.gradient import MOST_WEIGHTS, Alignment, measure_gradient
 
-EXAMPLES = Path(__file__).parents[2] / "docs/examples"
+EXAMPLES = Path(__file__).parents[3] / "docs/examples"
 DEEP = "i o f adam(0.01) train(32, cosine) phased(s t z_a) "
 
 
