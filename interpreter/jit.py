@@ -30,9 +30,9 @@ def entry_point(function: Any, *arguments: object) -> Callable[..., Any]:
 
 
 @cache
-def source_digest() -> str:
-    """Changes with any of the interpreter's source, so that no code that it once compiled outlives it."""
-    sources = sorted(Path(__file__).parent.rglob("*.py"))
+def source_digest(*patterns: str) -> str:
+    """Changes with those files of the interpreter, so that no compiled code outlives the source that it came from."""
+    sources = (source for pattern in patterns for source in sorted(Path(__file__).parent.glob(pattern)))
     return sha256(b"".join(source.read_bytes() for source in sources)).hexdigest()
 
 
@@ -53,7 +53,8 @@ class _CheckedCacheFile:
         self._file: Any = file
 
     def _name(self, key: Any) -> str:
-        return f"{source_digest()} {key}"
+        """Numba watches only the function's own file, and not those whose functions it calls."""
+        return f"{source_digest('noise.py', 'cpu/driver.py')} {key}"
 
     def load(self, key: Any) -> Any:
         try:

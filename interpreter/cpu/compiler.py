@@ -30,7 +30,10 @@ def cache_folder() -> Path:
 def address(shape: Shape | None, batched: bool, tile: int, target: Target) -> int:
     kernel = Kernel(shape, batched, tile)
     name = (
-        "k" + sha256(f"{llvmlite.__version__} {source_digest()} {target} {_describe(kernel)}".encode()).hexdigest()[:40]
+        "k"
+        + sha256(
+            f"{llvmlite.__version__} {source_digest('cpu/*.py')} {target} {_describe(kernel)}".encode()
+        ).hexdigest()[:40]
     )
     with INTERNING:
         loader = _loader(target)

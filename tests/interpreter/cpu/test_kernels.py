@@ -6,7 +6,6 @@ import platform
 import subprocess
 import sys
 from pathlib import Path
-from unittest import mock
 
 import numpy as np
 import pytest
@@ -151,15 +150,15 @@ def test_numba_compiles_where_neither_the_package_nor_the_home_can_be_written(tm
 
 @pytest.mark.parametrize("suffix", ["nbi", "nbc"])
 @pytest.mark.parametrize("damage", ["empty", "cut", "flipped"])
-def test_a_damaged_numba_cache_mends_itself(suffix, damage, tmp_path):
+def test_a_damaged_numba_cache_mends_itself(suffix, damage, tmp_path, monkeypatch):
     source = tmp_path / "doubling.py"
     source.write_text("from syntapse.interpreter.jit import jit\n@jit\ndef twice(x): return 2 * x\n")
 
     def loads_from_the_cache():
         specification = importlib.util.spec_from_file_location("doubling", source)
         specification.loader.exec_module(module := importlib.util.module_from_spec(specification))
-        with mock.patch.dict(sys.modules, doubling=module):
-            assert module.twice(21) == 42
+        monkeypatch.setitem(sys.modules, "doubling", module)
+        assert module.twice(21) == 42
         return module.twice.stats
 
     (file,) = Path(loads_from_the_cache().cache_path).glob(f"doubling*.{suffix}")
