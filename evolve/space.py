@@ -6,7 +6,8 @@ from random import Random
 from ..grammar import Grammar
 from ..grammar.errors import InputError, suggestion
 from ..grammar.trees.derivation import Deriver
-from ..grammar.trees.tree import Production, Tree
+from ..grammar.trees.production import Production
+from ..grammar.trees.tree import Tree
 
 
 class Space:

@@ -7,7 +7,7 @@ from typing import cast
 from deap import base, gp, tools
 
 from ..grammar import Grammar
-from ..grammar.trees.tree import Production
+from ..grammar.trees.production import Production
 from .settings import Settings
 from .space import Space
 from .variation import Variation

@@ -8,7 +8,7 @@ from typing import Any
 
 from deap import gp
 
-from ..grammar.trees.tree import Gene, GeneValue, Production
+from ..grammar.trees.production import Gene, GeneValue, Production
 from .space import Space
 
 TRIES = 8

@@ -8,13 +8,15 @@ if TYPE_CHECKING:
     from .grammar import Grammar, load_grammar
     from .ir.spec import Spec
     from .language.reading.files import shipped_grammars
-    from .trees.tree import Gene, Production, Tree
+    from .trees.production import Gene, Production
+    from .trees.tree import Tree
 
 __all__ = ["Gene", "Grammar", "GrammarError", "Production", "Spec", "Tree", "load_grammar", "shipped_grammars"]
 
-# Imported on first use, so that `errors` and `tree` come without Lark and NumPy.
+# Imported on first use, so that errors and trees can be used without Lark and NumPy.
 _HOMES = {
-    **dict.fromkeys(("Gene", "Production", "Tree"), "trees.tree"),
+    **dict.fromkeys(("Gene", "Production"), "trees.production"),
+    "Tree": "trees.tree",
     **dict.fromkeys(("Grammar", "load_grammar"), "grammar"),
     "GrammarError": "diagnostics",
     "Spec": "ir.spec",

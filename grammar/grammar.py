@@ -24,7 +24,8 @@ from .language.reading.files import Files, display_name, locate, read_text, stor
 from .limits import MAX_TREE_SIZE
 from .trees.canonical import Canonicalizer
 from .trees.derivation import Deriver
-from .trees.tree import Production, Tree
+from .trees.production import Production
+from .trees.tree import Tree
 
 DEFAULT_MAX_SIZE = 40
 
@@ -58,7 +59,7 @@ class Grammar:
         self.warnings = checked.warnings
         """What is legal, but most likely a mistake."""
         self._defaults = {name: param.values[0].value for name, param in checked.params.items()}
-        self._canonicalizer = Canonicalizer(forms)
+        self._canonicalizer = Canonicalizer({form.production.name: form.tags for form in forms})
         self._deriver = Deriver(self.productions)
 
     @property

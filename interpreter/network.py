@@ -12,8 +12,10 @@ from numpy.typing import ArrayLike, NDArray
 
 from ..grammar.errors import InputError, suggestion
 from ..grammar.ir.spec import Spec
+from ..grammar.trees.drawing import rendered
 from .contract import OWN, Array, Cells, Engine, NetworkFailure, TrainingCall
 from .cpu.engine import Compiled
+from .drawing.picture import network_picture
 from .initial import initialise
 from .noise import node_keys
 from .patterns import Episodes, RowsOrEpisodes, checked_patterns
@@ -193,9 +195,6 @@ class Network:
     __setstate__ = restore
 
     def _repr_svg_(self) -> str:
-        from ..grammar.trees.drawing import rendered
-        from .inspect.drawing import network_picture
-
         return rendered(network_picture(self.spec, self).graph, "svg").decode()
 
     def to_networkx(self) -> nx.DiGraph:

@@ -7,7 +7,6 @@ from graphlib import CycleError, TopologicalSorter
 from ..diagnostics import Diagnostic, Place, Report, alternatives, error
 from ..errors import suggestion
 from ..limits import MAX_ATTRIBUTES
-from ..trees.tree_text import TreeParser
 from .attributes import expressions as attribute_language
 from .attributes.equations import compile_equations
 from .attributes.evaluator import ROOT_INHERITS, ROOT_MAY_GIVE, ROOT_MUST_GIVE, Semantics
@@ -21,6 +20,7 @@ from .productions import Skeleton, build_skeleton
 from .reading import syntax
 from .reading.linker import Definitions, distinct, link, lookup
 from .reading.syntax import Call, Name
+from .tree_parser import TreeParser
 from .words import ANY
 
 

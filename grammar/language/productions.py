@@ -11,7 +11,7 @@ from ..diagnostics import Place, Report, error
 from ..errors import suggestion
 from ..limits import MAX_PRODUCTIONS, MAX_TREE_SIZE
 from ..trees.derivation import smallest_sizes
-from ..trees.tree import Gene, GeneValue, Production, value_text
+from ..trees.production import Gene, GeneValue, Production, value_text
 from .reading import syntax
 from .reading.linker import Definitions, distinct, lookup
 from .reading.syntax import Name

@@ -1,1 +1,1 @@
-"""Parse trees: their text, their random derivation and their canonical form."""
+"""Parse trees: their productions, random derivation, canonical form and picture."""

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Iterable, Sequence
+from collections.abc import Mapping, Sequence
 from hashlib import blake2b
 from operator import itemgetter
 from typing import NamedTuple
 
-from ..language.productions import Form
-from .tree import Production, Tree
+from .production import Production
+from .tree import Tree
 
 _Settled = tuple[int, bytes, Sequence["Production | _Settled"]]
 """A canonical subtree: its size, a key that orders those of one size, and its parts in prefix order."""
@@ -25,8 +25,9 @@ class _Chain(NamedTuple):
 
 
 class Canonicalizer:
-    def __init__(self, forms: Iterable[Form]) -> None:
-        self._tags = {form.production.name: form.tags for form in forms}
+    def __init__(self, tags: Mapping[str, frozenset[str]]) -> None:
+        """`tags` has an entry for every production, by name, in the grammar's order."""
+        self._tags = tags
         # Ordering by rank, and not by name, keeps results the same under renaming.
         self._keys = {name: b"%03d" % rank for rank, name in enumerate(self._tags)}
 

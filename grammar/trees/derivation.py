@@ -8,7 +8,8 @@ from collections.abc import Iterable, Sequence
 from random import Random
 
 from ..errors import InputError
-from .tree import Production, Tree
+from .production import Production
+from .tree import Tree
 
 
 def smallest_sizes(productions: Sequence[Production]) -> dict[int, int]:

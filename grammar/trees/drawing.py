@@ -5,13 +5,13 @@ from __future__ import annotations
 import os
 import textwrap
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import groupby
 from typing import TYPE_CHECKING
 
-from .tree import Tree
+from .production import Production, child_positions
 
 if TYPE_CHECKING:
     from pygraphviz import AGraph
@@ -58,9 +58,9 @@ class Branch:
             waiting += [(depth + 1, child) for child in reversed(branch.children)]
 
 
-def branches(tree: Tree, root: int = 0, fold: bool = True) -> Branch:
+def branches(tree: Sequence[Production], root: int = 0, fold: bool = True) -> Branch:
     """The subtree at `root`. A large one has its repeats folded, and is then shown breadth first as far as fits."""
-    children, ends = tree.children(), list(range(1, len(tree) + 1))
+    children, ends = child_positions(tree), list(range(1, len(tree) + 1))
     for position in reversed(range(len(tree))):
         ends[position] = ends[children[position][-1]] if children[position] else position + 1
     fold = fold and ends[root] - root > UNFOLDED
@@ -86,7 +86,9 @@ def branches(tree: Tree, root: int = 0, fold: bool = True) -> Branch:
     return top
 
 
-def _folded(tree: Tree, children: list[list[int]], ends: list[int], position: int) -> tuple[int, list[list[int]]]:
+def _folded(
+    tree: Sequence[Production], children: list[list[int]], ends: list[int], position: int
+) -> tuple[int, list[list[int]]]:
     """The size of the nest that starts at a position, and what hangs from it, in runs of equal subtrees."""
     nested, below, waiting = 0, [], [position]
     while waiting:
@@ -98,7 +100,7 @@ def _folded(tree: Tree, children: list[list[int]], ends: list[int], position: in
     return nested, [list(run) for _, run in groupby(below, lambda child: tree[child : ends[child]])]
 
 
-def tree_picture(tree: Tree) -> AGraph:
+def tree_picture(tree: Sequence[Production]) -> AGraph:
     shown = [branch for _, branch in branches(tree).walk()]
     wide = sum(not branch.children for branch in shown) > MOST_ABREAST
     graph = new_graph("tree", ordering="out", rankdir="LR" if wide else "TB", ranksep=0.28, nodesep=0.1)

@@ -1,1 +1,1 @@
-"""Looking inside a network: traces, diagnoses, drawings and gradients."""
+"""Looking inside a running network: traces, diagnoses and gradients."""

@@ -14,11 +14,11 @@ from ...grammar.errors import InputError
 from ...grammar.ir.program import Add, Assign, Let, Rule, Send
 from ...grammar.ir.spec import Block, Population, Spec
 from ..contract import Array
+from ..drawing.outline import images, like_nodes
 from ..network import Network
 from ..reference.engine import Pattern, Reference
 from ..reference.node import Node
 from .diagnosis import Evidence, Finding, diagnose, probed
-from .outline import images, like_nodes
 
 EFFORT = 200_000
 """The work that a trace may take by default, as nodes and connections times cycles."""

@@ -10,8 +10,8 @@ from rich.text import Text
 
 from ....grammar import Spec
 from ....grammar.errors import InputError
-from ....interpreter.inspect.drawing import signal_colours
-from ....interpreter.inspect.outline import Group, outline
+from ....interpreter.drawing.outline import Group, outline
+from ....interpreter.drawing.picture import signal_colours
 from ....interpreter.inspect.trace import Life, Moment, Trace
 from .facts import Namer, scalar
 from .patterns import Chosen

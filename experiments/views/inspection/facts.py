@@ -14,8 +14,8 @@ from ....grammar.formula import formula
 from ....grammar.ir.operators import Scalar
 from ....grammar.ir.program import Add, Let, Program, statements
 from ....grammar.ir.spec import Block, Ranges
-from ....interpreter.inspect.drawing import carried
-from ....interpreter.inspect.outline import is_control
+from ....interpreter.drawing.outline import is_control
+from ....interpreter.drawing.picture import carried
 from ...tables.text import counted
 from .subject import Subject
 

@@ -6,8 +6,8 @@ from ....grammar import Tree
 from ....grammar.errors import InputError
 from ....grammar.trees.drawing import printable, rendered, tree_picture
 from ....interpreter import Network
-from ....interpreter.inspect.drawing import network_picture
-from ....interpreter.inspect.outline import is_control
+from ....interpreter.drawing.outline import is_control
+from ....interpreter.drawing.picture import network_picture
 from .subject import Subject
 
 FORMATS = {".svg": "svg", ".png": "png", ".pdf": "pdf", ".dot": "dot", ".gv": "dot", ".graphml": "graphml"}

@@ -3,7 +3,7 @@
 from typing import Any
 
 from ....grammar.trees.drawing import rendered
-from ....interpreter.inspect.drawing import network_picture
+from ....interpreter.drawing.picture import network_picture
 from ...runs.records import Generation
 from ...runs.run import Run
 from .subject import Subject

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from ....grammar import Spec
-from ....interpreter.inspect.outline import Group
+from ....interpreter.drawing.outline import Group
 from ....interpreter.inspect.trace import Life, Moment, Trace
 from ...tables.text import counted
 from .facts import Namer, ranges_of

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from ....grammar.trees.drawing import Branch, branches, rendered, shortened
-from ....interpreter.inspect.drawing import Picture, network_picture, signal_colours
+from ....interpreter.drawing.picture import Picture, network_picture, signal_colours
 from ....interpreter.inspect.trace import trace
 from ..inspection.facts import LearningRule, Step, attributes_at, built_by, learning_rules, lineage
 from ..inspection.subject import Subject

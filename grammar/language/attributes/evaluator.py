@@ -15,7 +15,7 @@ from ...ir.operators import Scalar
 from ...ir.program import Program
 from ...ir.spec import MAX_NODES, Population, Spec
 from ...limits import MAX_TERMINALS, MAX_TREE_SIZE
-from ...trees.tree import Production
+from ...trees.production import Production
 from .equations import Equations, Terminal
 from .expressions import Frame
 from .frames import Interface

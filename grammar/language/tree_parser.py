@@ -15,9 +15,10 @@ from lark.lexer import Lexer
 
 from ..diagnostics import alternatives, error
 from ..errors import InputError
-from ..language.productions import WORD, Form, Skeleton
 from ..limits import MAX_TREE_SIZE
-from .tree import Gene, GeneValue, Production, Tree
+from ..trees.production import Gene, GeneValue, Production
+from ..trees.tree import Tree
+from .productions import WORD, Form, Skeleton
 
 _TOKEN = re.compile(rf"(?P<number>[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?)|{WORD}|\S")
 _END = "$END"

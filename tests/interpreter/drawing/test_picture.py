@@ -8,8 +8,8 @@ from pygraphviz import AGraph
 
 from syntapse.grammar import load_grammar, shipped_grammars
 from syntapse.grammar.trees.drawing import printable, rendered
-from syntapse.interpreter.inspect.drawing import network_picture
-from syntapse.interpreter.inspect.outline import MOST_GROUPS, outline
+from syntapse.interpreter.drawing.outline import MOST_GROUPS, outline
+from syntapse.interpreter.drawing.picture import network_picture
 
 
 def spec_of(body, inputs=30):

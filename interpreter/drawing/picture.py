@@ -6,14 +6,14 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping
 from itertools import cycle
 from statistics import fmean, mode
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from ...grammar.ir.spec import Spec
 from ...grammar.trees.drawing import FAINT, label, lay_out, new_graph, shortened
-from ..network import Network
-from .outline import Group, Outline, outline
+from .outline import Group, NetworkOutline, outline
 
 if TYPE_CHECKING:
+    from networkx import DiGraph
     from pygraphviz import AGraph
 
 PALETTE = ("#2563eb", "#d9480f", "#0f8a5f", "#9333ea", "#be185d", "#0e7490", "#a16207", "#4338ca")
@@ -22,6 +22,12 @@ CONTROL_DROP, CONTROL_GAP, ARROW = 72, 84, 7
 """In points."""
 MOST_WEIGHED = 5000
 LONGEST_NAME = 22
+
+
+class Weighted(Protocol):
+    """What a picture needs of a `Network`."""
+
+    def to_networkx(self) -> DiGraph: ...
 
 
 class Strand(NamedTuple):
@@ -73,11 +79,11 @@ def _caption(spec: Spec, group: Group, names: Mapping[int, str]) -> list[str]:
     return [first, *(map(str, words) if len(words) == 1 else ())]
 
 
-def network_picture(spec: Spec, network: Network | None = None, names: Mapping[int, str] | None = None) -> Picture:
+def network_picture(spec: Spec, network: Weighted | None = None, names: Mapping[int, str] | None = None) -> Picture:
     """With a `network`, single connections show their weights. `names` are those of ports, by node."""
     shape = outline(spec)
     groups, (boxes, strands) = shape.groups, _bundled(shape)
-    colours, weights = signal_colours(spec), _weights(network, groups, strands)
+    colours, weights = signal_colours(spec), _weights(spec, network, groups, strands)
     flowing = {k: each for k, each in enumerate(strands) if not _controls(each, groups)}
     usual = mode([each.text for each in flowing.values()] or [""])
     graph = new_graph("network", rankdir="LR", compound="true", newrank="true", nodesep=0.22, ranksep=0.65)
@@ -108,7 +114,7 @@ def _controls(strand: Strand, groups: list[Group]) -> list[int]:
     return [end for end in (strand.sources[0], strand.targets[0]) if groups[end].control]
 
 
-def _bundled(shape: Outline) -> tuple[list[list[int]], list[Strand]]:
+def _bundled(shape: NetworkOutline) -> tuple[list[list[int]], list[Strand]]:
     """Boxes of groups that have the same ties to the same control nodes, and one strand for each tie of a box."""
     strands: list[Strand] = []
     ties: dict[int, dict[tuple[int, bool, tuple[str, ...], tuple[str, ...]], int]] = defaultdict(dict)
@@ -130,12 +136,14 @@ def _bundled(shape: Outline) -> tuple[list[list[int]], list[Strand]]:
     return list(boxes.values()), strands
 
 
-def _weights(network: Network | None, groups: list[Group], strands: list[Strand]) -> dict[int, tuple[float, float]]:
+def _weights(
+    spec: Spec, network: Weighted | None, groups: list[Group], strands: list[Strand]
+) -> dict[int, tuple[float, float]]:
     """For strands that are one connection with a learned value: the value, and its share of the largest."""
     if network is None or sum(strand.connections for strand in strands) > MOST_WEIGHED:
         return {}
     edges = network.to_networkx().edges
-    learned = [each.name for kind in network.spec.programs.values() for each in kind.lasting if each.role == "learned"]
+    learned = [each.name for kind in spec.programs.values() for each in kind.lasting if each.role == "learned"]
     found: dict[int, float] = {}
     for number, strand in enumerate(strands):
         ends = [node for end in (*strand.sources, *strand.targets) for node in groups[end].nodes]

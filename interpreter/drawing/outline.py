@@ -37,7 +37,7 @@ class Tie(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Outline:
+class NetworkOutline:
     groups: list[Group]
     """From the inputs onwards, with control nodes last."""
     ties: list[Tie]
@@ -48,7 +48,7 @@ def is_control(program: Program) -> bool:
     return not (program.ports or program.lasting) and any(send.value is None for send in program.sends)
 
 
-def outline(spec: Spec) -> Outline:
+def outline(spec: Spec) -> NetworkOutline:
     """The finest outline that is small enough: single nodes, then like nodes, then layers, then bands of layers."""
     layers = _layers(spec)
     kinds = [population.kind for population in spec.populations]
@@ -56,10 +56,10 @@ def outline(spec: Spec) -> Outline:
     kind_of = [each.kind for each in spec.populations for _ in each.nodes]
     control = {kind: is_control(program) for kind, program in spec.programs.items()}
 
-    def outlined(partition: list[list[int]]) -> Outline:
+    def outlined(partition: list[list[int]]) -> NetworkOutline:
         groups = [Group(kind_of[nodes[0]], nodes, control[kind_of[nodes[0]]]) for nodes in partition]
         groups.sort(key=lambda group: (group.control, min(layer_of[node] for node in group.nodes), group.nodes[0]))
-        return Outline(groups, _ties(spec, groups))
+        return NetworkOutline(groups, _ties(spec, groups))
 
     for partition in _partitions(spec, kinds, layers):
         if len(partition) > MOST_GROUPS:

@@ -1,0 +1,1 @@
+"""A network in outline, and its picture."""
