@@ -1,4 +1,4 @@
-"""The figures of docs/grammars.md. Speed against other trainers is in training.py.
+"""The figures of docs/figures.md. Speed against other trainers is in training.py.
 
 python benchmarks/grammars.py deep | settling | rules
 """

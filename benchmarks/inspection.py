@@ -1,4 +1,4 @@
-"""The figures of docs/inspect.md: `python benchmarks/inspection.py [FOLDER]`, on an idle machine.
+"""The figures of docs/figures.md: `python benchmarks/inspection.py [FOLDER]`, on an idle machine.
 
 It times whole commands, from process start, on a real run of 50,000 evaluations. That run is made in FOLDER, or
 used again if it is there already.

@@ -1,4 +1,4 @@
-"""The figures of docs/experiments.md and docs/runs.md: `python benchmarks/runs.py [NAME ...]`, on an idle machine."""
+"""The figures of docs/figures.md: `python benchmarks/runs.py [NAME ...]`, on an idle machine."""
 
 import multiprocessing
 import os

@@ -1,4 +1,4 @@
-"""The figures of docs/performance.md: `python benchmarks/speed.py [NAME ...]`, on an idle machine."""
+"""The figures of docs/figures.md: `python benchmarks/speed.py [NAME ...]`, on an idle machine."""
 
 import os
 import sys

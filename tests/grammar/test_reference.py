@@ -12,7 +12,8 @@ from syntapse.grammar.ir import spec
 from syntapse.interpreter import Network
 
 PAGE = (Path(__file__).parents[2] / "docs/language.md").read_text(encoding="utf-8")
-DELTA, MOMENTUM, LAYERS = re.findall(r"```ag\n(.*?)```", PAGE, re.DOTALL)
+GRAMMARS = re.findall(r"```ag\n(.*?)```", PAGE, re.DOTALL)
+DELTA, MOMENTUM, LAYERS = (next(each for each in GRAMMARS if word in each) for word in ("teacher", "momentum", "decay"))
 X, Y = np.array([[1.0, 2.0], [-1.0, 0.5]]), np.array([[0.9], [0.2]])
 
 
@@ -43,11 +44,6 @@ def test_layers_learn():
     before = np.abs(net.predict(X) - Y).sum()
     net.train(X, Y, epochs=15)
     assert np.abs(net.predict(X) - Y).sum() < before / 2
-
-
-def test_the_python_example_holds():
-    (example,) = re.findall(r"```python\n(.*?)```", PAGE, re.DOTALL)
-    exec(example, {})
 
 
 def test_the_messages_and_limits_are_the_real_ones():

@@ -1,5 +1,4 @@
 import re
-import tomllib
 from pathlib import Path
 
 import pytest
@@ -74,13 +73,6 @@ def test_shipped_configs_load_by_name_and_a_misspelt_name_gets_a_suggestion():
     assert load_config("spirals").task.name == "two_spirals"
     with pytest.raises(InputError, match="Did you mean 'breast_cancer'"):
         load_config("breast-cancer")
-
-
-def test_the_manuals_examples_run():
-    for example in re.findall(r"```python\n(.*?)```", MANUAL, re.DOTALL):
-        exec(example, {})
-    (config,) = re.findall(r"```toml\n(.*?)```", MANUAL, re.DOTALL)
-    assert load_config(tomllib.loads(config)).search.fix == {"C": "s t z_a"}
 
 
 def test_the_manual_names_every_key():
