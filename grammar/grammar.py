@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import lru_cache, partial
 from numbers import Real
@@ -116,12 +116,15 @@ class Grammar:
         tree: Iterable[Production],
         /,
         *,
-        inputs: int,
+        inputs: int | Sequence[int],
         outputs: int,
         classification: bool = False,
         **parameters: Any,
     ) -> Spec:
-        """The network that a tree stands for, on a task of this shape."""
+        """The network that a tree stands for, on a task of this shape.
+
+        `inputs` may be (steps, channels) or (height, width, channels). The network takes its rows flat, in C order.
+        """
         return self._evaluate(tree, inputs, outputs, classification, parameters).spec()
 
     def attributes(
@@ -129,7 +132,7 @@ class Grammar:
         tree: Iterable[Production],
         /,
         *,
-        inputs: int,
+        inputs: int | Sequence[int],
         outputs: int,
         classification: bool = False,
         **parameters: Any,
@@ -166,13 +169,24 @@ class Grammar:
         raise InputError(f"The parameter '{name}' must be {wanted}, not {value!r}.")
 
     def _evaluate(
-        self, tree: Iterable[Production], inputs: int, outputs: int, classification: bool, parameters: Mapping[str, Any]
+        self,
+        tree: Iterable[Production],
+        inputs: int | Sequence[int],
+        outputs: int,
+        classification: bool,
+        parameters: Mapping[str, Any],
     ) -> TreeEvaluation:
         if isinstance(tree, str):
             tree = self.parse(tree)
-        for name, amount in (("inputs", inputs), ("outputs", outputs)):
+        shape: Sequence[Any] = inputs if isinstance(inputs, tuple | list) and 1 <= len(inputs) <= 3 else [inputs]
+        *extent, channels = shape
+        if not all(isinstance(size, int | np.integer) and 1 <= size < 2**31 for size in extent):
+            raise InputError(f"'inputs' must be (steps, channels) or (height, width, channels), not {inputs!r}.")
+        for name, amount in (("inputs", channels), ("outputs", outputs)):
             if not isinstance(amount, int | np.integer) or not 0 <= amount < 2**53:
                 raise InputError(f"'{name}' must be a whole number from 0 up, not {amount!r}.")
-        task = {"inputs": float(inputs), "outputs": float(outputs), "classification": bool(classification)}
+        rows, columns, count = map(float, [*[*extent, 1, 1][:2], channels])
+        task = {"inputs": rows * columns * count, "outputs": float(outputs), "classification": bool(classification)}
+        task |= {"rows": rows, "columns": columns, "channels": count}
         values = self._defaults | self.resolve(parameters)
         return TreeEvaluation(self._checked.semantics, tuple(tree), task, list(values.values()))

@@ -28,6 +28,10 @@ class NetworkFailure(ArithmeticError):
         "too many connections join nodes that must run one by one: "
         "choose per-link messages with 'if' and not 'when', and don't both pair and connect the same nodes"
     )
+    UNEVEN_WINDOW = (
+        "the nodes at one end of a window don't send at the same time, or a recurrent window has no fixed schedule: "
+        "choose what grids send with 'if' and not 'when'"
+    )
 
     def __init__(self, reason: str) -> None:
         super().__init__(reason)
@@ -42,8 +46,13 @@ class Holders:
     links: Indexes
     """`OWN`, or twice the node at the far end, plus 1 if the connection is outgoing."""
 
+    taps: Indexes | None = None
+    """In a network with grids, the tap of each link. Its nodes are then those at the grids' first positions."""
+
     @cached_property
     def order(self) -> Indexes:
+        if self.taps is not None:
+            return np.lexsort((self.links, self.taps, self.owners))
         return np.argsort(self.owners * (2 * MAX_NODES + 1) + self.links)
 
 
@@ -65,7 +74,7 @@ class Cells(NamedTuple):
 
     @property
     def order(self) -> Indexes:
-        """The places in `memory` by owner and then by link, which is the same order in every engine."""
+        """The places in `memory` by owner, tap and link, which is the same order in every engine."""
         places: Indexes = self.span.start + self.holders.order
         return places
 

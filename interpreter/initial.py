@@ -21,11 +21,14 @@ def initialise(engine: Engine, spec: Spec, keys: Keys) -> None:
         if expr.op == "index":
             starts = np.array([population.nodes.start for population in spec.populations])
             return cells.owners - starts[np.searchsorted(starts, cells.owners, "right") - 1]
+        taps = 0 if cells.holders.taps is None else cells.holders.taps
+        if expr.op == "tap":
+            return taps
         if expr.op == "parameter":
             values = parameter(cells.program, expr.name)
             return values[cells.owners] if isinstance(values, np.ndarray) else values
         if cells.memory.signal:
-            details = keys[cells.links >> 1] + (cells.links & 1).view(np.uint64)
+            details = keys[cells.links >> 1] + ((cells.links & 1) + 2 * taps).view(np.uint64)
         else:
             details = np.zeros(len(cells.owners), np.uint64)
         return draws(keys[cells.owners], expr.name, details, expr.op == "normal")

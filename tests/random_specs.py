@@ -2,10 +2,13 @@
 
 import random
 from functools import partial, reduce
+from itertools import pairwise
 
-from syntapse.grammar.ir.expression import ONE, ZERO, call, changed, constant, leaf
+from syntapse.grammar.ir.expression import ONE, TRUE, ZERO, call, changed, constant, leaf
+from syntapse.grammar.ir.grids import windowed
 from syntapse.grammar.ir.program import Add, Assign, Let, Memory, Program, Rule, Send
 from syntapse.grammar.ir.spec import Block, Population, Spec
+from syntapse.grammar.ir.windows import Taps
 
 # "sum" is only ever summed, so it may have a value for each link.
 VALUES, CONTROL, SUM = ["p", "q"], "go", "sum"
@@ -21,7 +24,8 @@ def counted(flag):
 
 
 class Writer:
-    def __init__(self, rng, competes=False, remembers=False):
+    def __init__(self, rng, competes=False, remembers=False, timed=False):
+        self.timed = timed
         self.rng, self.lets, self.count, self.competes = rng, [], 0, competes
         self.signal = rng.choice(VALUES)
         draws = [call("subtract", leaf("uniform", site), constant(0.5)) for site in range(3)]
@@ -73,6 +77,13 @@ class Writer:
 
     def flag(self, depth=1):
         present = leaf("present", signal=self.rng.choice(SIGNALS), type="flag")
+        if self.timed:  # known ahead, so that all nodes of a grid act together
+            return self.pick(
+                lambda: call("all", present),
+                lambda: call("any", present),
+                lambda: TRUE,
+                lambda: call("not", self.done.value),
+            )
         return self.pick(
             lambda: call(self.rng.choice(["all", "any"]), present),
             lambda: call("any", present),
@@ -136,6 +147,10 @@ class Writer:
         body = (Rule(self.flag(), (first,)) if self.rng.random() < 0.3 else first, *self.body(2))
         memories = self.weight, self.bias, self.trace, self.level, self.done, *self.carried
         apply = self.rng.choice([(), apply])
+        if self.timed:  # what comes back goes further back, which on a recurrent window is a scan
+            heard = call("add", call("sum", leaf("signal", signal=SUM)), self.bias.value)
+            back = Send(SUM, call("multiply", squashed(heard), self.weight.value), against=True)
+            body = (*body, self.rng.choice([back, Send(SUM, squashed(heard), against=True)]))
         if self.competes:
             body, memories = (*body, self.competition()), (*memories, Memory("wins", "learned", ZERO, self.signal))
         return Program(name, ("gain",), memories, body, apply, output)
@@ -172,3 +187,33 @@ def random_spec(seed, wide=(), **features):
         return Block((sources,), (targets,), *signals, paired=len(sources) == len(targets) and rng.random() < 0.5)
 
     return Spec(programs, tuple(populations), tuple(block() for _ in range(rng.randint(4, 9))), rng.randint(3, 9))
+
+
+def random_grid_spec(seed, channels=(1, 2, 3), **features):
+    """Random programs on grids of one or two dimensions, with random windows between them, some of them recurrent."""
+    rng = random.Random(seed)
+    programs = random_spec(seed, **features).programs
+    populations, size = [], 0
+    for kind in ["in", "one", "other", "out"]:
+        extent = rng.choice([(1, 1), (4, 1), (5, 1), (2, 3), (3, 2)] if populations else [(5, 1), (3, 3)])
+        nodes = range(size, size := size + rng.choice(channels) * extent[0] * extent[1])
+        populations.append(Population(kind, nodes, () if kind == "in" else (0.3,), nodes.start, 0, extent))
+
+    def taps():
+        return Taps(rng.randint(1, 3), rng.randint(1, 2), rng.randint(1, 2), rng.randint(-1, 2))
+
+    def blocks(source, target):
+        values = [signal for signal in SIGNALS if signal != CONTROL or source is not target]
+        signals = [tuple(signal for signal in values if rng.random() < share) for share in (0.8, 0.5)]
+        paired = source.channels == target.channels and rng.random() < 0.5
+        window = rng.choice([(taps(), taps()), (taps(), Taps()), (taps(), Taps()), None])
+        if source is target and rng.random() < 0.7:
+            window = Taps(rng.randint(1, 2), padding=2 if source.extent[0] > 2 else 1), Taps()
+        block = Block(
+            (source.nodes,), (target.nodes,), *signals, paired and bool(window or source.extent == target.extent)
+        )
+        return windowed(block, populations, window)
+
+    chain, others = list(pairwise(populations)), [(one, other) for one in populations for other in populations[1:]]
+    ends = dict.fromkeys([*chain, *rng.sample(others, 2), (populations[1],) * 2][: rng.randint(5, 6)])
+    return Spec(programs, tuple(populations), tuple(each for pair in ends for each in blocks(*pair)), rng.randint(4, 7))

@@ -12,7 +12,8 @@ reductions of `operators.py` and `constant`, an expression is one of these leave
 | `count` | the signal | | the number of links on which the signal can arrive |
 | `uniform`, `normal` | a number for each draw in the program | | seeded noise that holds through a presentation |
 | `fresh_uniform`, `fresh_normal` | the same | | noise that is drawn again in each cycle |
-| `index` | | | the node's place among those of its terminal, which only starts memory |
+| `index` | | | the node's channel, or its place among those of its terminal; only in the first value of memory |
+| `tap` | | | the link's tap in its window, and 0 with no window; only in the first value of link memory |
 | `input`, `target` | | | the node's column of the pattern |
 | `training`, `supervised` | | | whether the network learns now, and whether it has targets |
 | `progress`, `patterns` | | | the share of the epochs that is done, the size of the batch being applied |
@@ -35,7 +36,7 @@ NOISE = {"uniform": 0.5, "normal": 0.0, "fresh_uniform": 0.5, "fresh_normal": 0.
 FRESH_NOISE = ("fresh_uniform", "fresh_normal")
 LEAVES = frozenset(
     {"parameter", "local", "memory", "pending", "signal", "previous", "present", "was_present", "count"}
-    | {*NOISE, "index", "input", "target", "training", "supervised", "progress", "patterns", "slot"}
+    | {*NOISE, "index", "tap", "input", "target", "training", "supervised", "progress", "patterns", "slot"}
 )
 MAX_DEPTH = 150
 
@@ -111,6 +112,11 @@ def changed(signal: str, tolerance: Expr = ZERO) -> Expr:
     now, before = (leaf(op, signal=signal, type="flag") for op in ("present", "was_present"))
     moved = call("differs", leaf("signal", signal=signal), leaf("previous", signal=signal), tolerance)
     return call("or", call("not", call("equal", now, before)), moved)
+
+
+def asks_presence(expr: Expr) -> bool:
+    """Whether it is a flag that says only which signals are there."""
+    return expr.type == "flag" and all(read.op in ("present", "was_present") for read in expr.reads)
 
 
 def fold(op: str, *args: Expr) -> Expr:

@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .expression import TRUE, call, leaf, substitute
+from .grids import windowed
 from .program import Program, Rule, Send, Statement
 from .spec import Block, Population, Ranges, Spec
 
@@ -56,8 +57,10 @@ def joined_spec(members: Sequence[Spec]) -> Spec:
     for identity, (port, program) in enumerate(_PORTS.items()):
         if nodes := range(size, size := size + len(first.ports(port))):
             programs[program.name] = program
-            populations.append(Population(program.name, nodes, (), identity, 0))
-            blocks += [_link(port, nodes, member, start) for member, start in zip(members, starts, strict=True)]
+            extent = next(each.extent for each in first.populations if port in first.programs[each.kind].ports)
+            populations.append(Population(program.name, nodes, (), identity, 0, extent))
+            for member, start in zip(members, starts, strict=True):
+                blocks += windowed(_link(port, nodes, member, start), populations)
     budget = max(member.budget for member in members) + 2  # a cycle to hand the pattern on, and one to average
     return Spec(programs, tuple(populations), tuple(blocks), budget, first.batch, first.bounded)
 

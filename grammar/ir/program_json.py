@@ -23,7 +23,7 @@ _FLAGS = ("present", "was_present", "training", "supervised")
 _NAMES = dict.fromkeys(("parameter", "local", "memory", "pending", "count"), str) | dict.fromkeys(NOISE, int)
 _DRAWN = ("parameter", "count", "uniform", "normal")
 _STARTS_FROM = {"transient": ("parameter",), "carried": (*_DRAWN, "memory", *REDUCTIONS)}
-_STARTS_FROM |= dict.fromkeys(("learned", "kept"), (*_DRAWN, "index"))
+_STARTS_FROM |= dict.fromkeys(("learned", "kept"), (*_DRAWN, "index", "tap"))
 
 
 def write_program(program: Program) -> dict[str, Any]:
@@ -122,7 +122,7 @@ def _check_program(program: Program) -> None:
             allowed = part.op in (*_STARTS_FROM[memory.role], *OPERATORS, "constant")
             require(allowed and (part.op != "memory" or part in lasting), f"the first value of {memory.name!r}")
     for expr in program.expressions:
-        require(expr.op != "index", "a rule reads index")
+        require(expr.op not in ("index", "tap"), f"a rule reads {expr.op}")
         if expr.op in ("memory", "pending"):
             memory = program.memory[expr.name]
             readable = (memory.value,) if memory.role == "carried" else (memory.value, memory.pending)

@@ -3,60 +3,28 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain, pairwise, product
-from typing import Any, NamedTuple
+from itertools import pairwise, product
+from typing import Any
 
 from ..errors import InputError
+from .blocks import Block as Block
+from .blocks import Population as Population
+from .blocks import Ranges as Ranges
+from .blocks import overlap
+from .grids import check_grids
 from .json_fields import as_flag, as_name, as_whole, require
-from .operators import Scalar
 from .program import Program
 from .program_json import check_parameters, read_program, write_program
+from .windows import POINT, Axis, Taps, Window
 
 FORMAT = 2
 MAX_NODES = 200_000
 MAX_CONNECTIONS = 20_000_000
+"""On grids, these count the nodes of a channel once, and the connections of a tap."""
 MAX_BUDGET = 100_000
-
-Ranges = tuple[range, ...]
-"""A set of node numbers: ascending ranges that are not empty and don't overlap."""
-
-
-class Population(NamedTuple):
-    """The nodes that one occurrence of a terminal stands for."""
-
-    kind: str
-    nodes: range
-    parameters: tuple[Scalar, ...]
-    """In the order of the program's `parameters`."""
-    identity: int
-    """64 bits that follow from the path to the terminal from the root of the tree, and from nothing else."""
-    position: int
-    """The index in the tree of the production that made it."""
-
-
-class Block(NamedTuple):
-    """Connections from every source to every target or, if `paired`, from the k-th to the k-th.
-
-    Two blocks that join the same two nodes the same way round make one connection with the signals of both.
-    """
-
-    sources: Ranges
-    targets: Ranges
-    along: tuple[str, ...]
-    against: tuple[str, ...] = ()
-    paired: bool = False
-
-    @property
-    def size(self) -> int:
-        sources = sum(map(len, self.sources))
-        return sources if self.paired else sources * sum(map(len, self.targets))
-
-    def pairs(self) -> Iterator[tuple[int, int]]:
-        sources, targets = chain(*self.sources), chain(*self.targets)
-        return zip(sources, targets, strict=True) if self.paired else product(sources, targets)
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,10 +41,12 @@ class Spec:
     """Whether the outputs lie between 0 and 1, so that regression targets must be scaled to fit."""
 
     def __post_init__(self) -> None:
-        connections = sum(block.size for block in self.blocks)
+        grids = [each for each in self.populations if each.extent != POINT]
+        if grids or any(block.window for block in self.blocks):
+            check_grids(self.programs, self.populations, self.blocks)
         for what, amount, limit in (
-            ("nodes", self.size, MAX_NODES),
-            ("connections", connections, MAX_CONNECTIONS),
+            ("nodes", self.size - sum(len(each.nodes) - each.channels for each in grids), MAX_NODES),
+            ("connections", sum(block.distinct for block in self.blocks), MAX_CONNECTIONS),
         ):
             if amount > limit:
                 raise InputError(f"The network has {amount:,} {what}, and the limit is {limit:,}.")
@@ -94,8 +64,8 @@ class Spec:
                 if signal not in (block.against if against else block.along):
                     continue
                 senders, receivers = (block.targets, block.sources) if against else (block.sources, block.targets)
-                for sender in self.populations if _overlap(receivers, reader.nodes) else ():
-                    if (signal, against) in self.programs[sender.kind].messages and _overlap(senders, sender.nodes):
+                for sender in self.populations if overlap(receivers, reader.nodes) else ():
+                    if (signal, against) in self.programs[sender.kind].messages and overlap(senders, sender.nodes):
                         raise InputError(
                             f"'{sender.kind}' sends a different {signal} on each connection, so '{reader.kind}' can "
                             f"read it only as sum({signal}). Send one value to all, or use another signal."
@@ -123,11 +93,11 @@ class Spec:
                 bound[port] += population.nodes
         return bound
 
-    def connections(self) -> dict[tuple[int, int], tuple[frozenset[str], frozenset[str]]]:
+    def connections(self, windows: bool = True) -> dict[tuple[int, int], tuple[frozenset[str], frozenset[str]]]:
         """Every pair of joined nodes, with the signals along and against. It is slow for large networks."""
         found: dict[tuple[int, int], tuple[frozenset[str], frozenset[str]]] = {}
         for block in self.blocks:
-            for pair in block.pairs():
+            for pair in block.pairs() if windows or not block.window else ():
                 along, against = found.get(pair, (frozenset(), frozenset()))
                 found[pair] = along.union(block.along), against.union(block.against)
         return found
@@ -147,10 +117,6 @@ class Spec:
             raise
         except (ValueError, LookupError, TypeError, AttributeError, OverflowError, RecursionError) as error:
             raise InputError(f"The specification is damaged: {error!r}.") from error
-
-
-def _overlap(ranges: Ranges, nodes: range) -> bool:
-    return any(each.start < nodes.stop and nodes.start < each.stop for each in ranges)
 
 
 def _write_spec(spec: Spec) -> str:
@@ -173,6 +139,14 @@ def _write_spec(spec: Spec) -> str:
     )
 
 
+def _read_window(axes: list[Any] | None) -> Window | None:
+    def axis(taps: list[Any], *sizes: Any) -> Axis:
+        numbers = (as_whole(each, "a window's number", -(2**31)) for each in taps)
+        return Axis(Taps(*numbers), *(as_whole(each, "the extent of a grid", 1) for each in sizes))
+
+    return None if axes is None else Window(*(axis(*each) for each in axes))
+
+
 def _read_spec(data: dict[str, Any]) -> Spec:
     programs = {name: read_program(name, each) for name, each in data["programs"].items()}
     populations, size = [], 0
@@ -182,7 +156,8 @@ def _read_spec(data: dict[str, Any]) -> Spec:
         identity = as_whole(each["identity"], "an identity", limit=2**64)
         position = as_whole(each["position"], "a position")
         check_parameters(programs[each["kind"]], parameters)
-        populations.append(Population(each["kind"], nodes, parameters, identity, position))
+        rows, columns = (as_whole(size, "the extent of a grid", 1) for size in each.get("extent", POINT))
+        populations.append(Population(each["kind"], nodes, parameters, identity, position, (rows, columns)))
         size = nodes.stop
 
     def ranges(spans: list[list[int]]) -> Ranges:
@@ -195,8 +170,8 @@ def _read_spec(data: dict[str, Any]) -> Spec:
     for each in data["blocks"]:
         sources, targets = ranges(each["sources"]), ranges(each["targets"])
         along, against = (tuple(map(as_name, each[way])) for way in ("along", "against"))
-        block = Block(sources, targets, along, against, as_flag(each["paired"]))
-        require(not block.paired or block.size == sum(map(len, targets)), "paired sets differ in size")
+        block = Block(sources, targets, along, against, as_flag(each["paired"]), _read_window(each.get("window")))
+        require(block.window or not block.paired or block.size == sum(map(len, targets)), "paired sets differ in size")
         blocks.append(block)
     budget, batch = as_whole(data["budget"], "the budget"), as_whole(data["batch"], "the batch size")
     bounded = as_flag(data["bounded"])

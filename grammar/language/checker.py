@@ -9,7 +9,7 @@ from ..errors import suggestion
 from ..limits import MAX_ATTRIBUTES
 from .attributes import expressions as attribute_language
 from .attributes.equations import compile_equations
-from .attributes.evaluator import ROOT_INHERITS, ROOT_MAY_GIVE, ROOT_MUST_GIVE, Semantics
+from .attributes.evaluator import INPUT_SHAPE, ROOT_INHERITS, ROOT_MAY_GIVE, ROOT_MUST_GIVE, Semantics
 from .attributes.frames import TYPES, Interface
 from .attributes.schedule import VisitSchedule
 from .lowering import FUNCTIONS, SIGNS, Context, recursive
@@ -105,11 +105,10 @@ def _interface(symbol: syntax.Symbol, report: Report) -> Interface:
 def _check_root(root: syntax.Symbol, report: Report) -> None:
     for each in root.attributes:
         name, place = each.name
-        wanted = (ROOT_INHERITS if each.inherited else ROOT_MUST_GIVE | ROOT_MAY_GIVE).get(name)
+        wanted = (ROOT_INHERITS | INPUT_SHAPE if each.inherited else ROOT_MUST_GIVE | ROOT_MAY_GIVE).get(name)
         if each.inherited and not wanted:
-            report.add(
-                place, f"The start symbol can inherit only {alternatives(ROOT_INHERITS)}. Make '{name}' a param."
-            )
+            given = alternatives(ROOT_INHERITS | INPUT_SHAPE)
+            report.add(place, f"The start symbol can inherit only {given}. Make '{name}' a param.")
         elif wanted and wanted != each.type.text:
             report.add(each.type.place, f"The start symbol's '{name}' must have the type '{wanted}'.")
     for name, type in ROOT_MUST_GIVE.items():

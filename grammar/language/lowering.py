@@ -34,7 +34,9 @@ def check_arity(call: Call, *counts: int) -> None:
 
 
 def described(type: str) -> str:
-    return {"nodes": "a set of nodes", "connections": "a set of connections", "empty": "'{}'"}.get(type, f"a {type}")
+    return {"nodes": "a set of nodes", "connections": "a set of connections", "empty": "'{}'", "taps": "taps"}.get(
+        type, f"a {type}"
+    )
 
 
 def mismatch(place: Place, user: str, wanted: str, found: str) -> GrammarError:

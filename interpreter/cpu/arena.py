@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from ...grammar.ir.expression import Expr
 from ..plan.machine import LIVE
 from ..plan.storage import Rows, Storage
-from .operands import Buffer, Copied, Held, Single, Size
+from .operands import Buffer, Copied, Held, Operand, Single, Size
 from .schedule import Schedule
 from .target import Target, round_up, tiling
 
@@ -62,10 +62,29 @@ class ArenaMap:
         self.size += size + -size % self._vector
         return start
 
-    def _buffer(self, group: int | None) -> int:
+    def _buffer(self, group: int | None, grid: int | None) -> int:
         start = self.size
-        self.size += self._buffers[group]
+        self.size += self._buffers[group] if grid is None else self._buffers[group] * self.positions(grid)
         return start
+
+    def positions(self, grid: int | None) -> int:
+        return 1 if grid is None else self._storage.groups.positions[grid]
+
+    def stride(self, operand: Operand) -> int:
+        """How far it moves from one position to the next or, if it is a window's memory, from tap to tap."""
+        if isinstance(operand, Buffer | Copied) and operand.grid is not None:
+            in_table = isinstance(operand, Copied) and operand.read.op in self.tables
+            return self.widths[operand.group] * self.lanes if in_table else self._buffers[operand.group]
+        if isinstance(operand, Held) and operand.port is not None and operand.port >> 1 in self._storage.groups.windows:
+            rows = len(self._storage.matrices[operand.group, operand.read.name][2][operand.port]) // self._taps(
+                operand.port
+            )
+            return rows * (self._buffers[operand.group] if operand.by_lane else self._pitches[operand.group])
+        return 0
+
+    def _taps(self, port: int | None) -> int:
+        window = None if port is None else self._storage.groups.windows.get(port >> 1)
+        return window.taps if window else 1
 
     def _place_added_memory(self, groups: list[int]) -> int:
         """Packs the memory that only gets its sums added, then those sums, so that one step applies them all."""
@@ -102,9 +121,10 @@ class ArenaMap:
             (offset, _, spans), width = self._storage.matrices[group, read.name], self.widths[group]
             rows = range(1) if port is None else spans[port]
             place = self._held[read, group, port] = self._take(len(rows) * self._buffers[group])
-            if read.op == "memory":
-                strides = self.lanes, len(rows) * self.lanes
-                self.matrices.append(Matrix(offset + rows.start * width, place, len(rows), width, *strides))
+            count = len(rows) // self._taps(port)
+            for first in range(0, len(rows), count) if read.op == "memory" else ():
+                start, strides = place + first * self._buffers[group], (self.lanes, count * self.lanes)
+                self.matrices.append(Matrix(offset + rows[first] * width, start, count, width, *strides))
         return place
 
     def _scalar(self, read: Expr, group: int | None = None) -> int:
@@ -114,7 +134,7 @@ class ArenaMap:
         self.scalars[place] = read.name if group is None else self._storage.scalar(read, group)
         return place
 
-    def _column(self, read: Expr, group: int, *_: object) -> int:
+    def _column(self, read: Expr, group: int, grid: int | None, *_: object) -> int:
         if read is LIVE:
             return self.given["live"]
         if read.op in ("input", "target"):
@@ -122,7 +142,7 @@ class ArenaMap:
                 columns = len(self._storage.spec.ports(read.op))
                 self.tables[read.op] = columns, self._take(round_up(columns, self._vector) * self.lanes)
             return self.tables[read.op][1] + self._storage.column(read.op, group) * self.lanes
-        return self._buffer(group)
+        return self._buffer(group, grid)
 
 
 @cache

@@ -24,7 +24,8 @@ def _record(fields: str) -> np.dtype[np.void]:
 CALL = _record("kernel arguments guard guard_words learns")
 """The addresses of a kernel and its arguments. The call is skipped if it has a guard whose words are all 0."""
 VARIABLE = _record("now following words")
-DRAW = _record("place node site cycle normal")
+DRAW = _record("place node nodes positions stride site cycle normal")
+"""Noise for a run of nodes, and for their like at the following positions of a grid."""
 ROUTINE = _record(
     "once looped swapped finish end cycles variables variables_end draws looped_draws draws_end outputs flags flags_end"
 )
@@ -107,21 +108,26 @@ def get(arena: Words, code: Code, place: int) -> float:
     )
 
 
+@register_jitable(_nrt=False)  # type: ignore[untyped-decorator]
+def _draw(arena: Words, code: Code, noise: Any, cycles_on: int) -> None:
+    site = np.uint64(fresh_site(noise["site"], noise["cycle"] + cycles_on))
+    for position in range(noise["positions"]):
+        for node in range(noise["nodes"]):
+            key = mix(code.keys[noise["node"] + position * noise["nodes"] + node], site)
+            place = noise["place"] + position * noise["stride"] + node * code.lanes
+            if noise["normal"] or code.words != 1:
+                for lane in range(code.lanes):
+                    put(arena, code, place + lane, draw(mix(key, code.numbers[lane]), noise["normal"] != 0))
+                continue
+            for lane in range(np.uint64(code.lanes)):  # with no branch in it, this loop runs in vectors
+                number = np.float32(draw(mix(key, code.numbers[lane]), False))
+                arena[np.uint64(place) + lane] = number.view(np.uint32)
+
+
 @inlined
 def _draw_noise(arena: Words, code: Code, start: int, stop: int, cycles_on: int) -> None:
     for source in range(start, stop):
-        each = code.draws[source]
-        place, key = (
-            each["place"],
-            mix(code.keys[each["node"]], np.uint64(fresh_site(each["site"], each["cycle"] + cycles_on))),
-        )
-        if each["normal"] or code.words != 1:
-            for lane in range(code.lanes):
-                put(arena, code, place + lane, draw(mix(key, code.numbers[lane]), each["normal"] != 0))
-            continue
-        for lane in range(np.uint64(code.lanes)):  # with no branch in it, this loop runs in vectors
-            number = np.float32(draw(mix(key, code.numbers[lane]), False))
-            arena[np.uint64(place) + lane] = number.view(np.uint32)
+        _draw(arena, code, code.draws[source], cycles_on)
 
 
 @inlined

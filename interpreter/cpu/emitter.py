@@ -75,7 +75,8 @@ class _Emitter(Function):
         chains = (4 if len(members) <= 2 else 2) if sweep.reduction and not (self.batched or across) else 1
         empty = [scope.constant(REDUCTIONS[sweep.reduction].empty)] * len(members) if sweep.reduction else []
         run = partial(self._block, sweep, replace(scope, axis="far nodes") if across else scope, members, chains)
-        cursor, *totals = self.loop(0, self.argument(cursor, 0), 1, run, [self.at(cursor, 1, INDEX), *empty * chains])
+        first = [self.at(cursor, 1, INDEX), *empty * chains]
+        cursor, *totals = self.loop(0, self.argument(cursor, 0), 1, run, first, may_be_empty=sweep.windowed)
         combine = self._combiner(sweep.reduction or "sum")
         while len(totals) > len(members):
             half = len(totals) // 2

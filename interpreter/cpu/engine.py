@@ -74,7 +74,7 @@ class Compiled:
         return self._executables[mode, lanes]
 
     def count(self, signal: str) -> Indexes:
-        counts, storage = np.empty(self.spec.size, np.int64), self.arrangement.storage
+        counts, storage = np.zeros(self.spec.size, np.int64), self.arrangement.storage
         by_group = [storage.count(group, signal) for group in range(len(storage.groups.nodes))]
         counts[storage.members] = np.repeat(by_group, storage.groups.widths)
         return counts

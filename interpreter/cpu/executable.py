@@ -1,7 +1,7 @@
 """Fits a schedule to one network: an arena, and tables of calls in the form that the driver takes."""
 
 from functools import lru_cache
-from itertools import chain
+from itertools import chain, product
 from typing import Any
 
 import numpy as np
@@ -14,8 +14,9 @@ from ..plan.values import slot
 from . import driver, loops
 from .arena import ArenaMap
 from .compiler import address
-from .fusion import Step
-from .operands import Copied
+from .fusion import Spread, Step
+from .operands import Buffer, Copied
+from .positions import spread_out
 from .schedule import Schedule, Steps
 from .shapes import Formula, Read, Shape
 from .target import Target, power_of_two, round_up, tiling
@@ -134,10 +135,19 @@ class Executable:
     def _noise(self, copied: list[tuple[Copied, int]]) -> list[int]:
         marks = [_count(self._draws, driver.DRAW)]
         for looped in (False, True):
-            for (read, group, cycle, in_loop), place in copied:
-                if read.op in NOISE and in_loop == looped and group is not None:
-                    for position, node in enumerate(chain(*self._storage.groups.nodes[group])):
-                        self._draws += place + position * self.lanes, node, read.name, cycle, read.op.endswith("normal")
+            for noise, place in copied:
+                if noise.read.op in NOISE and noise.looped == looped and noise.group is not None:
+                    kind = noise.read.name, noise.cycle, noise.read.op.endswith("normal")
+                    for nodes in self._storage.groups.nodes[noise.group]:
+                        self._draws += (
+                            place,
+                            nodes.start,
+                            len(nodes),
+                            self.map.positions(noise.grid),
+                            self.map.stride(noise),
+                            *kind,
+                        )
+                        place += len(nodes) * self.lanes
             marks.append(_count(self._draws, driver.DRAW))
         return marks
 
@@ -146,12 +156,16 @@ class Executable:
         for operands in ([each.value for each in steps.outputs], [each.arrived for each in steps.outputs]):
             for result, operand in zip(steps.outputs, operands, strict=True):
                 if operand is not None:
-                    place, stride = self.map.places[operand], self.schedule.operands[operand].group is not None
-                    self._results += [
-                        place + node * stride * self.lanes for node in range(self.map.widths[result.group])
-                    ]
+                    self._results += self._places_of(operand, result.group)
             marks.append(len(self._results))
         return marks
+
+    def _places_of(self, operand: int, group: int) -> list[int]:
+        """Where its value lies for each of a group's nodes."""
+        held, place = self.schedule.operands[operand], self.map.places[operand]
+        by_position, by_node = self.map.stride(held), 0 if held.group is None else self.lanes
+        nodes = product(range(self.map.positions(group)), range(self.map.widths[group]))
+        return [place + position * by_position + node * by_node for position, node in nodes]
 
     def _copy_rows(self, table: str) -> None:
         columns, place = self.map.tables[table]
@@ -172,18 +186,41 @@ class Executable:
         if batched:  # nothing in a presentation reads the sums over patterns, so they can wait for their like
             steps = sorted(steps, key=lambda step: step.shape.summed and widths[step.group])
         base, open_kernel, previous = arguments.ctypes.data, None, 0
-        for shape, group, start, guard, learns in steps:
+        scanned: list[list[list[int]]] = []
+        for (shape, group, start, guard, learns, spread), following in zip(steps, [*steps[1:], None], strict=True):
             kernel = _kernel(shape, widths[group], batched, target)
-            if guard is None and kernel == open_kernel:
-                arguments[previous] = start - previous
+            if guard is None and kernel == open_kernel and not spread:
+                arguments[previous], previous = start - previous, start
+                continue
+            span = _UNGUARDED if guard is None else self._span(guard, places, batched)
+            addresses = self._spread(spread, start, arguments) if spread else [base + arguments.itemsize * start]
+            if spread and spread.scan:
+                scanned.append(
+                    [[kernel, each, *span, learns] for each in addresses[:: -1 if spread.scan.backwards else 1]]
+                )
+                if not (following and following.spread and following.spread.scan == spread.scan):
+                    calls += chain.from_iterable(chain.from_iterable(zip(*scanned, strict=True)))
+                    scanned = []
             else:
-                span = _UNGUARDED if guard is None else self._span(guard, places, batched)
-                calls += kernel, base + arguments.itemsize * start, *span, learns
-            open_kernel, previous = kernel if guard is None else None, start
+                calls += kernel, addresses[0], *span, learns
+            open_kernel, previous = kernel if guard is None and not spread else None, start
+
+    def _spread(self, spread: Spread, start: int, arguments: Indexes) -> list[int]:
+        """The address of the step's arguments for each position."""
+        own = slice(start, start + spread.size)
+        strides = np.array([self.map.stride(self.schedule.operands[each]) for each in self.schedule.arguments[own]])
+        positions, windows = self.map.positions(spread.grid), self._storage.groups.windows
+        repeated, starts = spread_out(spread, arguments[own], strides, positions, windows)
+        self._arguments.append(repeated)
+        addresses: list[int] = (repeated.ctypes.data + repeated.itemsize * starts).tolist()
+        return addresses
 
     def _span(self, buffer: int, places: list[int], batched: bool = True) -> tuple[int, int]:
         """Its first word, and how many of its words belong to real nodes."""
-        size = self.map.widths[self.schedule.operands[buffer].group] * (self.lanes if batched else 1)
+        operand = self.schedule.operands[buffer]
+        size = self.map.widths[operand.group] * (self.lanes if batched else 1)
+        if isinstance(operand, Buffer):
+            size += (self.map.positions(operand.grid) - 1) * self.map.stride(operand)
         return places[buffer] * self.words, size * self.words
 
 

@@ -15,9 +15,10 @@ class Size(NamedTuple):
 
 
 class Buffer(NamedTuple):
-    """A value for each pattern and each node of a group, or with None for each pattern."""
+    """A value for each pattern and each node of a group, or with None for all nodes; on a `grid`, by position."""
 
     group: int | None
+    grid: int | None
 
 
 class Single(NamedTuple):
@@ -32,6 +33,7 @@ class Copied(NamedTuple):
 
     read: Expr
     group: int | None
+    grid: int | None
     cycle: int
     looped: bool
 
@@ -57,5 +59,5 @@ def operand_of(value: Value) -> Operand:
         case Given():
             return Single(value.read, value.group)
         case Column():
-            return Copied(value.read, value.axis, value.cycle, value.looped)
-    return Buffer(value.axis)
+            return Copied(value.read, value.axis, value.grid, value.cycle, value.looped)
+    return Buffer(value.axis, value.grid)

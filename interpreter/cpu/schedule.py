@@ -79,22 +79,21 @@ def _steps(routine: Routine, writer: StepWriter) -> Steps:
     variables = []
     for variable, (first, after) in routine.variables.items():
         if variable in uses:
-            following = Variable(variable.type, variable.axis)
+            following = Variable(variable.type, variable.axis, grid=variable.grid)
             variables.append((writer.store(variable), writer.store(following)))
             once.append(_assignment(variable, first))
-            computed = (
-                after.looped and isinstance(after, Map | Fold) and (after.axis is None) == (variable.axis is None)
-            )
+            alike = (after.axis is None, after.grid is None) == (variable.axis is None, variable.grid is None)
+            computed = after.looped and isinstance(after, Map | Fold) and alike
             if not (computed and writer.share(after, following)):
                 looped.append(_assignment(following, after))
     # Later steps come first, since they decide what those before them must store.
-    finish, in_loop, before = (writer.steps(entries, uses) for entries in (routine.finish, looped, once))
+    finish, in_loop, before = (writer.steps(entries, uses, routine.scans) for entries in (routine.finish, looped, once))
     operands = range(first_operand, len(writer.operands))
     return Steps(operands, before, in_loop, finish, routine.cycles, variables, outputs)
 
 
 def _assignment(target: Value, value: Value) -> Effect:
-    return Effect(target.axis, [(target, value)], TRUE, summed=False, time=1 << 60)
+    return Effect(target.axis, [(target, value)], TRUE, summed=False, grid=target.grid, time=1 << 60)
 
 
 def _buffered(value: Value, timeline: Timeline) -> Value:

@@ -78,6 +78,8 @@ class Sweep:
     writes: Writes = ()
     across: bool = False
     """Whether, for a single pattern, vectors run over the far nodes and not over the tile's."""
+    windowed: bool = False
+    """Whether its blocks are a window's taps, of which a position may have none."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,7 +11,7 @@ from ...grammar.ir.expression import Expr, walk
 from ...grammar.ir.operators import OPERATORS, REDUCTIONS
 from ..contract import NetworkFailure
 from ..plan.arrangement import PlannedNetwork
-from ..plan.values import FALSE, TRUE, Column, Constant, Far, Fold, Given, Map, Stored, Value
+from ..plan.values import FALSE, TRUE, Column, Constant, Far, Fold, Given, Links, Map, Stored, Through, Value
 
 OPSET, IR_VERSION = 18, 9
 
@@ -19,6 +19,8 @@ OPSET, IR_VERSION = 18, 9
 def to_onnx(network: PlannedNetwork) -> onnx.ModelProto:
     """A model from float32 `input` (rows, inputs) to `output` (rows, outputs)."""
     (plan,) = network.plan.presentations
+    if any(each.positions > 1 for each in network.spec.populations):
+        raise InputError("This network can't be exported to ONNX: it has grids. Export it as JSON.")
     if network.spec.remembers:
         raise InputError("This network can't be exported to ONNX: it has carried memory. Export it as JSON.")
     if any(arrived is FALSE for *_, arrived in plan.outputs):
@@ -112,7 +114,8 @@ class _Writer:
         name = self.name(value)
         return self.node("Unsqueeze", name, self.whole(-2)) if on_links and not value.per_link else name
 
-    def _term(self, reduction: str, term: Value, far: int | None) -> str:
+    def _term(self, reduction: str, term: Value, far: Links) -> str:
+        assert not isinstance(far, Through)
         if far is None:
             return self.name(term)
         if not term.per_link:

@@ -35,7 +35,8 @@ class Arrangement:
             for program, sample in zip(programs, groups.samples, strict=True)
         ]
         single = frozenset(number for number, nodes in enumerate(groups.nodes) if nodes[0].start in groups.apart)
-        self.structure = Structure(programs, tuple(settings), groups.edges, spec.budget, single)
+        grids = frozenset(number for number, positions in enumerate(groups.positions) if positions > 1)
+        self.structure = Structure(programs, tuple(settings), groups.edges, spec.budget, single, grids)
 
     def planned(self, plan: Callable[[Arrangement], Result]) -> tuple[Arrangement, Result]:
         """Splits the groups whose nodes can't run together, until `plan` succeeds."""
@@ -78,7 +79,7 @@ class PlannedNetwork:
         return self.storage.scalar(given.read, given.group)
 
     def matrix(self, stored: Stored) -> Array:
-        """It has a column for each of the group's nodes and, if it is per link, a row for each far node."""
+        """It has a column for each of the group's nodes and, if it is per link, a row for each tap and far node."""
         offset, rows, spans = self.storage.matrices[stored.group, stored.read.name]
         matrix = self.memory[offset : offset + rows * self.widths[stored.group]].reshape(rows, -1)
         return matrix if stored.port is None else matrix[spans[stored.port.number]]

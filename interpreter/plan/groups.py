@@ -7,16 +7,26 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from itertools import accumulate, chain, groupby, pairwise, product
 from operator import attrgetter
+from typing import NamedTuple
 
 from ...grammar.ir.spec import Block, Population, Ranges, Spec
+from ...grammar.ir.windows import POINT, Window
 from ..contract import NetworkFailure
 
 MAX_EDGES_APART = 100_000
 """Between nodes that are kept apart every connection is an edge, and planning one takes about 10 kB."""
 
 
-Edge = tuple[int, int, bool, tuple[str, ...], tuple[str, ...]]
-"""A source group, a target group, whether they are paired, and the signals along and against, as in a `Block`."""
+class Reach(NamedTuple):
+    """All that a plan knows of a window. It is the same whatever the extents."""
+
+    recurrent: bool
+    gaps: tuple[bool, bool]
+    """Whether some of the targets, and some of the sources, have no link."""
+
+
+Edge = tuple[int, int, bool, tuple[str, ...], tuple[str, ...], Reach | None]
+"""A source group, a target group, whether they are paired, the signals along and against, and the window."""
 
 
 @dataclass(eq=False, slots=True)
@@ -29,19 +39,27 @@ class Port:
     outgoing: bool
     arriving: tuple[str, ...]
     leaving: tuple[str, ...]
+    window: Reach | None
+    single: bool
+    """Whether each node has one link here, to the node at its own place in the far group."""
+
+    @property
+    def gaps(self) -> bool:
+        return self.window is not None and self.window.gaps[self.outgoing]
 
 
 @lru_cache(maxsize=4)  # storage and plans ask one after the other
 def ports_of(groups: int, edges: tuple[Edge, ...]) -> list[dict[str, list[Port]]]:
     """For each group and signal, the ports on which it arrives."""
     ports: list[dict[str, list[Port]]] = [defaultdict(list) for _ in range(groups)]
-    for number, (source, target, paired, along, against) in enumerate(edges):
+    for number, (source, target, paired, along, against, window) in enumerate(edges):
+        single = paired and window is None
         if along:
-            port = Port(2 * number, source, paired, False, along, against)
+            port = Port(2 * number, source, paired, False, along, against, window, single)
             for signal in set(along):
                 ports[target][signal].append(port)
         if against:
-            port = Port(2 * number + 1, target, paired, True, against, along)
+            port = Port(2 * number + 1, target, paired, True, against, along, window, single)
             for signal in set(against):
                 ports[source][signal].append(port)
     return ports
@@ -50,11 +68,26 @@ def ports_of(groups: int, edges: tuple[Edge, ...]) -> list[dict[str, list[Port]]
 @dataclass(frozen=True)
 class Groups:
     nodes: list[list[range]]
+    """Of a grid, only those at its first position. A group's width is then its number of channels."""
     samples: list[Population]
     """For each group, a population with the kind and the parameters that all its nodes share."""
     edges: tuple[Edge, ...]
     apart: frozenset[int]
     """Nodes that were kept in groups of their own."""
+
+    windows: dict[int, Window]
+    """By the number of the edge."""
+
+    @cached_property
+    def positions(self) -> list[int]:
+        return [sample.positions for sample in self.samples]
+
+    def taps(self, port: Port) -> int:
+        return self.windows[port.number >> 1].taps if port.window else 1
+
+    def rows(self, port: Port) -> int:
+        """The number of cells that a node's link memory has on a port."""
+        return self.taps(port) * (1 if port.paired else self.widths[port.far])
 
     @cached_property
     def widths(self) -> list[int]:
@@ -77,18 +110,36 @@ def group(spec: Spec, apart: frozenset[int] = frozenset()) -> Groups:
     if apart and sum(len(groups_in[each.sources]) * len(groups_in[each.targets]) for each in full) > MAX_EDGES_APART:
         raise NetworkFailure(NetworkFailure.TOO_IRREGULAR)
 
-    edges: dict[tuple[int, int], Edge] = {}
-    for source_nodes, target_nodes, along, against, paired in spec.blocks:
+    edges: dict[tuple[int, int] | tuple[int, int, Window, bool], Edge] = {}
+    for block in spec.blocks:
+        source_nodes, target_nodes, along, against, paired, window = block
         sources, targets = groups_in[source_nodes], groups_in[target_nodes]
+        reach = window and _reach(block)
+        if window and paired and len(sources) + len(targets) > 2:
+            raise NetworkFailure(NetworkFailure.UNEVEN_WINDOW)
         for ends in zip(sources, targets, strict=True) if paired else product(sources, targets):
-            if (known := edges.get(ends)) is None:
-                edges[ends] = ends[0], ends[1], paired, along, against
+            key = (*ends, window, paired) if window else ends
+            if (known := edges.get(key)) is None:
+                edges[key] = ends[0], ends[1], paired, along, against, reach
             elif known[2] != paired and len(nodes[ends[0]][0]) > 1:
                 return group(spec, apart.union(*nodes[ends[0]]))  # only between single nodes are the two the same
             else:
-                edges[ends] = *known[:3], _union(known[3], along), _union(known[4], against)
+                edges[key] = *known[:3], _union(known[3], along), _union(known[4], against), reach
     samples = [pieces.populations[same[0]] for same in members.values()]
-    return Groups(nodes, samples, tuple(edges.values()), apart)
+    for number, sample in enumerate(samples):
+        if sample.extent != POINT:
+            nodes[number] = [sample.nodes[: sample.channels]]
+    windows = {number: key[2] for number, key in enumerate(edges) if len(key) == 4}
+    return Groups(nodes, samples, tuple(edges.values()), apart, windows)
+
+
+def _reach(block: Block) -> Reach | None:
+    """Pairing each position with its like needs no window."""
+    window = block.window
+    assert window
+    if block.paired and window == Window.identity((window.rows.sources, window.columns.sources)):
+        return None
+    return Reach(block.recurrent, (window.has_gaps(among_sources=False), window.has_gaps(among_sources=True)))
 
 
 @lru_cache(maxsize=1024)
@@ -96,7 +147,7 @@ def _union(one: tuple[str, ...], other: tuple[str, ...]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(one + other))
 
 
-_kind_and_parameters = attrgetter("kind", "parameters")
+_kind_and_parameters = attrgetter("kind", "parameters", "extent")
 
 
 class _Pieces:
@@ -106,10 +157,11 @@ class _Pieces:
         self.spec, self.apart = spec, apart
         sides = dict.fromkeys([side for block in spec.blocks for side in block[:2]])
         firsts = {first.nodes.start: first for _, (first, *_) in groupby(spec.populations, _kind_and_parameters)}
+        firsts |= {each.nodes.start: each for each in spec.populations if each.extent != POINT}
         cuts = {*firsts, spec.size, *apart, *(node + 1 for node in apart)}
         for run in chain(*sides):
             cuts.update((run.start, run.stop))
-        _cut_pairs_alike(cuts, [block for block in spec.blocks if block.paired])
+        _cut_pairs_alike(cuts, [block for block in spec.blocks if block.paired and not block.window])
         index = {cut: piece for piece, cut in enumerate(sorted(cuts))}
         self.nodes = [range(*ends) for ends in pairwise(index)]
         self.populations: list[Population] = []
@@ -124,16 +176,17 @@ class _Pieces:
         neighbours: list[list[int]] = [[] for _ in self.nodes]
         alone: set[int] = set()
         roles: dict[object, int] = {}
-        for sources, targets, along, against, paired in self.spec.blocks:
+        for sources, targets, along, against, paired, window in self.spec.blocks:
             for outgoing, side, other in ((True, sources, targets), (False, targets, sources)):
-                role = roles.setdefault((outgoing, other, along, against), len(roles))
+                role = roles.setdefault((outgoing, other, along, against, window), len(roles))
                 for piece in self.held[side]:
                     neighbours[piece].append(role)
                 if paired:
                     alone.update(self.held[side])
         for piece, population in enumerate(self.populations):
             # A group of ports must be one run of columns.
-            if piece in alone or self.spec.programs[population.kind].ports or self.nodes[piece].start in self.apart:
+            special = self.spec.programs[population.kind].ports or population.extent != POINT
+            if special or piece in alone or self.nodes[piece].start in self.apart:
                 yield piece
             else:
                 yield population.kind, population.parameters, frozenset(neighbours[piece])

@@ -9,11 +9,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property, partial
 from typing import NamedTuple
 
-from ...grammar.ir.expression import FRESH_NOISE, NOISE, Expr, constant, leaf
+from ...grammar.ir.expression import FRESH_NOISE, NOISE, Expr, asks_presence, call, constant, leaf
 from ...grammar.ir.operators import REDUCTIONS
 from ...grammar.ir.program import Add, Assign, Let, Memory, Program, Rule, Send, Statement
+from ..contract import NetworkFailure
 from .analysis import GUARD, at_rest, guarded, needs, signals_compared
 from .groups import Edge, Port, ports_of
+from .recurrence import Recurrences
 from .state import OUTPUT, Channel, GroupState, Inlet, Reader, Settings
 from .values import (
     EMPTY,
@@ -24,18 +26,21 @@ from .values import (
     Column,
     Effect,
     Far,
-    Given,
     Graph,
+    Links,
     Stored,
+    Through,
     Value,
     Version,
     known,
+    slot,
 )
 
 LIVE = leaf("local", "live", type="flag")
 """A column that is false in the lanes that have no pattern of their own, as at the end of a short batch."""
 FIRED = leaf("pending", "")
 """A pending sum that counts how often a node added anything, where that isn't known ahead."""
+_POSITIVE = call("less", constant(0), slot(0))
 
 
 class Structure(NamedTuple):
@@ -47,6 +52,7 @@ class Structure(NamedTuple):
     budget: int
     single: frozenset[int]
     """Groups that are known to hold one node."""
+    grids: frozenset[int]
 
 
 class Mode(NamedTuple):
@@ -87,6 +93,14 @@ class Machine:
         numbers = range(len(structure.programs))
         ports = ports_of(len(numbers), structure.edges)
         self.groups = list(map(GroupState, numbers, structure.programs, ports, structure.settings))
+        for number in structure.grids:
+            self.groups[number].grid, self.groups[number].shares = number, True
+        for source, target, *_, window in structure.edges if structure.grids else ():
+            if window:
+                self.groups[source].shares = self.groups[target].shares = True
+                self.groups[source].recurrent |= window.recurrent
+        self._applying = False
+        self._recurrences = Recurrences(self.graph)
         for group in self.groups:
             group.version.by_lane = mode.copies
             if group.facts.carried:
@@ -105,6 +119,9 @@ class Machine:
         self.cycles, self._fresh = self.cycles + (not self.looping), {}
         running, self.awake = [self.groups[number] for number in sorted(self.awake)], set()
         for group in running:
+            if group.recurrent:
+                self._sweep(group, backwards=False)
+                self._sweep(group, backwards=True)
             for control in group.facts.controls:
                 self._sent[group.outlets[control]] = ZERO, FALSE
             self._run(group, group.program.body, TRUE)
@@ -112,6 +129,39 @@ class Machine:
             if group.added:
                 self._learn(group)
         self._deliver()
+
+    def _sweep(self, group: GroupState, backwards: bool) -> None:
+        """Works out what arrives through the group's recurrent windows in this cycle, in one direction."""
+        if self.looping:
+            raise NetworkFailure(NetworkFailure.UNEVEN_WINDOW)
+        ends = [
+            (channel, group.outlets[self._outlet(signal, port)])
+            for signal in sorted(group.program.hears)
+            for port, (channel, _) in self._inlets(group, signal).items()
+            if port.window and port.window.recurrent and port.outgoing == backwards
+        ]
+
+        def arrive(values: Sequence[Value]) -> None:
+            for (inlet, _), value in zip(ends, values, strict=True):
+                inlet.signal = value
+            group.forget()
+
+        def rehearse(arriving: Sequence[Value]) -> tuple[Value, ...]:
+            arrive(arriving)
+            names, sent, uncertain = dict(group.names), dict(self._sent), self.uncertain
+            self._run(group, group.program.body, TRUE)
+            leaving = tuple([self._sent.get(outlet, (outlet.signal,))[0] for _, outlet in ends])
+            group.names.clear()
+            group.names.update(names)
+            self._sent, self.uncertain, group.added, group.fired = sent, uncertain, {}, FALSE
+            return leaving
+
+        if ends:
+            arrive(self._recurrences.solve(group.number, backwards, len(ends), rehearse))
+        for inlet, _ in ends:
+            if inlet.signal is not inlet.previous:
+                self._moved.append(inlet)
+                self.awake.add(group.number)
 
     def _deliver(self) -> None:
         for channel in self._moved:
@@ -220,15 +270,20 @@ class Machine:
     def _send_sums(self, group: GroupState, send: Send, guard: Value) -> None:
         assert send.value
         key = send.signal, send.against
-        if links := send.value.links:
-            ports = [port for port in group.receiving(links) if send.signal in port.leaving]
+        if send.value.links:
+            ports = [port for port in group.receiving(send.value.links) if send.signal in port.leaving]
         else:
             ports = self._leaving[group.number][send.signal]
         for port in ports:
             if port.outgoing == send.against or send.signal not in self.groups[port.far].program.hears:
                 continue
             term = self.graph.map(send.value, [self._read_from_afar(group, read, port) for read in send.value.reads])
-            total, sending = self.graph.fold("sum", [(term, None if port.paired else group.number)]), guard
+            links: Links = None if port.paired else group.number
+            if port.window:
+                links = Through(port.number ^ 1, group.number, port.paired)
+            total, sending = self.graph.fold("sum", [(term, links)], self.groups[port.far].grid), guard
+            if port.window and not _is_uniform(guard):
+                raise NetworkFailure(NetworkFailure.UNEVEN_WINDOW)
             if guard.axis is not None and not port.paired:
                 if group.number not in self.structure.single:
                     raise NodesDisagree(group.number)
@@ -238,7 +293,7 @@ class Machine:
     @cached_property
     def _leaving(self) -> list[dict[str, list[Port]]]:
         """Few programs need these, and they are what would arrive if every signal ran the other way."""
-        edges = tuple([(*edge[:3], edge[4], edge[3]) for edge in self.structure.edges])
+        edges = tuple([(*edge[:3], edge[4], edge[3], edge[5]) for edge in self.structure.edges])
         return ports_of(len(self.groups), edges)
 
     def _put(self, channel: Channel, value: Value, guard: Value) -> None:
@@ -263,26 +318,42 @@ class Machine:
             self.uncertain |= guard is not TRUE
 
     def _live(self, guard: Value) -> Value:
-        return (
-            self.graph.both(guard, self.graph.outside(Column, LIVE))
-            if self.mode.lanes and self.mode.training
-            else guard
-        )
+        return self.graph.both(guard, self.graph.column(LIVE)) if self.mode.lanes and self.mode.training else guard
 
     def _learn(self, group: GroupState) -> None:
-        if self.mode.deferred:
-            surely = group.fired is TRUE and self.mode.supervised is not None
+        if any(map(_reads_lasting_memory, group.following.values())) and not self.mode.deferred:
+            self.set_aside(group)
+        if self.mode.deferred or group.shares:
+            surely = group.fired is TRUE and not (self.mode.deferred and self.mode.supervised is None)
             if not surely and group.program.apply:
                 group.added[FIRED, None] = self.graph.choose(self._live(group.fired), ONE, ZERO)
-            self.learners[group.number] = self.learners.get(group.number, False) or surely
             writes = [(self.memory(group, *key), amount) for key, amount in group.added.items()]
-            self.graph.record(Effect(group.number, writes, group.fired, summed=True))
+            self.graph.record(Effect(group.number, writes, group.fired, summed=True, grid=group.grid))
+            if self.mode.deferred:
+                self.learners[group.number] = self.learners.get(group.number, False) or surely
+            else:
+                self.apply_pending(group, surely or not group.program.apply)
         else:
-            if any(map(_reads_lasting_memory, group.following.values())):
-                self.set_aside(group)
             self.apply(group, group.fired)
         group.added, group.fired = {}, FALSE
         self.awake.add(group.number)
+
+    def apply_pending(self, group: GroupState, surely: bool) -> None:
+        """Runs a group's apply rule on its stored sums, and clears them. Unless it `surely` added, `FIRED` says."""
+        group.added = {
+            (memory.pending, port): self.memory(group, memory.pending, port)
+            for memory in group.program.lasting
+            if memory.role == "learned"
+            for port in self.holders(group, memory, memory.pending)
+        }
+        group.forget()  # these reductions ran over the links of a position, or belong to an earlier routine
+        sums, guard = list(group.added.values()), TRUE
+        if not surely:
+            sums.append(self.memory(group, FIRED, None))
+            guard = self.graph.map(_POSITIVE, sums[-1:])
+        self._applying = True
+        self.apply(group, guard, also=[(each, ZERO) for each in sums])
+        self._applying = False
 
     def apply(self, group: GroupState, guard: Value, also: Iterable[tuple[Value, Value]] = ()) -> None:
         """Runs a group's apply rule on `added`."""
@@ -317,7 +388,7 @@ class Machine:
                 return self._fold(group, read)
             if op in FRESH_NOISE and (self.mode.training or self.mode.sampling):
                 self.awake.add(group.number)
-                drawn = Column(read, group.number, self.cycles + self.looping, self.looping)
+                drawn = Column(read, group.number, group.grid, self.cycles + self.looping, self.looping)
                 return self._fresh.setdefault((read, group), drawn)
             value = group.names[read] = self.memory(group, read, None) if op == "memory" else self._outside(group, read)
             return value
@@ -329,21 +400,33 @@ class Machine:
             (group.number, group.names, within)
         )
         value = getattr(channel, op)
-        return value if port.paired else self.graph.far(value)
+        if port.gaps and value.type == "flag" and not _is_uniform(value):
+            raise NetworkFailure(NetworkFailure.UNEVEN_WINDOW)
+        return value if port.single else self.graph.far(value, port.paired)
 
     def _read_from_afar(self, group: GroupState, read: Expr, port: Port) -> Value:
         """The same, as the group at the other end of the port's links would see it."""
         value = group.names.get(read) or self._read(group, read, port)
-        return value if port.paired else value.operands[0] if isinstance(value, Far) else self.graph.far(value)
+        if port.single:
+            return value
+        return value.operands[0] if isinstance(value, Far) else self.graph.far(value, port.paired)
 
     def _inlets(self, group: GroupState, signal: str) -> dict[Port, Inlet]:
         if (inlets := group.inlets.get(signal)) is None:
             inlets = group.inlets[signal] = {}
             for port in group.ports[signal]:
-                sender, key = self.groups[port.far], (signal, port.outgoing)
-                is_sum = key in sender.program.messages
-                inlets[port] = sender.outlets[(*key, port.number ^ 1) if is_sum else key], is_sum
+                outlet = self._outlet(signal, port)
+                channel = self.groups[port.far].outlets[outlet]
+                if port.window and port.window.recurrent:
+                    channel = Channel()
+                    channel.present = channel.was_present = TRUE
+                inlets[port] = channel, len(outlet) == 3
         return inlets
+
+    def _outlet(self, signal: str, port: Port) -> tuple[str, bool] | tuple[str, bool, int]:
+        """The key under which the far group sends what arrives on a port. A sum over links has one for each port."""
+        key = signal, port.outgoing
+        return (*key, port.number ^ 1) if key in self.groups[port.far].program.messages else key
 
     def _outside(self, group: GroupState, read: Expr) -> Value:
         training, supervised = self.mode.training, self.supervised
@@ -351,21 +434,21 @@ class Machine:
             case "training" | "supervised":
                 return TRUE if (training if read.op == "training" else supervised) else FALSE
             case "parameter" | "count":
-                return self.graph.outside(Given, read, group.number)
+                return self.graph.given(read, group.number)
             case "progress" | "patterns":
                 varies = training if read.op == "progress" else self.mode.deferred
-                return self.graph.outside(Given, read) if varies else ONE
+                return self.graph.given(read) if varies else ONE
             case "target" if not supervised:
                 return ZERO
             case op if op in NOISE and not (training or self.mode.sampling):
                 return known(constant(NOISE[op]))
-        return self.graph.outside(Column, read, group.number)
+        return self.graph.column(read, group.number, group.grid)
 
     def _fold(self, group: GroupState, reduction: Expr) -> Value:
         if reduction.args[0].op in ("signal", "present"):
             value = self._gather(group, reduction)
         else:
-            value = self.graph.fold(reduction.op, self._terms(group, reduction))
+            value = self.graph.fold(reduction.op, self._terms(group, reduction), group.grid)
         if reduction in group.facts.steady:
             group.names[reduction] = value
         return value
@@ -374,7 +457,7 @@ class Machine:
         """The commonest reduction: of a signal as it is, or of its presence."""
         (body,), reader, empty = reduction.args, (group.number, group.names, reduction), EMPTY[reduction.op]
         assert body.signal
-        terms: list[tuple[Value, int | None]] = []
+        terms: list[tuple[Value, Links]] = []
         for port, (channel, is_sum) in self._inlets(group, body.signal).items():
             channel.readers.append(reader)
             value = channel.signal if body.op == "signal" else channel.present
@@ -383,21 +466,37 @@ class Machine:
             if value is TRUE or value is FALSE:
                 return value
             # The sender has summed its values for each link, and knows for all its nodes if they are present.
-            terms.append((value, None) if port.paired or is_sum else (self.graph.far(value), port.far))
-        return self.graph.fold(reduction.op, terms) if terms else empty
+            if port.single or is_sum:
+                terms.append((value, None))
+            elif port.window:
+                terms.append(self._on_window(self._read(group, body, port, reduction), port, reduction))
+            else:
+                terms.append((self.graph.far(value), port.far))
+        return self.graph.fold(reduction.op, terms, group.grid) if terms else empty
 
-    def _terms(self, group: GroupState, reduction: Expr) -> Iterator[tuple[Value, int | None]]:
+    def _on_window(self, term: Value, port: Port, reduction: Expr) -> tuple[Value, Links]:
+        """Presence is the whole window's, so a node that has no link waits with the others."""
+        alike = not term.per_link and reduction.op != "sum"
+        if alike and (not port.gaps or asks_presence(reduction.args[0])):
+            return term, None
+        return term, Through(port.number, port.far, port.paired, self._applying)
+
+    def _terms(self, group: GroupState, reduction: Expr) -> Iterator[tuple[Value, Links]]:
         body = reduction.args[0]
         compared = signals_compared(body)
         for port in group.receiving(body.links):
             still = compared and tuple([each for each in compared if self._is_at_rest(group, each, port, reduction)])
             term = self.value(group, at_rest(body, still) if still else body, port, reduction)
-            yield term, None if port.paired else port.far
+            yield self._on_window(term, port, reduction) if port.window else (term, None if port.paired else port.far)
 
     def _is_at_rest(self, group: GroupState, signal: str, port: Port, within: Expr) -> bool:
         channel, _ = self._inlets(group, signal)[port]
         channel.readers.append((group.number, group.names, within))
         return channel.signal is channel.previous and channel.present is channel.was_present
+
+
+def _is_uniform(value: Value) -> bool:
+    return value.axis is None and value.grid is None
 
 
 def _reads_lasting_memory(value: Value) -> bool:

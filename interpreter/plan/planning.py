@@ -11,24 +11,19 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from ...grammar.ir.expression import ZERO as NOTHING
-from ...grammar.ir.expression import call
-from .machine import FIRED, Machine, Mode, Structure
+from .machine import Machine, Mode, Structure
 from .state import OUTPUT, Cell, GroupState, cells
 from .values import (
     INTERNING,
     TRUE,
-    ZERO,
     Effect,
     Graph,
+    Scan,
     Timeline,
     Value,
     Variable,
     Version,
-    slot,
 )
-
-_POSITIVE = call("less", NOTHING, slot(0))
 
 
 class Output(NamedTuple):
@@ -50,6 +45,8 @@ class Routine:
     finish: Timeline = field(default_factory=list)
     """Writes the carried memory for the next presentation."""
     outputs: list[Output] = field(default_factory=list)
+    scans: dict[Value, Scan] = field(default_factory=dict)
+    """The values of `once` that belong to a scan. Those of one scan stand together."""
 
     def uses(self, kept: Iterable[Value]) -> dict[Value, int]:
         """How often each value is used, directly or not, by the effects and by `kept`.
@@ -104,7 +101,8 @@ def make_plan(structure: Structure, mode: Mode) -> Plan:
     machine.graph = Graph()
     for number, surely in learners.items():
         if structure.programs[number].apply:
-            _apply_after_batch(machine, machine.groups[number], surely)
+            machine.groups[number].version = Version()  # time starts again, and must not end the old version early
+            machine.apply_pending(machine.groups[number], surely)
     adding = [number for number in learners if not structure.programs[number].apply]
     return Plan(_start(structure, mode), presentations, Routine(machine.graph.timeline), adding)
 
@@ -121,7 +119,7 @@ def _start(structure: Structure, mode: Mode) -> Routine:
 
 
 def _presentation(machine: Machine) -> Routine:
-    routine, budget, timeline = Routine(), machine.structure.budget, machine.graph.timeline
+    routine, budget, timeline = Routine(scans=machine.graph.scans), machine.structure.budget, machine.graph.timeline
     while machine.awake and machine.cycles < min(budget, 4 * len(machine.groups) + 100) and not machine.uncertain:
         machine.cycle()
     if machine.awake and machine.cycles < budget:
@@ -150,12 +148,14 @@ def _roll(machine: Machine, routine: Routine) -> None:
     routine.once, start = list(timeline), len(timeline)
     first = {cell: cell.get() for cell in cells(machine.groups)}
     versions = {group: group.version for group in machine.groups}
-    axes: dict[Cell, int | None] = {}
+    axes: dict[Cell, tuple[int | None, int | None]] = {}  # the axis and the grid of each cell that changes
     written: set[GroupState] = set()
     assumed = None
     while assumed != (axes, written):
         assumed = dict(axes), set(written)
-        variables = {cell: Variable(first[cell].type, axis, looped=True) for cell, axis in axes.items()}
+        variables = {
+            cell: Variable(first[cell].type, axis, looped=True, grid=grid) for cell, (axis, grid) in axes.items()
+        }
         for cell, value in first.items():
             cell.set(variables.get(cell, value))
         entered = {group: Version(looped=True) if group in written else each for group, each in versions.items()}
@@ -171,27 +171,15 @@ def _roll(machine: Machine, routine: Routine) -> None:
         written.update(group for group, version in entered.items() if group.version is not version)
         first |= {cell: cell.silence for cell in cells(machine.groups) if cell not in first}
         for cell, value in first.items():
-            if axes.get(cell) is None and (after := cell.get()) is not variables.get(cell, value):
-                axes[cell] = value.axis if after.axis is None else after.axis
+            if (after := cell.get()) is not variables.get(cell, value):
+                known = [axes.get(cell, (None, None)), (after.axis, after.grid), (value.axis, value.grid)]
+                axis, grid = (
+                    next((each for each in kind if each is not None), None) for kind in zip(*known, strict=True)
+                )
+                axes[cell] = axis, grid
 
     routine.once += [entry for entry in timeline[start:] if isinstance(entry, Value) and not entry.looped]
     routine.looped = [entry for entry in timeline[attempt:] if isinstance(entry, Effect) or entry.looped]
     for cell, variable in variables.items():
         routine.variables[variable] = first[cell], cell.get()
         cell.set(variable)
-
-
-def _apply_after_batch(machine: Machine, group: GroupState, surely: bool) -> None:
-    group.version = Version()  # time starts again here, and must not end the presentation's version early
-    group.added = {
-        (memory.pending, port): machine.memory(group, memory.pending, port)
-        for memory in group.program.lasting
-        if memory.role == "learned"
-        for port in machine.holders(group, memory, memory.pending)
-    }
-    group.forget()  # what the presentation worked out is gone by now
-    sums, guard = list(group.added.values()), TRUE
-    if not surely:
-        sums.append(machine.memory(group, FIRED, None))
-        guard = machine.graph.map(_POSITIVE, sums[-1:])
-    machine.apply(group, guard, also=[(each, ZERO) for each in sums])

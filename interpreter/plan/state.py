@@ -43,6 +43,11 @@ class GroupState:
         self.number, self.program, self.facts, self.ports = number, program, facts(program), ports
         self.names = {read: known(constant(value)) for read, value in settings}
         """What the node's own leaves stand for, and its reductions as long as they hold."""
+        self.grid: int | None = None
+        """Its own number, if it lies on a grid."""
+        self.shares = False
+        """Whether several of its nodes or links may add to one cell of memory."""
+        self.recurrent = False
         self.version = Version()
         self.carried = self.aside = self.version
         """The versions of carried memory, and of the values that were set aside for it."""

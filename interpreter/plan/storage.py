@@ -1,4 +1,7 @@
-"""Lasting and carried memory between calls: for each group and memory, a dense matrix with a column for each node."""
+"""Lasting and carried memory between calls: for each group and memory, a dense matrix with a column for each node.
+
+Link memory has a row for each port, tap and far node, in that order.
+"""
 
 from collections.abc import Iterator
 from itertools import accumulate, chain
@@ -51,21 +54,19 @@ class Storage:
             rows, spans = 0, {}
             if signal is None:
                 rows = 1
-                runs += starts[group], widths[group], OWN, 1, 0, 0
+                runs += starts[group], widths[group], OWN, 1, 1, 0, 0
             for port in self.groups.ports[group][signal] if signal else ():
-                count = 1 if port.paired else widths[port.far]
-                spans[port.number] = range(rows, rows + count)
-                runs += starts[group], widths[group], starts[port.far], count, port.paired, port.outgoing
-                rows += count
+                taps, count = self.groups.taps(port), 1 if port.paired else widths[port.far]
+                runs += starts[group], widths[group], starts[port.far], taps, count, port.paired, port.outgoing
+                spans[port.number] = range(rows, rows := rows + taps * count)
             matrices.append((size, rows, spans))
             size += rows * widths[group]
-        holders = Holders(np.empty(size, np.int64), np.empty(size, np.int64))
-        _name_cells(np.array(runs, np.int64).reshape(-1, 6), self.members, holders.owners, holders.links)
-        return matrices, holders
+        owners, links, link_taps = np.empty((3, size), np.int64)
+        _name_cells(np.array(runs, np.int64).reshape(-1, 7), self.members, owners, links, link_taps)
+        return matrices, Holders(owners, links, link_taps if max(self.groups.positions) > 1 else None)
 
     def count(self, group: int, signal: str) -> int:
-        widths = self.groups.widths
-        return sum([1 if port.paired else widths[port.far] for port in self.groups.ports[group][signal]])
+        return sum(map(self.groups.rows, self.groups.ports[group][signal]))
 
     def scalar(self, read: Expr, group: int) -> Scalar:
         """A group's parameter, or its count of links."""
@@ -79,14 +80,14 @@ class Storage:
 
 
 @jit
-def _name_cells(runs: Indexes, members: Indexes, owners: Indexes, links: Indexes) -> None:
+def _name_cells(runs: Indexes, members: Indexes, owners: Indexes, links: Indexes, link_taps: Indexes) -> None:
     cell = 0
     for run in range(len(runs)):
-        start, width, far_start, rows, paired, outgoing = runs[run]
-        for row in range(rows):
-            for column in range(width):
-                owners[cell] = members[start + column]
-                links[cell] = (
-                    OWN if far_start == OWN else 2 * members[far_start + (column if paired else row)] + outgoing
-                )
-                cell += 1
+        start, width, far_start, taps, rows, paired, outgoing = runs[run]
+        for tap in range(taps):
+            for row in range(rows):
+                for column in range(width):
+                    far = column if paired else row
+                    owners[cell], link_taps[cell] = members[start + column], tap
+                    links[cell] = OWN if far_start == OWN else 2 * members[far_start + far] + outgoing
+                    cell += 1

@@ -36,7 +36,7 @@ class Version:
 
 
 class Value:
-    __slots__ = ("axis", "constant", "looped", "operands", "per_link", "time", "type")
+    __slots__ = ("axis", "constant", "grid", "looped", "operands", "per_link", "time", "type")
 
     def __init__(
         self,
@@ -45,10 +45,13 @@ class Value:
         operands: tuple[Value, ...] = (),
         per_link: bool = False,
         looped: bool = False,
+        grid: int | None = None,
     ) -> None:
         self.type, self.operands = type, operands
         self.axis = axis
         """A group as wide as the array, or None if all nodes have the same value."""
+        self.grid = grid
+        """A group at each of whose positions there is such an array, or None if all positions have the same."""
         self.per_link = per_link
         """Such a value is never stored: it is computed in the loop over links that uses it."""
         self.looped = looped
@@ -83,8 +86,10 @@ class Column(Value):
 
     __slots__ = ("cycle", "read")
 
-    def __init__(self, read: Expr, group: int | None, cycle: int = 0, looped: bool = False) -> None:
-        super().__init__(read.type, group, looped=looped)
+    def __init__(
+        self, read: Expr, group: int | None, grid: int | None = None, cycle: int = 0, looped: bool = False
+    ) -> None:
+        super().__init__(read.type, group, looped=looped, grid=grid)
         self.read = read
         self.cycle = cycle
         """The cycle that fresh noise is drawn for. In the plan's loop, that is the first of many."""
@@ -96,7 +101,7 @@ class Stored(Value):
     __slots__ = ("group", "port", "read", "version")
 
     def __init__(self, read: Expr, group: int, port: Port | None, version: Version) -> None:
-        super().__init__(read.type, group, (), port is not None and not port.paired, version.looped)
+        super().__init__(read.type, group, (), port is not None and not port.single, version.looped)
         self.read, self.group, self.port, self.version = read, group, port, version
 
 
@@ -109,7 +114,9 @@ class Variable(Value):
 class Far(Value):
     """Its one operand, seen from the other end of each link."""
 
-    __slots__ = ()
+    __slots__ = ("paired",)
+    paired: bool
+    """Whether the links are those of a paired window, so that the far node has the same channel."""
 
 
 class Map(Value):
@@ -119,24 +126,48 @@ class Map(Value):
     template: Expr
 
 
+class Through(NamedTuple):
+    """The links that a window gives the nodes at one of its ends."""
+
+    port: int
+    """Its number: the edge's times two, plus 1 at the end where the sources are."""
+    far: int
+    paired: bool
+    whole: bool = False
+    """An apply rule sees each tap once, and not the links of any one position."""
+
+
+Links = int | Through | None
+"""The links to all nodes of a far group, those of a window, or with None a single link of each node."""
+
+
+class Scan(NamedTuple):
+    """Values that read each other through a recurrent window. All are computed for one position, then for the next."""
+
+    number: int
+    backwards: bool
+
+
 class Fold(Value):
     """A reduction of its operands, each over its links."""
 
     __slots__ = ("fars", "reduction")
     reduction: str
-    fars: tuple[int | None, ...]
-    """For each operand, the group at the far end of its links. None stands for a single link of each node."""
+    fars: tuple[Links, ...]
+    """The links of each operand."""
 
 
 @dataclass(eq=False)
 class Effect:
-    """Simultaneous writes to a group's memory, or additions to its pending sums over all lanes."""
+    """Simultaneous writes to a group's memory, or additions to its pending sums over all lanes and positions."""
 
     group: int | None
     writes: list[tuple[Value, Value]]
     guard: Value
     """False for every node and lane only if the writes would change nothing."""
     summed: bool
+    grid: int | None = None
+    """If given, the writes are made at each of this group's positions."""
     time: int = 0
 
 
@@ -193,26 +224,31 @@ class Graph:
     def __init__(self) -> None:
         self.timeline: Timeline = []
         """The nodes' own maps and folds in the order that they were first needed, with the effects between them."""
+        self.scans: dict[Value, Scan] = {}
         self._values: dict[Any, Value] = {}
 
     def record(self, entry: Value | Effect) -> None:
         entry.time = len(self.timeline)
         self.timeline.append(entry)
 
-    def outside(self, kind: type[Given | Column], read: Expr, group: int | None = None) -> Value:
-        return self._values.get((read, group)) or self._values.setdefault((read, group), kind(read, group))
+    def given(self, read: Expr, group: int | None = None) -> Value:
+        return self._values.get((read, group)) or self._values.setdefault((read, group), Given(read, group))
+
+    def column(self, read: Expr, group: int | None = None, grid: int | None = None) -> Value:
+        return self._values.get((read, group)) or self._values.setdefault((read, group), Column(read, group, grid))
 
     def memory(self, read: Expr, group: int, port: Port | None, version: Version) -> Value:
         key = (read, port, version)
         return self._values.get(key) or self._values.setdefault(key, Stored(read, group, port, version))
 
-    def far(self, value: Value) -> Value:
-        if value.axis is None:
+    def far(self, value: Value, paired: bool = False) -> Value:
+        if value.grid is None and (value.axis is None or (paired and not value.per_link)):
             return value
-        if (seen := self._values.get(value)) is None:
+        if (seen := self._values.get(key := (value, paired) if paired else value)) is None:
             # Link memory varies along both ends of the links, so it keeps the group at the other end as its axis.
             axis = value.port.far if isinstance(value, Stored) and value.port and value.per_link else None
-            seen = self._values[value] = Far(value.type, axis, (value,), True, value.looped)
+            seen = self._values[key] = Far(value.type, value.axis if paired else axis, (value,), True, value.looped)
+            seen.paired = paired
         return seen
 
     def map(self, expr: Expr, operands: Sequence[Value]) -> Value:
@@ -231,17 +267,23 @@ class Graph:
             value.template = template
         return value
 
-    def fold(self, reduction: str, terms: Iterable[tuple[Value, int | None]]) -> Value:
-        """Each term is a value on the links to a far group or, with None, on a single link of each node."""
+    def fold(self, reduction: str, terms: Iterable[tuple[Value, Links]], grid: int | None = None) -> Value:
+        """Each term is a value on some links. `grid` is the group that has those links, if it lies on a grid."""
         empty = EMPTY[reduction]
-        operands, fars = [], []
-        for value, group in terms:
+        operands: list[Value] = []
+        fars: list[Links] = []
+        windowed = False
+        for value, links in terms:
             if value is empty:
                 continue
-            if value.constant is not None and value.type == "flag":
+            if type(links) is Through:
+                windowed = not links.whole
+            elif value.constant is not None and value.type == "flag":
                 return value
+            elif not (value.per_link or reduction == "sum"):
+                links = None
             operands.append(value)
-            fars.append(group if value.per_link or reduction == "sum" else None)
+            fars.append(links)
         if not fars:
             return empty
         if fars == [None]:
@@ -249,19 +291,21 @@ class Graph:
         key = (reduction, tuple(fars), tuple(operands))
         if (total := self._values.get(key)) is None:
             total = self._values[key] = self._derive(Fold, empty.type, key[2])
-            total.reduction, total.fars = reduction, key[1]
+            total.reduction, total.fars, total.grid = reduction, key[1], grid if windowed else total.grid
         return total
 
     def _derive(self, kind: type[_Derived], type: Type, operands: tuple[Value, ...]) -> _Derived:
-        axis, per_link, looped = None, False, False
+        axis, grid, per_link, looped = None, None, False, False
         for operand in operands:
             if operand.axis is not None:
                 axis = operand.axis
+            if operand.grid is not None:
+                grid = operand.grid
             if operand.per_link:
                 per_link = kind is Map
             if operand.looped:
                 looped = True
-        value = kind(type, axis, operands, per_link, looped)
+        value = kind(type, axis, operands, per_link, looped, grid)
         if not per_link:
             self.record(value)
         return value

@@ -4,17 +4,18 @@ from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
 from ...grammar.ir.expression import FRESH_NOISE, NOISE, Expr
 from ...grammar.ir.program import Send
 from ...grammar.ir.spec import Spec
-from ..contract import OWN, Array, Cells, Holders, Lanes, NetworkFailure, Patterns, TrainingCall
+from ..contract import Array, Lanes, NetworkFailure, Patterns, TrainingCall
 from ..noise import Indexes, Keys, draws, fresh_site, presentation_number, shuffle
 from .kernel import NeuralKernel
-from .node import PULSE, Act, Link, Node
+from .node import PULSE, Act, Node
+from .wiring import WiredNodes
 
 
 @dataclass(frozen=True)
@@ -39,28 +40,14 @@ class Reference(NeuralKernel[Node, Pattern]):
     def __init__(self, spec: Spec, keys: Keys, dtype: np.dtype[Any]) -> None:
         super().__init__()
         self.spec, self.keys = spec, keys
-        self.nodes = [
-            Node(
-                number,
-                program,
-                dict(zip(program.parameters, population.parameters, strict=True)),
-                np.empty(0),
-            )
-            for population in spec.populations
-            for program in [spec.programs[population.kind]]
-            for number in population.nodes
-        ]
-        for (source, target), (along, against) in spec.connections().items():
-            one, other = Link(target, True, against, along), Link(source, False, along, against)
-            one.twin, other.twin = other, one
-            self.nodes[source].links.append(one)
-            self.nodes[target].links.append(other)
-        self.cells = list(self._allot_memory("lasting", 0))
+        wired = WiredNodes(spec)
+        self.nodes, self._keepers = wired.nodes, wired.keepers
+        self._recurrent = [node for node in self.nodes if any(link.recurrent for link in node.links)]
+        self.cells = list(wired.allot("lasting", 0))
         self._lasting = self.cells[-1].span.stop if self.cells else 0
-        self.carried = list(self._allot_memory("carried", self._lasting))
+        self.carried = list(wired.allot("carried", self._lasting))
         self.memory: Array = np.zeros(self.carried[-1].span.stop if self.carried else self._lasting, dtype)
-        for node in self.nodes:
-            node.lasting = self.memory
+        wired.lend(self.memory)
         self.columns = {port: {node: k for k, node in enumerate(spec.ports(port))} for port in ("input", "target")}
         self.at_rest = False
         """Whether the last cycle left everything as it was."""
@@ -70,27 +57,15 @@ class Reference(NeuralKernel[Node, Pattern]):
         self._patterns = 1
         self._drew_afresh = False
 
-    def _allot_memory(self, kind: Literal["lasting", "carried"], start: int) -> Iterator[Cells]:
-        for program in dict.fromkeys(node.program for node in self.nodes):
-            for memory in getattr(program, kind):
-                holders: list[tuple[Node, Link | None]] = []
-                for node in (node for node in self.nodes if node.program is program):
-                    links = [link for link in node.links if memory.signal in link.arriving]
-                    holders += [(node, link) for link in links] if memory.signal else [(node, None)]
-                for cell, (node, link) in enumerate(holders, start):
-                    node.cells[memory.name, link] = cell
-                owners = np.array([node.number for node, _ in holders], np.int64)
-                ends = np.array([2 * link.far + link.outgoing if link else OWN for _, link in holders], np.int64)
-                yield Cells(program, memory, slice(start, start + len(holders)), Holders(owners, ends))
-                start += len(holders)
-
     def count(self, signal: str) -> Indexes:
-        return np.array([sum(signal in link.arriving for link in node.links) for node in self.nodes], np.int64)
+        return np.array([node.count(signal) for node in self.nodes], np.int64)
 
     def activate(self, given: Pattern) -> None:
         super().activate(given)
         self.at_rest, self._patterns = False, 1
         with np.errstate(all="ignore"):
+            for keeper in self._keepers:
+                keeper.outside = partial(self._outside, keeper.number)
             for node in self.nodes:
                 node.begin(partial(self._outside, node.number))
                 if given.step == 0:
@@ -106,17 +81,31 @@ class Reference(NeuralKernel[Node, Pattern]):
     def step(self, scheduled: Collection[Node]) -> None:
         before, self._drew_afresh = self._state(), False
         with np.errstate(all="ignore"):
+            self._sweep(self._recurrent, outgoing=True)
+            self._sweep(self._recurrent[::-1], outgoing=False)
             super().step(scheduled)
             if not self.input_copy.batched:
                 self.apply(1)
         self.at_rest = self._state() == before and not self._drew_afresh
         self.after_cycle()
 
+    def _sweep(self, nodes: list[Node], outgoing: bool) -> None:
+        """Each node in turn passes on, through recurrent windows, what it would send in the coming cycle."""
+        self.steps += 1
+        for node in nodes:
+            sent = {link: dict(link.sent) for link in node.links if link.recurrent and link.outgoing == outgoing}
+            for statement, link, value in node.rehearse():
+                if isinstance(statement, Send) and link in sent:
+                    sent[link][statement.signal] = value
+            for link, signals in sent.items():
+                link.twin.standing = dict.fromkeys(link.leaving, 0.0) | signals
+        self.steps -= 1
+
     def compute_unit(self, unit: Node) -> None:
         self.acts[unit] = unit.run(unit.program.body)
         for statement, link, value in self.acts[unit]:
             if isinstance(statement, Send) and link:
-                self.propagate(link.twin.standing, statement.signal, value)
+                self.propagate(link.sent if link.recurrent else link.twin.standing, statement.signal, value)
 
     def commit(self) -> None:
         for link in (link for node in self.nodes for link in node.links):
@@ -128,7 +117,7 @@ class Reference(NeuralKernel[Node, Pattern]):
     def apply(self, patterns: int) -> None:
         self._patterns = patterns
         with np.errstate(all="ignore"):
-            for node in self.nodes:
+            for node in self._keepers:
                 node.apply()
 
     def _state(self) -> list[Any]:
@@ -137,7 +126,7 @@ class Reference(NeuralKernel[Node, Pattern]):
         for node in self.nodes:
             tables += [node.transient, {cell: total for cell, total in node.pending.items() if total != 0}]
             tables += [{"output": node.output}, *(each.standing for each in node.links)]
-            tables += [link.previous for link in node.links]
+            tables += [table for link in node.links for table in (link.previous, link.sent)]
         return [{key: value if value == value else "NaN" for key, value in table.items()} for table in tables]
 
     def _outside(self, node: int, read: Expr) -> Any:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import reduce
 from typing import Any, NamedTuple
 
-from ...grammar.ir.expression import Expr, evaluate, leaf
+from ...grammar.ir.expression import Expr, asks_presence, evaluate, leaf
 from ...grammar.ir.operators import OPERATORS, REDUCTIONS
 from ...grammar.ir.program import Add, Assign, Let, Program, Rule, Send, Statement
 from ..contract import Array
@@ -26,7 +26,11 @@ class Link:
     outgoing: bool
     arriving: frozenset[str]
     leaving: frozenset[str]
+    tap: int = 0
+    recurrent: bool = False
     twin: Link = field(init=False, repr=False)
+    sent: dict[str, Any] = field(default_factory=dict)
+    """On a recurrent window: what its node has sent. What arrives is worked out before each cycle."""
     standing: dict[str, Any] = field(default_factory=dict)
     previous: dict[str, Any] = field(default_factory=dict)
 
@@ -48,12 +52,16 @@ class Node:
     """The whole network's lasting and carried memory, of which `cells` gives this node's share."""
     cells: dict[tuple[str, Link | None], int] = field(default_factory=dict)
     links: list[Link] = field(default_factory=list)
+    stand_ins: list[Link] = field(default_factory=list)
+    """For each window that gives this node no link, another node's. It says whether the window's signals have come."""
     pending: dict[int, Any] = field(default_factory=dict)
     following: dict[int, Any] = field(default_factory=dict)
     """What carried memory will hold from the next presentation."""
     transient: dict[str, Any] = field(default_factory=dict)
     names: dict[str, Any] = field(default_factory=dict)
     output: Any = None
+    keeper: Node | None = None
+    """Where memory is shared: a node that never runs, but holds it with a link for each tap, and applies its sums."""
     outside: Callable[[Expr], Any] = field(init=False, repr=False)
 
     def begin(self, outside: Callable[[Expr], Any]) -> None:
@@ -62,7 +70,8 @@ class Node:
         transient = (memory for memory in self.program.memories if memory.role == "transient")
         self.transient = {memory.name: self.value(memory.initial) for memory in transient}
         for link in self.links:
-            link.standing, link.previous = {}, {}
+            link.standing = dict.fromkeys(link.arriving if link.recurrent else (), 0.0)
+            link.previous, link.sent = dict(link.standing), {}
 
     def begin_episode(self) -> None:
         for memory in self.program.carried:
@@ -92,6 +101,14 @@ class Node:
                     acts += self._add(statement)
                 case Send():
                     acts += self._send(statement)
+        return acts
+
+    def rehearse(self) -> list[Act]:
+        """What the node would do in a cycle. It leaves no mark."""
+        transient, pending = dict(self.transient), self.pending
+        self.pending = {}
+        acts = self.run(self.program.body)
+        self.transient, self.pending = transient, pending
         return acts
 
     def _carry(self, assign: Assign) -> list[Act]:
@@ -129,7 +146,10 @@ class Node:
             for link in self._holders(memory.name, update)
         }
         self.lasting[list(written)] = list(written.values())
-        self.pending = {}
+        self.pending.clear()
+
+    def count(self, signal: str) -> int:
+        return sum(signal in link.arriving for link in (self.keeper or self).links)
 
     def _holders(self, memory: str, value: Expr) -> list[Link | None]:
         """Where a memory exists and `value` does too."""
@@ -144,7 +164,8 @@ class Node:
     def _read(self, read: Expr, link: Link | None) -> Any:
         if reduction := REDUCTIONS.get(read.op):
             body = read.args[0]
-            values = (self.value(body, each) for each in self.links if body.links <= each.arriving)
+            links = self.links + self.stand_ins if self.stand_ins and asks_presence(body) else self.links
+            values = (self.value(body, each) for each in links if body.links <= each.arriving)
             return reduce(OPERATORS[reduction.combine].compute, values, reduction.empty)
         match read.op:
             case "signal" | "previous" | "present" | "was_present":
@@ -162,5 +183,5 @@ class Node:
             case "parameter":
                 return self.parameters[read.name]
             case "count":
-                return float(sum(read.name in each.arriving for each in self.links))
+                return float(self.count(read.name))
         return self.outside(read)

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 
 from ...diagnostics import GrammarError, Place, error
 from ...errors import suggestion
+from ...ir.grids import MAX_GRID_NODES
 from ...ir.spec import MAX_NODES
 from ..productions import Form
 from ..reading import syntax
@@ -47,6 +48,8 @@ class Terminal(NamedTuple):
     kind: str
     parameters: tuple[int, ...]
     """The slots of its program's parameters."""
+    extent: int
+    """The slot of its rows, if it may lie on a grid, and otherwise 0. Its columns are in the next."""
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -114,7 +117,9 @@ class _EquationCompiler:
         kind = self.lowering.kinds[occurrence.name]
         assert kind
         values = self.lowering.params | {name: occurrence.attributes[name] for name in kind.parameters}
-        return Terminal(occurrence.slot, occurrence.name, tuple(values[name].slot for name in kind.program.parameters))
+        parameters = tuple(values[name].slot for name in kind.program.parameters)
+        extent = occurrence.attributes["rows"].slot if "rows" in occurrence.shape else 0
+        return Terminal(occurrence.slot, occurrence.name, parameters, extent)
 
     def _clauses(self, index: int, kind: type[syntax.Named]) -> list[Any]:
         return [clause for clause in self.form.layers[index].clauses if isinstance(clause, kind)]
@@ -150,7 +155,7 @@ class _EquationCompiler:
             let, index = lets[name]
             with self.report.catching():
                 value = self._lower(let.value, index)
-                if value.type in ("signal", "empty"):
+                if value.type in ("signal", "empty", "taps"):
                     self.lets[name] = value
                     continue
                 target = self.lets[name] = self.layout.add(value.type, (self.form.production.name, name))
@@ -195,6 +200,8 @@ class _EquationCompiler:
         name = self.names[target.slot]
         if occurrence.role == "node" and attribute == "count":
             value = derived("number", _counted(value.compute, occurrence.slot, name, place), value)
+        elif attribute in occurrence.shape:
+            value = derived("number", _extent(value.compute, name, place), value)
         elif occurrence.role == "node" and target.type != "word":
             value = derived(target.type, _finite(value.compute, target.type, name, place), value)
         self._define(target, value, place)
@@ -212,7 +219,7 @@ class _EquationCompiler:
         layers = range(len(self.form.layers))
         requests = {copy.name.text: copy.name for index in layers for copy in self._clauses(index, syntax.Copy)}
         targets = [(each, attribute) for each in self.layout.occurrences for attribute in each.open]
-        targets = [(each, attribute) for each, attribute in targets if (each.role, attribute) != ("node", "count")]
+        targets = [(each, attribute) for each, attribute in targets if attribute not in each.shape]
         copyable = {attribute for _, attribute in targets}
         for text, place in requests.values():
             if text != "*" and text not in copyable:
@@ -267,6 +274,17 @@ def _counted(compute: Compute, nodes: int, name: str, place: Place) -> Compute:
         return float(value)
 
     return count
+
+
+def _extent(compute: Compute, name: str, place: Place) -> Compute:
+    def extent(frame: Frame) -> float:
+        if not (1 <= (value := float(compute(frame))) <= MAX_GRID_NODES and value.is_integer()):
+            raise error(
+                place, f"'{name}' is {value:g} in this tree, but must be a whole number from 1 to {MAX_GRID_NODES:,}."
+            )
+        return value
+
+    return extent
 
 
 def _finite(compute: Compute, type: str, name: str, place: Place) -> Compute:

@@ -11,9 +11,11 @@ from typing import Any
 import numpy as np
 
 from ...errors import InputError
+from ...ir.grids import MAX_GRID_NODES
 from ...ir.operators import Scalar
 from ...ir.program import Program
 from ...ir.spec import MAX_NODES, Population, Spec
+from ...ir.windows import POINT
 from ...limits import MAX_TERMINALS, MAX_TREE_SIZE
 from ...trees.production import Production
 from .equations import Equations, Terminal
@@ -23,6 +25,8 @@ from .schedule import Visit, VisitSchedule
 from .sets import Census, Numbering, blocks
 
 ROOT_INHERITS = {"inputs": "number", "outputs": "number", "classification": "flag"}
+INPUT_SHAPE = dict.fromkeys(("rows", "columns", "channels"), "number")
+"""The start symbol may inherit these too. Flat inputs are one row and one column."""
 ROOT_MUST_GIVE = {"connections": "connections", "budget": "number"}
 ROOT_MAY_GIVE = {"batch": "number", "bounded": "flag"}
 
@@ -82,24 +86,27 @@ class TreeEvaluation:
                     raise InputError(f"The tree passes the limit of {MAX_TERMINALS:,} terminal occurrences.")
                 bit = frame[terminal[0]] = 1 << len(terminals)
                 kinds[terminal[1]] |= bit
+                if terminal[3]:
+                    census.grids[bit] = frame, terminal[0] + 1, terminal[3]
                 path -= 1
                 terminals.append((terminal, frame, path, position))
         if waiting:
             raise InputError(f"The tree is incomplete: a subtree for '{waiting[-1][2].name}' is missing.")
 
     def _number_nodes(self) -> None:
-        starts, stop = [0], 0
+        starts, stop, grids = [0], 0, False
         self.populations: list[Population] = []
-        for (slot, kind, parameters), frame, path, position in self._terminals:
-            start, stop = stop, stop + int(frame[slot + 1])
+        for (slot, kind, parameters, rows), frame, path, position in self._terminals:
+            extent = (int(frame[rows]), int(frame[rows + 1])) if rows else POINT
+            start, stop, grids = stop, stop + int(frame[slot + 1]) * extent[0] * extent[1], grids or extent != POINT
             starts.append(stop)
             if start < stop:
                 values, identity = tuple(map(frame.__getitem__, parameters)), path * _FACTOR % _PRIME
-                population = kind, range(start, stop), values, identity ^ identity >> 32, position
+                population = kind, range(start, stop), values, identity ^ identity >> 32, position, extent
                 self.populations.append(tuple.__new__(Population, population))  # skips a slow wrapper
-        if stop > MAX_NODES:
-            raise InputError(f"The network has {stop:,} nodes, and the limit is {MAX_NODES:,}.")
-        self.numbering = Numbering(starts)
+        if stop > (limit := MAX_GRID_NODES if grids else MAX_NODES):
+            raise InputError(f"The network has {stop:,} nodes, and the limit is {limit:,}.")
+        self.numbering = Numbering(starts, self.populations, grids)
 
     def spec(self) -> Spec:
         start, programs = self._semantics.start, self._semantics.programs

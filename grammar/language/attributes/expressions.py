@@ -7,24 +7,28 @@ grammar's params, last one first, and the tree's `Census`.
 import operator
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
+from itertools import takewhile
 from typing import Any
 
 from ...diagnostics import Place, error
 from ...errors import suggestion
 from ...ir.operators import OPERATORS
+from ...ir.windows import Taps
 from ..lowering import Context, Lowering, check_arity, mismatch, type_of
 from ..nodes.compiler import Kind
 from ..reading.linker import lookup
 from ..reading.syntax import Call, Constant, Name, Term
 from ..words import Origin
-from .sets import Wiring, join
+from .sets import Census, Wiring, join
 
 Frame = list[Any]
 Compute = Callable[[Frame], Any]
 CENSUS = -1
 SETS = ("nodes", "connections")
-WIRINGS = ("connect", "pair", "spread", "gather")
-BUILTINS = ("size", "sending", "hearing", *WIRINGS)
+WINDOWS = ("window", "paired_window")
+WIRINGS = ("connect", "pair", "spread", "gather", *WINDOWS)
+MEASURES = ("size", "rows", "columns", "channels")
+BUILTINS = (*MEASURES, "taps", "sending", "hearing", *WIRINGS)
 # NumPy's are ten times slower on scalars.
 _QUICK: dict[str, Callable[..., Any]] = {"maximum": max, "minimum": min, "not": operator.not_}
 
@@ -32,7 +36,7 @@ _QUICK: dict[str, Callable[..., Any]] = {"maximum": max, "minimum": min, "not": 
 @dataclass(frozen=True)
 class CompiledTerm:
     type: str
-    """An attribute's type, `empty` for `{}`, or `signal`."""
+    """An attribute's type, `empty` for `{}`, `signal` or `taps`."""
     compute: Compute
     needs: frozenset[int] = frozenset()
     """The slots that must be filled first."""
@@ -157,13 +161,28 @@ class AttributeLowering(Lowering[CompiledTerm]):
             return self._wiring(call, scope)
         if call.text not in BUILTINS:
             return None
-        check_arity(call, 1 if call.text == "size" else 2)
+        if call.text == "taps":
+            return self._taps(call, scope)
+        check_arity(call, 1 if call.text in MEASURES else 2)
         nodes = self._nodes(call, 0, scope)
         mask = nodes.compute
-        if call.text == "size":
-            return derived("number", lambda frame: frame[CENSUS].size(mask(frame)), nodes)
+        if call.text in MEASURES:
+            measure = getattr(Census, call.text)
+            return derived("number", lambda frame: measure(frame[CENSUS], mask(frame)), nodes)
         kinds = self._kinds(call.text, self._signal(call.args[1], scope))
         return derived("nodes", lambda frame: mask(frame) & frame[CENSUS].among(kinds), nodes)
+
+    def _taps(self, call: Call, scope: Scope) -> CompiledTerm:
+        check_arity(call, 1, 2, 3, 4)
+        numbers = [require(self.lower(term, scope), "number", term.place, call.text) for term in call.args]
+
+        def taps(frame: Frame) -> Taps:
+            values = [number.compute(frame) for number in numbers]
+            if not all(float(value).is_integer() for value in values):
+                raise error(call.place, f"'taps' needs whole numbers, but here it has {', '.join(map(str, values))}.")
+            return Taps(*map(int, values))
+
+        return derived("taps", taps, *numbers)
 
     def _kinds(self, function: str, signal: str) -> frozenset[str]:
         programs = [kind.program for kind in self.kinds.values() if kind]
@@ -197,17 +216,35 @@ class AttributeLowering(Lowering[CompiledTerm]):
             raise error(call.place, f"'{call.text}' takes two sets of nodes, then signals: {call.text}(a, b, A).")
         ends = self._nodes(call, 0, scope), self._nodes(call, 1, scope)
         carried: tuple[set[str], set[str]] = set(), set()
-        against = False
-        for term in call.args[2:]:
+        against, axes = False, self._axes(call, scope) if call.text in WINDOWS else []
+        for term in call.args[2 + len(axes) :]:
             if isinstance(term, Call) and term.text == "against":
                 against, term = True, term.args[0]
             carried[against].add(self._signal(term, scope))
         along, back = (tuple(filter(each.__contains__, self.context.definitions.signals)) for each in carried)
         wiring = Wiring(call.text, along, back, call.place)
         sources, targets = ends[0].compute, ends[1].compute
+        if axes:
+            rows, columns = axes[0].compute, axes[1].compute if axes[1:] else lambda frame: Taps()
+            return derived(
+                "connections",
+                lambda frame: (
+                    (a := sources(frame)) and (b := targets(frame)) and (wiring, a, b, rows(frame), columns(frame))
+                ),
+                *ends,
+                *axes,
+            )
         return derived(
             "connections", lambda frame: (a := sources(frame)) and (b := targets(frame)) and (wiring, a, b), *ends
         )
+
+    def _axes(self, call: Call, scope: Scope) -> list[CompiledTerm]:
+        """The taps along the rows and, if they are given, along the columns."""
+        terms = [term for term in call.args[2:4] if not (isinstance(term, Call) and term.text == "against")]
+        axes = list(takewhile(lambda value: value.type == "taps", (self.lower(term, scope) for term in terms)))
+        if not axes or len(call.args) == 2 + len(axes):
+            raise error(call.place, f"'{call.text}' takes two sets, taps, then signals: {call.text}(a, b, taps(3), A).")
+        return axes
 
 
 def name_hint(text: str, known: Iterable[str]) -> str:

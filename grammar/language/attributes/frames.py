@@ -19,6 +19,7 @@ from ..reading.linker import distinct
 from .expressions import CompiledTerm, stored
 
 TYPES = ("number", "flag", "word", "nodes", "connections")
+EXTENT = ("rows", "columns")
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,6 +58,8 @@ class Occurrence:
     attributes: dict[str, CompiledTerm] = field(default_factory=dict)
     open: list[str] = field(default_factory=list)
     """The attributes that this production defines."""
+    shape: list[str] = field(default_factory=list)
+    """Those that say how many nodes a terminal stands for. They are 1 unless they are set, and are never copied."""
 
 
 class FrameLayout:
@@ -66,6 +69,10 @@ class FrameLayout:
         self.template: list[Any] = []
         """A new frame. It has the values that are the same in every tree."""
         self._symbols, self._kinds = symbols, kinds
+        written = (
+            each.name.text for layer in form.layers for each in layer.clauses if isinstance(each, syntax.Equation)
+        )
+        self._sets_extents = any(text.partition(".")[2] in EXTENT for text in written)
         genes = iter(form.production.genes)
         self.left = self._symbol("left", form.production.symbol)
         self.occurrences = [self.left]
@@ -102,9 +109,13 @@ class FrameLayout:
         nodes = self.add("nodes", (name, ""))
         attributes = {"count": self.add("number", (name, "count"), 1)}
         attributes |= {each: self.add(p.type, (name, each), p.default) for each, p in kind.parameters.items()}
-        # The set is known from the start, but its size only after its count.
-        nodes = replace(nodes, needs=attributes["count"].needs)
-        return Occurrence("node", name, slot, nodes, attributes, list(attributes))
+        shape = ["count"]
+        if self._sets_extents and attributes.keys().isdisjoint(EXTENT):
+            attributes |= {each: self.add("number", (name, each), 1.0) for each in EXTENT}
+            shape += EXTENT
+        # The set is known from the start, but its size only after its shape.
+        nodes = replace(nodes, needs=frozenset(attributes[each].slot for each in shape))
+        return Occurrence("node", name, slot, nodes, attributes, list(attributes), shape)
 
     def _labels(self, layer: syntax.Production, report: Report) -> dict[str, Occurrence]:
         bare = Counter(item.name.text for item in layer.items if not item.label and not item.literal)

@@ -1,7 +1,7 @@
 """Sets of nodes and of connections while attributes are evaluated, and their expansion into blocks.
 
 A set of nodes is a bit mask over the tree's terminal occurrences, since no operation splits one. A set of
-connections is a rope: a pair of ropes, or a `Wiring` with two masks. 0 is the empty set of either kind.
+connections is a rope: a pair of ropes, or a `Wiring` with two masks and any taps. 0 is the empty set of either kind.
 """
 
 from collections import defaultdict
@@ -10,7 +10,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from ...diagnostics import Place, error
-from ...ir.spec import Block, Ranges
+from ...errors import InputError
+from ...ir.grids import among, merged, windowed
+from ...ir.spec import Block, Population, Ranges
+from ...ir.windows import Taps
 from ...limits import MAX_BLOCKS
 
 Rope = Any
@@ -27,6 +30,8 @@ class Census:
         self.kinds: dict[str, int] = defaultdict(int)
         self.counts: dict[int, int] = defaultdict(int)
         """The occurrences whose count has been set, by that count."""
+        self.grids: dict[int, tuple[list[Any], int, int]] = {}
+        """For each occurrence that may lie on a grid: its frame, the slot of its count, and that of its rows."""
         self._groups: dict[frozenset[str], int] = {}
 
     def among(self, kinds: frozenset[str]) -> int:
@@ -34,17 +39,31 @@ class Census:
             self._groups[kinds] = sum([self.kinds[kind] for kind in kinds])
         return self._groups[kinds]
 
-    def size(self, mask: int) -> float:
+    def channels(self, mask: int) -> float:
         extra = sum([(count - 1) * (mask & those).bit_count() for count, those in self.counts.items()])
         return float(mask.bit_count() + extra)
+
+    def size(self, mask: int) -> float:
+        return self.channels(mask) + sum(count * (rows * columns - 1) for count, rows, columns in self._shapes(mask))
+
+    def rows(self, mask: int) -> float:
+        return max((rows for count, rows, _ in self._shapes(mask) if count), default=1.0)
+
+    def columns(self, mask: int) -> float:
+        return max((columns for count, _, columns in self._shapes(mask) if count), default=1.0)
+
+    def _shapes(self, mask: int) -> Iterator[tuple[float, float, float]]:
+        for bit, (frame, count, rows) in self.grids.items():
+            if bit & mask:
+                yield frame[count], frame[rows], frame[rows + 1]
 
 
 class Numbering(dict[int, Ranges]):
     """The node numbers in each mask, worked out on first use."""
 
-    def __init__(self, starts: list[int]) -> None:
+    def __init__(self, starts: list[int], populations: list[Population], grids: bool) -> None:
         """`starts` has the first node of each occurrence, and then the number of nodes."""
-        self._starts = starts
+        self._starts, self.populations, self.grids = starts, populations, grids
 
     def __missing__(self, mask: int) -> Ranges:
         starts, rest = self._starts, mask
@@ -64,12 +83,23 @@ class Numbering(dict[int, Ranges]):
 
 @dataclass(frozen=True, slots=True)
 class Wiring:
-    """One call of `connect`, `pair`, `spread` or `gather`."""
+    """One call of `connect`, `pair`, `spread`, `gather`, `window` or `paired_window`."""
 
     function: str
     along: tuple[str, ...]
     against: tuple[str, ...]
     place: Place
+
+    def on_grids(
+        self, sources: Ranges, targets: Ranges, taps: tuple[Taps, ...], populations: list[Population]
+    ) -> list[Block]:
+        try:
+            if self.function in ("spread", "gather"):
+                raise InputError(f"'{self.function}' can't take nodes on a grid. Use a window.")
+            block = Block(sources, targets, self.along, self.against, self.function.startswith("pair"))
+            return list(windowed(block, populations, (taps[0], taps[1]) if taps else None))
+        except InputError as cause:
+            raise error(self.place, str(cause)) from None
 
     def pairings(self, sources: Ranges, targets: Ranges) -> Iterator[Block]:
         """The blocks of any but `connect`."""
@@ -112,10 +142,14 @@ def blocks(rope: Rope, numbering: Numbering) -> tuple[Block, ...]:
         wiring, sources, targets = rope[0], numbering[rope[1]], numbering[rope[2]]
         if not (sources and targets):
             continue
-        if wiring.function == "connect":
-            found[tuple.__new__(Block, (sources, targets, wiring.along, wiring.against, False))] = None
+        if rope[3:] or (
+            numbering.grids and any(each.positions > 1 for each in among(numbering.populations, sources + targets))
+        ):
+            found |= dict.fromkeys(wiring.on_grids(sources, targets, rope[3:], numbering.populations))
+        elif wiring.function == "connect":
+            found[tuple.__new__(Block, (sources, targets, wiring.along, wiring.against, False, None))] = None
         else:
             found |= dict.fromkeys(wiring.pairings(sources, targets))
         if len(found) > MAX_BLOCKS:
             raise error(wiring.place, f"The network passes the limit of {MAX_BLOCKS:,} blocks of connections here.")
-    return tuple(found)
+    return merged(found) if numbering.grids else tuple(found)

@@ -16,7 +16,7 @@ from .members import Members
 Scope = Mapping[str, Expr | None]
 
 VALUES: dict[str, Type] = {"input": "number", "target": "number", "training": "flag", "supervised": "flag"}
-VALUES |= {"progress": "number", "patterns": "number", "index": "number"}
+VALUES |= {"progress": "number", "patterns": "number", "index": "number", "tap": "number"}
 BUILTINS = (*REDUCTIONS, "present", "changed", "count", "pending", "uniform", "normal", "fresh")
 INDEX = Memory("index", "kept", leaf("index"))
 """A node that reads its `index` after it has started keeps it as memory, like any other constant of its own."""
@@ -34,7 +34,7 @@ class Setting(NamedTuple):
 TRANSIENT = Setting("the initial value of transient memory", (), "Use constants and parameters.")
 LASTING = Setting(
     "the initial value of lasting memory",
-    ("count", "index", "uniform", "normal"),
+    ("count", "index", "tap", "uniform", "normal"),
     "Use constants, parameters, count, index, uniform and normal.",
 )
 CARRIED = Setting(
@@ -128,6 +128,8 @@ class NodeLowering(Lowering[Expr]):
             self.signals_read.setdefault(text, term.place)
             control = definitions.signals[text].control
             return leaf("present", signal=text, type="flag") if control else leaf("signal", signal=text)
+        if text == "tap" and self.setting is not LASTING:
+            raise error(term.place, "'tap' can only start link memory. Keep it there: 'kept place[A] = tap'.")
         if text in VALUES and not (text == INDEX.name and text in self.members.memories):
             self._allow(text, term)
             if text == INDEX.name and self.setting is not LASTING:
