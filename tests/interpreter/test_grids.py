@@ -97,7 +97,7 @@ def test_feedback_against_windows_follows_the_gradient(layer, inputs, more, para
         )
 
 
-TIMED, UNTIMED = range(1, 13), [0, 3]
+TIMED, UNTIMED = [*range(1, 9), 37, 43, 65, 69], [0, 3]
 
 
 @pytest.mark.parametrize("batch", [1, 3])
