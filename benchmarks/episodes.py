@@ -8,9 +8,8 @@ python benchmarks/episodes.py search [--configs adding] [--seeds 100 101]
 
 import argparse
 import os
-import resource
 import time
-from concurrent.futures import ProcessPoolExecutor
+import tracemalloc
 from itertools import product
 from pathlib import Path
 
@@ -127,20 +126,15 @@ def step():
         show(name, 1e6 * own, 1e6 * other, own / other)
 
 
-def _peak_growth(steps):
-    """Megabytes of data, and how far training on them raises the peak of the process."""
-    net = online("gated", 32).train(*episodes(4, 2), batch=4)
-    X, Y = episodes(4, steps)
-    before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    net.train(X, Y, batch=4)
-    return (X.nbytes + Y.nbytes) / 1e6, (resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before) / 1e3
-
-
 def memory():
     show("steps", "data, MB", "more at the peak, MB")
     for steps in (1000, 30_000, 1_000_000):
-        with ProcessPoolExecutor(1) as fresh:
-            show(f"{steps:,}", *fresh.submit(_peak_growth, steps).result())
+        net, (X, Y) = online("gated", 32), episodes(4, steps)
+        online("gated", 32).train(X[:, :2], Y[:, :2], batch=4)  # compiles
+        tracemalloc.start()
+        net.train(X, Y, batch=4)
+        show(f"{steps:,}", (X.nbytes + Y.nbytes) / 1e6, tracemalloc.get_traced_memory()[1] / 1e6)
+        tracemalloc.stop()
 
 
 def search(configs, seeds):
