@@ -32,10 +32,10 @@ class Description:
     genes: dict[str, str]
     nodes: list[str]
     productions: dict[str, float]
-    """With their weights."""
+    """The weight of each production, by name."""
     smallest: Sample
     trees_per_size: dict[int, int]
-    """Gene values aside."""
+    """Trees that differ only in gene values count once."""
     samples: list[Sample]
 
 

@@ -50,7 +50,7 @@ class Report:
     def __init__(self) -> None:
         self.problems: set[Diagnostic] = set()
         self.warnings: set[Diagnostic] = set()
-        """What is legal, but most likely a mistake."""
+        """Warnings are about text that is legal, but most likely a mistake."""
 
     def add(self, place: Place, message: str) -> None:
         self.problems.add(Diagnostic(place, message))

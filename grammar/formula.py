@@ -40,7 +40,7 @@ def _is(expr: Expr, number: float) -> bool:
 
 
 def _tidy(op: str, *args: Expr) -> Expr:
-    """Simplifies as algebra would, where `fold` has to keep NaN."""
+    """Simplifies further than `fold`, which must keep `0 * x` because x may be NaN."""
     first, last = args[0], args[-1]
     if (op in ("multiply", "divide", "sum") and _is(first, 0)) or (op == "multiply" and _is(last, 0)):
         return ZERO

@@ -15,7 +15,7 @@ ENDINGS = {
 
 
 def describe(summary: Mapping[str, Any]) -> str:
-    """From `Run.summary()`."""
+    """The text that a command prints for `Run.summary()`."""
     search = (
         f"{counted(summary['generations'], 'generation')} of {summary['grammar']}, "
         f"{counted(summary['evaluations'], 'network')} trained in {summary['seconds']:.1f} s"

@@ -66,7 +66,7 @@ def _check(context: Context) -> Checked:
         _check_use(skeleton, kinds, definitions, report)
     _check_defs(context)
     for problem in context.words.problems() if not report.problems else ():
-        if problem.place.file == definitions.main:  # an override may well narrow what a used file allows for
+        if problem.place.file == definitions.main:  # An override may have removed a word that a used file tests.
             report.add(*problem)
     if not structure_holds:
         report.finish()
@@ -117,7 +117,7 @@ def _check_root(root: syntax.Symbol, report: Report) -> None:
 
 
 def _compile_nodes(skeleton: Skeleton, context: Context) -> dict[str, Kind | None]:
-    """The nodes that productions use. One that is only extended is checked as part of its heirs."""
+    """The nodes that productions use. One that is only extended is checked as part of those that extend it."""
     kinds: dict[str, Kind | None] = {}
     for form in skeleton.forms:
         used = [Name(text, form.place) for role, text in form.items if role == "node"]

@@ -151,7 +151,7 @@ class Lowering(ABC, Generic[V]):
         try:
             return self.lower(function.body, dict(zip((name.text for name in function.parameters), args, strict=True)))
         except GrammarError as inner:
-            # A def from another file is most likely right, and wrongly called.
+            # An error inside a def from another file is reported at the call, which is the likelier mistake.
             for place, message in inner.problems:
                 if place.file == function.name.place.file not in (call.place.file, self.context.definitions.main):
                     raise error(call.place, f"In '{call.text}', at {place}: {message}") from None

@@ -1,4 +1,4 @@
-"""The context-free part of a grammar: genes, what each item of a production is, weights, tags and reach."""
+"""The context-free part of a grammar: genes, what each item of a production is, weights, tags and reachability."""
 
 from __future__ import annotations
 
@@ -42,7 +42,7 @@ class Form:
 @dataclass(frozen=True)
 class Skeleton:
     symbols: tuple[str, ...]
-    """Those that the start symbol reaches. It comes first."""
+    """The start symbol, and then every symbol that it reaches."""
     forms: tuple[Form, ...]
     whole: bool
     """Whether every name is known. If not, what looks unused may only be misspelt."""
@@ -166,7 +166,7 @@ def _check_termination(skeleton: Skeleton, definitions: Definitions, report: Rep
     places = [definitions.symbols[symbol].name.place for symbol in skeleton.symbols]
     endless = [index for index in range(len(places)) if index not in sizes]
     needs = {index: {arg for each in productions if each.ret == index for arg in each.args} for index in endless}
-    for index in _culprits({index: needed.intersection(endless) for index, needed in needs.items()}):
+    for index in _root_causes({index: needed.intersection(endless) for index, needed in needs.items()}):
         name = skeleton.symbols[index]
         if needs[index]:
             report.add(places[index], f"'{name}' never ends: give it a production that doesn't lead back to it.")
@@ -178,8 +178,8 @@ def _check_termination(skeleton: Skeleton, definitions: Definitions, report: Rep
         report.add(places[index], f"{message}, and the limit is {MAX_TREE_SIZE:,}. Give it a shorter production.")
 
 
-def _culprits(needs: dict[int, set[int]]) -> list[int]:
+def _root_causes(needs: dict[int, set[int]]) -> list[int]:
     """Leaves out the endless symbols that are so only because they need others."""
-    while innocent := {index for index in needs if needs[index]}.difference(*needs.values()):
-        needs = {index: needed for index, needed in needs.items() if index not in innocent}
+    while dependent := {index for index in needs if needs[index]}.difference(*needs.values()):
+        needs = {index: needed for index, needed in needs.items() if index not in dependent}
     return list(needs)

@@ -44,13 +44,13 @@ class TreeParser:
         self._terminals = {word: f"W{index}" for index, word in enumerate(dict.fromkeys(words))}
         self._word_genes = {gene.choices: f"g{index}" for index, gene in enumerate(genes)}
         self._longest = MAX_TREE_SIZE * max(len(form.items) for form in self._forms)
-        rules: dict[str, Form] = {}  # keyed as Lark's errors print them
+        rules: dict[str, Form] = {}  # The keys are the rules as Lark's errors print them.
         for form in self._forms:
             if (twin := rules.setdefault(f"<s{form.production.ret} : {self._expansion(form)}>", form)) is not form:
                 raise _conflict([twin, form])
         self._parsers: dict[int, lark.Lark] = {}
         try:
-            self._parser(0)  # if the start symbol's has no conflict, no other has
+            self._parser(0)  # Any conflict in the grammar shows in the start symbol's parser.
         except lark.GrammarError as failure:
             named = re.findall(r"<\w+ : [\w ]+>", str(failure).split("\n\n")[0])
             clashing = {rule[1:].split()[0] for rule in named if rule not in rules}

@@ -7,7 +7,7 @@ from ..diagnostics import Diagnostic, Place
 from ..errors import suggestion
 
 Origin = str | tuple[str, str]
-"""A word itself, or something that holds words, as its owner and its name."""
+"""Where a word comes from: the word itself, or the (owner, name) of a gene, param or attribute."""
 ANY: Origin = ("", "any word")
 
 

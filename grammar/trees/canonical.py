@@ -11,17 +11,17 @@ from typing import NamedTuple
 from .production import Production
 from .tree import Tree
 
-_Settled = tuple[int, bytes, Sequence["Production | _Settled"]]
+_Subtree = tuple[int, bytes, Sequence["Production | _Subtree"]]
 """A canonical subtree: its size, a key that orders those of one size, and its parts in prefix order."""
 _LONGEST_KEY = 64
 
 
 class _Chain(NamedTuple):
-    """Productions that may be rearranged, and what hangs from them. Its parent may still continue it."""
+    """Nested productions that may be rearranged, and their operands. A parent with the same tags extends the chain."""
 
     productions: set[Production]
     tags: frozenset[str]
-    operands: deque[_Settled]
+    operands: deque[_Subtree]
 
 
 class Canonicalizer:
@@ -32,7 +32,7 @@ class Canonicalizer:
         self._keys = {name: b"%03d" % rank for rank, name in enumerate(self._tags)}
 
     def canonical(self, tree: Sequence[Production]) -> Tree:
-        stack: list[_Settled | _Chain] = []
+        stack: list[_Subtree | _Chain] = []
         for production in reversed(tree):
             if not production.args:
                 stack.append((1, self._key(production), (production,)))
@@ -41,40 +41,40 @@ class Canonicalizer:
             if tags := self._tags.get(production.name):
                 stack.append(self._chain(production, tags, children))
             else:
-                stack.append(self._subtree([production, *map(self._settled, children)]))
-        return _flattened(self._settled(stack.pop()))
+                stack.append(self._joined([production, *map(self._finished, children)]))
+        return _flattened(self._finished(stack.pop()))
 
     def _key(self, production: Production) -> bytes:
         key = self._keys.get(production.name) or production.name.encode()
         return key + repr(production.values).encode() if production.values else key
 
-    def _chain(self, production: Production, tags: frozenset[str], children: list[_Settled | _Chain]) -> _Chain:
+    def _chain(self, production: Production, tags: frozenset[str], children: list[_Subtree | _Chain]) -> _Chain:
         own = {production}
         if "idempotent" in tags:
             if isinstance(below := children[0], _Chain) and "idempotent" in below.tags:
                 below.productions.add(production)
                 return below
-            return _Chain(own, tags, deque([self._settled(below)]))
+            return _Chain(own, tags, deque([self._finished(below)]))
         left, right = [
             each.operands
             if isinstance(each, _Chain) and "associative" in tags and each.productions == own
-            else deque([self._settled(each)])
+            else deque([self._finished(each)])
             for each in children
         ]
-        if len(left) >= len(right):  # moving the shorter one keeps long chains at n log n
+        if len(left) >= len(right):  # Moving the shorter side keeps the time for a long chain at n log n.
             left.extend(right)
             return _Chain(own, tags, left)
         right.extendleft(reversed(left))
         return _Chain(own, tags, right)
 
-    def _settled(self, chain: _Settled | _Chain) -> _Settled:
+    def _finished(self, chain: _Subtree | _Chain) -> _Subtree:
         if not isinstance(chain, _Chain):
             return chain
         productions = sorted(chain.productions, key=self._key)
         *others, last = sorted(chain.operands, key=itemgetter(0, 1)) if "commutative" in chain.tags else chain.operands
-        return self._subtree([*([part for each in others for part in (productions[0], each)] or productions), last])
+        return self._joined([*([part for each in others for part in (productions[0], each)] or productions), last])
 
-    def _subtree(self, parts: list[Production | _Settled]) -> _Settled:
+    def _joined(self, parts: list[Production | _Subtree]) -> _Subtree:
         size, key = 0, bytearray()
         for part in parts:
             size += part[0] if isinstance(part, tuple) else 1
@@ -82,9 +82,9 @@ class Canonicalizer:
         return size, bytes(key) if len(key) <= _LONGEST_KEY else blake2b(key, digest_size=16).digest(), parts
 
 
-def _flattened(root: _Settled) -> Tree:
+def _flattened(root: _Subtree) -> Tree:
     productions: list[Production] = []
-    waiting: list[Production | _Settled] = [root]
+    waiting: list[Production | _Subtree] = [root]
     while waiting:
         if isinstance(part := waiting.pop(), tuple):
             waiting += part[2][::-1]

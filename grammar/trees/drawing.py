@@ -17,17 +17,17 @@ if TYPE_CHECKING:
     from pygraphviz import AGraph
 
 FONT, INK, FAINT = "Helvetica", "#1f2933", "#7b8794"
-UNFOLDED = 40
+MOST_UNFOLDED = 40
 """A tree of up to this many productions is shown exactly as it is."""
 MOST_BRANCHES = 70
-DEEPEST = 14
-MOST_ABREAST = 10
+MOST_LEVELS = 14
+MOST_LEAVES = 10
 """A tree with more leaves is drawn on its side."""
 
 
 @dataclass
 class Branch:
-    """A production as it is shown. It may stand for more: a nest of itself, or a run of equal siblings."""
+    """A production as it is shown. It may also stand for copies nested in it, or for equal siblings beside it."""
 
     position: int
     text: str
@@ -50,7 +50,7 @@ class Branch:
         return ", ".join(remark for applies, remark in said if applies)
 
     def walk(self) -> Iterator[tuple[int, Branch]]:
-        """Itself and all below it in prefix order, with their depths."""
+        """Yields this branch and all below it in prefix order, with their depths."""
         waiting = [(0, self)]
         while waiting:
             depth, branch = waiting.pop()
@@ -63,7 +63,7 @@ def branches(tree: Sequence[Production], root: int = 0, fold: bool = True) -> Br
     children, ends = child_positions(tree), list(range(1, len(tree) + 1))
     for position in reversed(range(len(tree))):
         ends[position] = ends[children[position][-1]] if children[position] else position + 1
-    fold = fold and ends[root] - root > UNFOLDED
+    fold = fold and ends[root] - root > MOST_UNFOLDED
 
     def branch(equals: list[int]) -> Branch:
         text = tree[equals[0]].format(*(tree[child].symbol for child in children[equals[0]]))
@@ -75,7 +75,7 @@ def branches(tree: Sequence[Production], root: int = 0, fold: bool = True) -> Br
         parent, depth = waiting.popleft()
         nested, runs = _folded(tree, children, ends, parent.position) if fold else (1, [])
         runs = runs or [[child] for child in children[parent.position]]
-        if fold and runs and (shown + min(len(runs), 3) > MOST_BRANCHES or depth == DEEPEST):
+        if fold and runs and (shown + min(len(runs), 3) > MOST_BRANCHES or depth == MOST_LEVELS):
             parent.hidden = len(parent.spans[0]) - 1
             continue
         room = max(3, (MOST_BRANCHES - shown) // 2) if fold else len(runs)
@@ -89,7 +89,7 @@ def branches(tree: Sequence[Production], root: int = 0, fold: bool = True) -> Br
 def _folded(
     tree: Sequence[Production], children: list[list[int]], ends: list[int], position: int
 ) -> tuple[int, list[list[int]]]:
-    """The size of the nest that starts at a position, and what hangs from it, in runs of equal subtrees."""
+    """How many copies of a production are nested at a position, and their other children, in runs of equal ones."""
     nested, below, waiting = 0, [], [position]
     while waiting:
         if tree[at := waiting.pop()] == tree[position]:
@@ -102,7 +102,7 @@ def _folded(
 
 def tree_picture(tree: Sequence[Production]) -> AGraph:
     shown = [branch for _, branch in branches(tree).walk()]
-    wide = sum(not branch.children for branch in shown) > MOST_ABREAST
+    wide = sum(not branch.children for branch in shown) > MOST_LEAVES
     graph = new_graph("tree", ordering="out", rankdir="LR" if wide else "TB", ranksep=0.28, nodesep=0.1)
     graph.node_attr.update(shape="box", style="rounded,filled", height=0.3, width=0.4, margin="0.1,0.05")
     graph.edge_attr.update(arrowhead="none", color="#9aa5b1")
@@ -123,7 +123,7 @@ def tree_picture(tree: Sequence[Production]) -> AGraph:
 
 
 def printable(text: str) -> str:
-    """With escapes for what a terminal would obey, and for what XML can't hold."""
+    """Escapes the characters that a terminal would obey or that XML can't hold."""
     return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
 
 
@@ -147,7 +147,7 @@ def new_graph(name: str, **attributes: object) -> AGraph:
 
 
 def lay_out(graph: AGraph) -> None:
-    with _hushed():
+    with _stderr_silenced():
         graph.layout("dot")
 
 
@@ -156,13 +156,13 @@ def rendered(graph: AGraph, format: str) -> bytes:
     if format == "dot":
         return str(graph.string()).encode()
     graph.graph_attr["dpi"] = 144 if format == "png" else 72
-    with _hushed():
+    with _stderr_silenced():
         return bytes(graph.draw(format=format, prog="nop2"))
 
 
 @contextmanager
-def _hushed() -> Iterator[None]:
-    """The font library in Graphviz's wheel complains, from C, of a newer system's font settings."""
+def _stderr_silenced() -> Iterator[None]:
+    """The font library in Graphviz's wheel prints warnings from C about the font settings of newer systems."""
     saved = os.dup(2)
     try:
         with open(os.devnull, "wb") as nowhere:

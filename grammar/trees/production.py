@@ -30,7 +30,7 @@ class Gene:
     def sample(self, rng: Random) -> GeneValue:
         if self.kind == "choice":
             return rng.choice(self.choices)
-        margin = 0.5 if self.kind == "integer" else 0  # or rounding would halve the odds of both ends
+        margin = 0.5 if self.kind == "integer" else 0  # Without it, rounding would halve the odds of each end.
         low, high = self.low - margin, self.high + margin
         if self.log:
             return self.nearest(math.exp(rng.uniform(math.log(low), math.log(high))))
@@ -53,12 +53,12 @@ class Production:
     """One step of a derivation. Two are equal if their names and gene values are."""
 
     name: str
-    """As written, without labels: `M -> seq(M, M)`."""
+    """The production as it is written, without labels: `M -> seq(M, M)`."""
     symbol: str = field(compare=False)
     ret: int = field(compare=False)
     """The index of `symbol` among the grammar's symbols."""
     args: tuple[int, ...] = field(compare=False)
-    """The same for each child."""
+    """The index of each child's symbol."""
     layout: tuple[str | int | None, ...] = field(compare=False)
     """Its text: literal pieces, the index of a gene, or `None` for the next child."""
     weight: float = field(default=1.0, compare=False)

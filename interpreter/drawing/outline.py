@@ -13,9 +13,9 @@ from ...grammar.ir.spec import Block, Ranges, Spec
 
 MOST_GROUPS = 44
 MOST_LAYERS = 14
-MOST_ABREAST = 10
-MOST_TIES = 70
-"""Not counting those of control nodes, which a drawing bundles."""
+MOST_IN_A_LAYER = 10
+MOST_EDGES = 70
+"""The edges of control nodes don't count, since a picture bundles them."""
 MOST_SINGLES = 8
 """Up to this many like nodes are shown one by one, if there is room and no wider layer lies between the ports."""
 
@@ -26,7 +26,7 @@ class Group(NamedTuple):
     control: bool
 
 
-class Tie(NamedTuple):
+class GroupEdge(NamedTuple):
     """All the connections from one group to another."""
 
     source: int
@@ -40,7 +40,7 @@ class Tie(NamedTuple):
 class NetworkOutline:
     groups: list[Group]
     """From the inputs onwards, with control nodes last."""
-    ties: list[Tie]
+    edges: list[GroupEdge]
 
 
 def is_control(program: Program) -> bool:
@@ -59,16 +59,16 @@ def outline(spec: Spec) -> NetworkOutline:
     def outlined(partition: list[list[int]]) -> NetworkOutline:
         groups = [Group(kind_of[nodes[0]], nodes, control[kind_of[nodes[0]]]) for nodes in partition]
         groups.sort(key=lambda group: (group.control, min(layer_of[node] for node in group.nodes), group.nodes[0]))
-        return NetworkOutline(groups, _ties(spec, groups))
+        return NetworkOutline(groups, _group_edges(spec, groups))
 
     for partition in _partitions(spec, kinds, layers):
         if len(partition) > MOST_GROUPS:
             continue
-        abreast = Counter(layer_of[nodes[0]] for nodes in partition if not control[kind_of[nodes[0]]])
-        if len(abreast) <= MOST_LAYERS and max(abreast.values(), default=0) <= MOST_ABREAST:
+        per_layer = Counter(layer_of[nodes[0]] for nodes in partition if not control[kind_of[nodes[0]]])
+        if len(per_layer) <= MOST_LAYERS and max(per_layer.values(), default=0) <= MOST_IN_A_LAYER:
             found = outlined(partition)
-            among_others = (not (found.groups[t.source].control or found.groups[t.target].control) for t in found.ties)
-            if sum(among_others) <= MOST_TIES:
+            among_others = (not (found.groups[t.source].control or found.groups[t.target].control) for t in found.edges)
+            if sum(among_others) <= MOST_EDGES:
                 return found
     return outlined(_gathered(spec, kinds))
 
@@ -132,7 +132,7 @@ def _layers(spec: Spec) -> list[int]:
 
 
 def images(spec: Spec, image: Sequence[int]) -> Iterator[tuple[Block, Counter[tuple[int, int]]]]:
-    """Each block, with how many of its connections join each two images of nodes."""
+    """Maps each node to `image[node]`, and counts each block's connections between the mapped nodes."""
     counted = cache(lambda side: Counter(image[node] for node in chain(*side)).items())
     for block in spec.blocks:
         if block.paired:
@@ -142,7 +142,7 @@ def images(spec: Spec, image: Sequence[int]) -> Iterator[tuple[Block, Counter[tu
             yield block, Counter({(source, target): m * n for (source, m), (target, n) in pairs})
 
 
-def _ties(spec: Spec, groups: list[Group]) -> list[Tie]:
+def _group_edges(spec: Spec, groups: list[Group]) -> list[GroupEdge]:
     group_of = [0] * spec.size
     for number, group in enumerate(groups):
         for node in group.nodes:
@@ -153,6 +153,8 @@ def _ties(spec: Spec, groups: list[Group]) -> list[Tie]:
             for counts, signals in zip(carried[pair], (block.along, block.against), strict=True):
                 counts.update(dict.fromkeys(signals, connections))
     return [
-        Tie(*pair, tuple(sorted(along)), tuple(sorted(against)), max([*along.values(), *against.values()], default=0))
+        GroupEdge(
+            *pair, tuple(sorted(along)), tuple(sorted(against)), max([*along.values(), *against.values()], default=0)
+        )
         for pair, (along, against) in sorted(carried.items())
     ]

@@ -19,8 +19,8 @@ if TYPE_CHECKING:
 PALETTE = ("#2563eb", "#d9480f", "#0f8a5f", "#9333ea", "#be185d", "#0e7490", "#a16207", "#4338ca")
 WIRE, POSITIVE, NEGATIVE = "#8895a4", "#3b6fb6", "#c8553d"
 CONTROL_DROP, CONTROL_GAP, ARROW = 72, 84, 7
-"""In points."""
-MOST_WEIGHED = 5000
+"""These distances are in points."""
+MOST_WEIGHTS_SHOWN = 5000
 LONGEST_NAME = 22
 
 
@@ -30,7 +30,7 @@ class Weighted(Protocol):
     def to_networkx(self) -> DiGraph: ...
 
 
-class Strand(NamedTuple):
+class DrawnEdge(NamedTuple):
     """One edge of the picture. That of a control node leads to the box around all the groups that it treats alike."""
 
     sources: list[int]
@@ -41,23 +41,23 @@ class Strand(NamedTuple):
 
     @property
     def text(self) -> str:
-        return carried(self.along, self.against)
+        return signals_text(self.along, self.against)
 
 
 class Picture(NamedTuple):
     graph: AGraph
     """Its nodes have the ids g0, g1, ... and its edges e0, e1, ..., by their places in the lists below."""
     groups: list[Group]
-    strands: list[Strand]
+    edges: list[DrawnEdge]
 
 
-def carried(along: tuple[str, ...], against: tuple[str, ...]) -> str:
+def signals_text(along: tuple[str, ...], against: tuple[str, ...]) -> str:
     """A connection's signals in words."""
     return "; ".join(filter(None, [", ".join(along), f"{', '.join(against)} back" if against else ""]))
 
 
 def signal_colours(spec: Spec) -> dict[str, str]:
-    """Of the signals that connections carry. Those of ports come first, so that they look the same in every tree."""
+    """A colour for each signal in use. Those that ports send come first, so that they look the same in every tree."""
     wired = {signal for block in spec.blocks for signal in (*block.along, *block.against)}
     places = sorted(
         ("input" not in program.ports, "target" not in program.ports, bool(send.value), send.signal)
@@ -82,9 +82,9 @@ def _caption(spec: Spec, group: Group, names: Mapping[int, str]) -> list[str]:
 def network_picture(spec: Spec, network: Weighted | None = None, names: Mapping[int, str] | None = None) -> Picture:
     """With a `network`, single connections show their weights. `names` are those of ports, by node."""
     shape = outline(spec)
-    groups, (boxes, strands) = shape.groups, _bundled(shape)
-    colours, weights = signal_colours(spec), _weights(spec, network, groups, strands)
-    flowing = {k: each for k, each in enumerate(strands) if not _controls(each, groups)}
+    groups, (boxes, edges) = shape.groups, _bundled(shape)
+    colours, weights = signal_colours(spec), _weights(spec, network, groups, edges)
+    flowing = {k: each for k, each in enumerate(edges) if not _controls(each, groups)}
     usual = mode([each.text for each in flowing.values()] or [""])
     graph = new_graph("network", rankdir="LR", compound="true", newrank="true", nodesep=0.22, ranksep=0.65)
     graph.edge_attr.update(arrowsize=0.6, color=WIRE)
@@ -98,56 +98,56 @@ def network_picture(spec: Spec, network: Weighted | None = None, names: Mapping[
     for number, box in enumerate(boxes):
         style = {"style": "rounded,filled", "fillcolor": "#f5f7fa", "color": "#cbd2d9", "margin": 12, "tooltip": " "}
         graph.add_subgraph([f"g{each}" for each in box], f"cluster{number}", label="", **style)
-    for number, strand in flowing.items():
-        style = _flow_style(strand, weights.get(number), colours, strand.text != usual)
-        graph.add_edge(f"g{strand.sources[0]}", f"g{strand.targets[0]}", id=f"e{number}", **style)
+    for number, edge in flowing.items():
+        style = _flow_style(edge, weights.get(number), colours, edge.text != usual)
+        graph.add_edge(f"g{edge.sources[0]}", f"g{edge.targets[0]}", id=f"e{number}", **style)
     lay_out(graph)
     add_nodes(control=True)
-    _hang_controls(graph, groups, boxes, {k: each for k, each in enumerate(strands) if k not in flowing}, colours)
+    _place_controls(graph, groups, boxes, {k: each for k, each in enumerate(edges) if k not in flowing}, colours)
     graph.graph_attr.update(
-        label=_legend(usual, bool(weights), bool(boxes), strands), fontcolor=FAINT, fontsize=10, bb=""
+        label=_legend(usual, bool(weights), bool(boxes), edges), fontcolor=FAINT, fontsize=10, bb=""
     )
-    return Picture(graph, groups, strands)
+    return Picture(graph, groups, edges)
 
 
-def _controls(strand: Strand, groups: list[Group]) -> list[int]:
-    return [end for end in (strand.sources[0], strand.targets[0]) if groups[end].control]
+def _controls(edge: DrawnEdge, groups: list[Group]) -> list[int]:
+    return [end for end in (edge.sources[0], edge.targets[0]) if groups[end].control]
 
 
-def _bundled(shape: NetworkOutline) -> tuple[list[list[int]], list[Strand]]:
-    """Boxes of groups that have the same ties to the same control nodes, and one strand for each tie of a box."""
-    strands: list[Strand] = []
-    ties: dict[int, dict[tuple[int, bool, tuple[str, ...], tuple[str, ...]], int]] = defaultdict(dict)
-    for tie in shape.ties:
-        commands, listens = shape.groups[tie.source].control, shape.groups[tie.target].control
-        if commands == listens:
-            strands.append(Strand([tie.source], [tie.target], *tie[2:]))
+def _bundled(shape: NetworkOutline) -> tuple[list[list[int]], list[DrawnEdge]]:
+    """Puts groups that are joined alike to the control nodes in one box, with one edge for each of those nodes."""
+    edges: list[DrawnEdge] = []
+    controls: dict[int, dict[tuple[int, bool, tuple[str, ...], tuple[str, ...]], int]] = defaultdict(dict)
+    for edge in shape.edges:
+        from_control, to_control = shape.groups[edge.source].control, shape.groups[edge.target].control
+        if from_control == to_control:
+            edges.append(DrawnEdge([edge.source], [edge.target], *edge[2:]))
         else:
-            control, other = tie[:2] if commands else tie[1::-1]
-            ties[other][control, commands, tie.along, tie.against] = tie.connections
+            control, other = edge[:2] if from_control else edge[1::-1]
+            controls[other][control, from_control, edge.along, edge.against] = edge.connections
     boxes: dict[frozenset[object], list[int]] = defaultdict(list)
-    for group, its_ties in sorted(ties.items()):
-        boxes[frozenset(its_ties)].append(group)
+    for group, its_controls in sorted(controls.items()):
+        boxes[frozenset(its_controls)].append(group)
     for box in boxes.values():
-        for key in ties[box[0]]:
-            control, commands, along, against = key
-            sources, targets = ([control], box) if commands else (box, [control])
-            strands.append(Strand(sources, targets, along, against, sum(ties[group][key] for group in box)))
-    return list(boxes.values()), strands
+        for key in controls[box[0]]:
+            control, from_control, along, against = key
+            sources, targets = ([control], box) if from_control else (box, [control])
+            edges.append(DrawnEdge(sources, targets, along, against, sum(controls[group][key] for group in box)))
+    return list(boxes.values()), edges
 
 
 def _weights(
-    spec: Spec, network: Weighted | None, groups: list[Group], strands: list[Strand]
+    spec: Spec, network: Weighted | None, groups: list[Group], edges: list[DrawnEdge]
 ) -> dict[int, tuple[float, float]]:
-    """For strands that are one connection with a learned value: the value, and its share of the largest."""
-    if network is None or sum(strand.connections for strand in strands) > MOST_WEIGHED:
+    """For edges that are one connection with a learned value: the value, and its share of the largest."""
+    if network is None or sum(edge.connections for edge in edges) > MOST_WEIGHTS_SHOWN:
         return {}
-    edges = network.to_networkx().edges
+    joined = network.to_networkx().edges
     learned = [each.name for kind in spec.programs.values() for each in kind.lasting if each.role == "learned"]
     found: dict[int, float] = {}
-    for number, strand in enumerate(strands):
-        ends = [node for end in (*strand.sources, *strand.targets) for node in groups[end].nodes]
-        if len(ends) == 2 and (values := [edges[ends][name] for name in learned if name in edges[ends]]):
+    for number, edge in enumerate(edges):
+        ends = [node for end in (*edge.sources, *edge.targets) for node in groups[end].nodes]
+        if len(ends) == 2 and (values := [joined[ends][name] for name in learned if name in joined[ends]]):
             found[number] = values[0]
     largest = max(map(abs, found.values()), default=0) or 1
     return {number: (value, abs(value) / largest) for number, value in found.items()}
@@ -167,14 +167,14 @@ def _node_style(spec: Spec, group: Group, names: Mapping[int, str]) -> dict[str,
 
 
 def _flow_style(
-    strand: Strand, weight: tuple[float, float] | None, colours: Mapping[str, str], unusual: bool
+    edge: DrawnEdge, weight: tuple[float, float] | None, colours: Mapping[str, str], unusual: bool
 ) -> dict[str, object]:
-    style: dict[str, object] = {"tooltip": label(f"{strand.connections:,} × {strand.text}")}
-    if strand.connections > 1:
+    style: dict[str, object] = {"tooltip": label(f"{edge.connections:,} × {edge.text}")}
+    if edge.connections > 1:
         style |= {"penwidth": 1.8}
-    if unusual and strand.text:
-        colour = colours[(*strand.along, *strand.against)[0]]
-        style |= {"label": label(strand.text), "color": colour, "fontcolor": colour}
+    if unusual and edge.text:
+        colour = colours[(*edge.along, *edge.against)[0]]
+        style |= {"label": label(edge.text), "color": colour, "fontcolor": colour}
     if weight:
         value, share = weight
         colour = f"{POSITIVE if value >= 0 else NEGATIVE}{round(110 + 145 * share):02x}"
@@ -186,22 +186,22 @@ def _numbers(text: str) -> list[float]:
     return [float(each) for each in text.split(",")]
 
 
-def _hang_controls(
+def _place_controls(
     graph: AGraph,
     groups: list[Group],
     boxes: list[list[int]],
-    strands: Mapping[int, Strand],
+    edges: Mapping[int, DrawnEdge],
     colours: Mapping[str, str],
 ) -> None:
-    """Puts each control node below the boxes that it is tied to, and draws its edges."""
+    """Puts each control node below the boxes that it is joined to, and draws its edges."""
     frames = {box[0]: _numbers(graph.get_subgraph(f"cluster{k}").graph_attr["bb"]) for k, box in enumerate(boxes)}
-    places = _control_places(groups, frames, list(strands.values()))
+    places = _control_places(groups, frames, list(edges.values()))
     for control, x in places.items():
         graph.get_node(f"g{control}").attr["pos"] = f"{x},{-CONTROL_DROP}"
-    fan = Counter(ends[0] for each in strands.values() if len(ends := _controls(each, groups)) == 1)
+    fan = Counter(ends[0] for each in edges.values() if len(ends := _controls(each, groups)) == 1)
     drawn: Counter[int] = Counter()
-    for number, strand in strands.items():
-        source, target = strand.sources[0], strand.targets[0]
+    for number, edge in edges.items():
+        source, target = edge.sources[0], edge.targets[0]
         style: dict[str, object] = {"constraint": "false"}
         if source in places and target in places:
             style |= _arc(places[source], places[target])
@@ -209,19 +209,19 @@ def _hang_controls(
             control, box = (source, target) if source in places else (target, source)
             offset = (drawn[control] - (fan[control] - 1) / 2) * min(18, 30 / fan[control] + 3)
             drawn[control] += 1
-            style |= _riser(places[control], offset, frames[box], upwards=control == source)
+            style |= _vertical_edge(places[control], offset, frames[box], upwards=control == source)
             style["lhead" if control == source else "ltail"] = f"cluster{list(frames).index(box)}"
-        colour = colours.get(next(iter((*strand.along, *strand.against)), ""), WIRE)
+        colour = colours.get(next(iter((*edge.along, *edge.against)), ""), WIRE)
         style |= {"color": colour, "fontcolor": colour, "style": "dashed" if source in places else "dotted"}
-        tooltip = label(f"{strand.connections:,} × {strand.text}")
-        graph.add_edge(f"g{source}", f"g{target}", id=f"e{number}", label=label(strand.text), tooltip=tooltip, **style)
+        tooltip = label(f"{edge.connections:,} × {edge.text}")
+        graph.add_edge(f"g{source}", f"g{target}", id=f"e{number}", label=label(edge.text), tooltip=tooltip, **style)
 
 
-def _control_places(groups: list[Group], frames: Mapping[int, list[float]], strands: list[Strand]) -> dict[int, float]:
-    """Each as near the middle of its boxes as the others allow."""
+def _control_places(groups: list[Group], frames: Mapping[int, list[float]], edges: list[DrawnEdge]) -> dict[int, float]:
+    """The x of each control node, as near the middle of its boxes as the other control nodes allow."""
     middles: dict[int, list[float]] = {number: [] for number, group in enumerate(groups) if group.control}
-    for strand in strands:
-        for control, box in ((strand.sources[0], strand.targets[0]), (strand.targets[0], strand.sources[0])):
+    for edge in edges:
+        for control, box in ((edge.sources[0], edge.targets[0]), (edge.targets[0], edge.sources[0])):
             if control in middles and box in frames:
                 middles[control].append(fmean(frames[box][::2]))
     wanted = dict(sorted(((each, fmean(xs or [0])) for each, xs in middles.items()), key=lambda pair: pair[1]))
@@ -232,7 +232,7 @@ def _control_places(groups: list[Group], frames: Mapping[int, list[float]], stra
     return {control: round(x - shift, 1) for control, x in places.items()}
 
 
-def _riser(x: float, offset: float, frame: list[float], upwards: bool) -> dict[str, str]:
+def _vertical_edge(x: float, offset: float, frame: list[float], upwards: bool) -> dict[str, str]:
     """An edge between a control node and the bottom of a box."""
     left, bottom, right, _ = frame
     low, high = (x + offset, 16 - CONTROL_DROP), (min(max(x, left + 24), right - 24) + offset, bottom)
@@ -240,7 +240,7 @@ def _riser(x: float, offset: float, frame: list[float], upwards: bool) -> dict[s
     bend = CONTROL_DROP * (0.4 if upwards else -0.4)
     points = [(x0, y0), (x0, y0 + bend), (x1, y1 - bend), (x1, y1 - (ARROW if upwards else -ARROW))]
     style = _spline(points, (x1, y1), (low[0] + (8 if offset >= 0 else -8), low[1] + 17))
-    dot = {"pos": f"s,{x0:.1f},{y0 + 4:.1f} {style['pos']}", "dir": "both", "arrowtail": "dot"}  # says which box
+    dot = {"pos": f"s,{x0:.1f},{y0 + 4:.1f} {style['pos']}", "dir": "both", "arrowtail": "dot"}  # A dot marks the box.
     return style if upwards else style | dot
 
 
@@ -258,11 +258,11 @@ def _spline(points: list[tuple[float, float]], tip: tuple[float, float], text: t
     return {"pos": " ".join([f"e,{tip_at}", *curve]), "lp": text_at}
 
 
-def _legend(usual: str, weighed: bool, controlled: bool, strands: list[Strand]) -> str:
+def _legend(usual: str, weighed: bool, controlled: bool, edges: list[DrawnEdge]) -> str:
     lines = (
         (usual, f"Unlabelled edges carry {usual.replace(';', ', and')}."),
         (weighed, "Blue weights are positive and red ones negative; thicker is larger."),
-        (any(each.sources == each.targets for each in strands), "A loop stands for connections within a group."),
+        (any(each.sources == each.targets for each in edges), "A loop stands for connections within a group."),
         (controlled, "Hexagons are control nodes. An edge to a grey box reaches every node in it."),
     )
     return label(" ", *(line for applies, line in lines if applies))

@@ -19,7 +19,7 @@ class Draw(NamedTuple):
 
     @property
     def memory(self) -> Memory:
-        """The kept memory that stands for it when it is frozen. Each seed starts it with another value."""
+        """The kept memory that replaces the draw in a frozen spec. Each seed gives it another value."""
         return Memory(f"noise'{self.noise.name}", "kept", self.noise)
 
 

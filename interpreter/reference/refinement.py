@@ -1,6 +1,6 @@
 """The NAM paper's own refinement for feedforward networks with back-propagation (its section 4).
 
-This is a second instance of the kernel, to show that ours is the paper's. Nothing generic imports it.
+It runs on the same kernel as the reference engine, so tests can check that kernel against the paper. No engine uses it.
 A bias is the weight of an external input that is always 1.
 """
 
@@ -87,7 +87,7 @@ class BackPropagation(NeuralKernel[Hashable, Forward | Backward]):
         if self.scheduler == "ordered":
             ordered_units: list[list[Hashable]] = [*nx.topological_generations(flow), []]
             return ordered_units[self.steps]
-        # The paper lets a unit of `computing` be chosen again, which would run each unit twice.
+        # Unlike the paper, this excludes the units that are computing now. They would otherwise run twice.
         done = {unit for unit in flow if self.status[unit].executed or unit in computing}
         return [unit for unit in flow if unit not in done and done.issuperset(flow.predecessors(unit))]
 

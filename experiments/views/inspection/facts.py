@@ -15,12 +15,12 @@ from ....grammar.ir.operators import Scalar
 from ....grammar.ir.program import Add, Let, Program, statements
 from ....grammar.ir.spec import Block, Ranges
 from ....interpreter.drawing.outline import is_control
-from ....interpreter.drawing.picture import carried
+from ....interpreter.drawing.picture import signals_text
 from ...tables.text import counted
 from .subject import Subject
 
 MOST_RUNS = 5
-"""Of consecutive nodes, in the text of one set."""
+"""The text of a set of nodes lists at most so many runs of consecutive numbers."""
 
 
 def scalar(value: Any) -> str:
@@ -62,9 +62,8 @@ class Namer:
 
     def block(self, block: Block) -> str:
         how = ", one to one" if block.paired else ""
-        return (
-            f"{self.nodes(block.sources)} → {self.nodes(block.targets)}{how}  [{carried(block.along, block.against)}]"
-        )
+        signals = signals_text(block.along, block.against)
+        return f"{self.nodes(block.sources)} → {self.nodes(block.targets)}{how}  [{signals}]"
 
     def connections(self, blocks: tuple[Block, ...], most: int | None) -> list[str]:
         lines = [self.block(block) for block in blocks[:most]]
@@ -170,7 +169,7 @@ def _learning_rule(program: Program, parameters: Mapping[str, Scalar]) -> Learni
     return LearningRule("", tuple(additions), tuple(where), apply)
 
 
-class Step(NamedTuple):
+class LineageStep(NamedTuple):
     """How an individual came from its first parent."""
 
     id: int
@@ -188,9 +187,9 @@ class Step(NamedTuple):
         return f"{operator} of {' and '.join(map(str, self.parents))}" if self.parents else operator
 
 
-def lineage(subject: Subject, most: int | None) -> list[Step]:
+def lineage(subject: Subject, most: int | None) -> list[LineageStep]:
     """The last steps that led to the individual, oldest first. Only those are read, as a line may have thousands."""
-    steps: list[Step] = []
+    steps: list[LineageStep] = []
     child = subject.individual
     while subject.run and child and len(steps) != most:
         parent = subject.run.individual(child.origin.parents[0]) if child.origin.parents else None
@@ -199,8 +198,10 @@ def lineage(subject: Subject, most: int | None) -> list[Step]:
     return steps[::-1]
 
 
-def _step(child: Individual, parent: Individual | None) -> Step:
+def _step(child: Individual, parent: Individual | None) -> LineageStep:
     operator, parents, position = child.origin
     fitness = None if child.evaluation.failure else child.evaluation.fitness
     before = str(parent.tree.subtree(position or 0)) if parent else None
-    return Step(child.id, child.generation, operator, parents, fitness, before, str(child.tree.subtree(position or 0)))
+    return LineageStep(
+        child.id, child.generation, operator, parents, fitness, before, str(child.tree.subtree(position or 0))
+    )

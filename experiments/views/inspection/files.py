@@ -31,8 +31,8 @@ def write_drawings(subject: Subject, path: Path) -> str:
         _write_network(network, subject.names, path)
         _write_tree(subject.tree, beside)
     else:
-        weighed = network if subject.run and weights == "trained weights" else None
-        path.write_bytes(rendered(network_picture(subject.spec, weighed, subject.names).graph, format))
+        trained = network if subject.run and weights == "trained weights" else None
+        path.write_bytes(rendered(network_picture(subject.spec, trained, subject.names).graph, format))
         beside.write_bytes(rendered(tree_picture(subject.tree), format))
     said = f", with {weights}," if format == "graphml" or subject.run else ""
     return f"Wrote the network{said} to {path}, and the tree to {beside}."

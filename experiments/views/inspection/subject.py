@@ -60,7 +60,7 @@ class Subject:
 
     @cached_property
     def names(self) -> dict[int, str]:
-        """What the task calls its input and output nodes. A column's mere number is no name."""
+        """The task's names for the input and output nodes. Generated names such as `column3` are left out."""
         if self.run is None:
             return {}
         ports = [*self.spec.ports("input"), *self.spec.ports("output")]
@@ -77,7 +77,7 @@ class Subject:
         return self.untrained().load_state(state) if state else None
 
     def network(self) -> tuple[Network, str]:
-        """Trained if it can be, again if need be, with words that say which."""
+        """The trained network if it is stored or can be trained again, or else a new one. The text says which."""
         if self.run is None or self.individual is None:
             return self.untrained(), f"initial weights from seed {self.seed}"
         try:

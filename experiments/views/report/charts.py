@@ -74,7 +74,7 @@ def usage_shares(grammar: Grammar, history: Sequence[Generation]) -> dict[str, d
 
 
 def run_charts(run: Run, evaluations: Mapping[int, Evaluation], winner: int | None) -> tuple[list[Chart], list[Chart]]:
-    """Those of the search's course, and those of the productions."""
+    """The charts of the search's progress, and the charts of the productions' shares."""
     history = run.history
     history = [history[k] for k in np.unique(np.linspace(0, len(history) - 1, MOST_POINTS).round().astype(int))]
     leaders = [evaluations.get(each.best_id or 0) for each in history]
@@ -98,7 +98,7 @@ def run_charts(run: Run, evaluations: Mapping[int, Evaluation], winner: int | No
 
 
 def _axes(right: float = 0.97) -> Axes:
-    """With fixed margins, since an automatic layout doubles the time to draw."""
+    """Makes axes with fixed margins, since an automatic layout doubles the time to draw."""
     figure = Figure(figsize=(5.4, 2.9))
     figure.subplots_adjust(0.125, 0.16, right, 0.96)
     axes = figure.add_subplot()
@@ -161,7 +161,7 @@ def _scatter(cloud: Cloud, winner: int | None) -> Chart:
 
 
 def _scale_errors(axes: Axes, errors: Numbers) -> None:
-    """By their square roots, if none is negative: that spreads out the good networks and has a place for 0."""
+    """Uses a square-root scale if no error is negative. It spreads out the good networks, and can still show 0."""
     top, bottom = (-limit for limit in _without_outliers(-errors))
     if errors.min() >= 0 and top > 5 * bottom:
         axes.set_yscale("function", functions=(lambda y: np.sign(y) * np.sqrt(abs(y)), lambda y: y * abs(y)))

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from ....grammar.trees.drawing import Branch, branches, rendered, shortened
 from ....interpreter.drawing.picture import Picture, network_picture, signal_colours
 from ....interpreter.inspect.trace import trace
-from ..inspection.facts import LearningRule, Step, attributes_at, built_by, learning_rules, lineage
+from ..inspection.facts import LearningRule, LineageStep, attributes_at, built_by, learning_rules, lineage
 from ..inspection.subject import Subject
 from ..inspection.timing import findings, outcome, timing_rows
 
@@ -16,14 +16,14 @@ MOST_BLOCKS, MOST_RULES, MOST_STEPS = 5, 4, 8
 class Exploration(NamedTuple):
     tree: str
     branches: list[tuple[int, str, Branch]]
-    """With the depth and the symbol of each."""
+    """Each branch of the tree, after its depth and its symbol."""
     svg: bytes
     outcome: list[str]
     findings: list[tuple[str, Sequence[tuple[int, str]]]]
     rules: list[LearningRule]
-    steps: list[Step]
+    steps: list[LineageStep]
     data: dict[str, Any]
-    """For the script."""
+    """The data that the page's script reads."""
 
 
 def explore(subject: Subject, effort: float) -> Exploration:
@@ -36,7 +36,7 @@ def explore(subject: Subject, effort: float) -> Exploration:
     data = {
         "branches": [_selection(subject, picture, branch) for *_, branch in shown],
         "sizes": [len(group.nodes) for group in picture.groups],
-        "strands": [strand[:4] for strand in picture.strands],
+        "edges": [edge[:4] for edge in picture.edges],
         "rows": [row._asdict() for row in timing_rows(spec, picture.groups, recorded)],
         "cycles": len(recorded.cycles),
         "colours": signal_colours(spec),

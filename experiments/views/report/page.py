@@ -28,7 +28,7 @@ REPORT = "report.html"
 BEST = 8
 MOST_ARMS_EXPLORED = 30
 EFFORT = 48_000
-"""For the winner's trace, and as much again for all the others of a run. A comparison's arms share twice this."""
+"""The work allowed for the winner's trace. A run's other individuals share as much, a comparison's arms twice it."""
 FIGURE_TITLES = {
     "scores": "Scores: each repeat, and the mean with its interval",
     "learning": "Learning curves",
@@ -36,10 +36,10 @@ FIGURE_TITLES = {
 }
 
 _FOLDER = re.compile(r"^.*[/\\](?=[^/\\]+:\d+:\d+: )", re.MULTILINE)
-"""Of the grammar that a failure cites. A report is shared, and where its files lay is no reader's business."""
+"""Matches the folder in a grammar error's path. Reports get shared, so they must not reveal local paths."""
 
 
-class Entry(NamedTuple):
+class IndividualRow(NamedTuple):
     """A row of the table of individuals, and what opens when it is chosen."""
 
     cells: list[str]
@@ -47,7 +47,7 @@ class Entry(NamedTuple):
 
 
 def write_report(folder: str | os.PathLike[str], out: str | os.PathLike[str] | None = None) -> Path:
-    """Of a run or a comparison, finished or not. By default it goes to report.html in the folder."""
+    """Writes the report of a run or a comparison, finished or not, by default to report.html in its folder."""
     path = Path(folder) / REPORT if out is None else Path(out)
     if path.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"A report is HTML, so {path} should end in .html.")
@@ -101,16 +101,16 @@ def _run(run: Run) -> dict[str, Any]:
     }
 
 
-def _individual(subject: Subject, scored: bool, effort: float) -> Entry:
+def _individual(subject: Subject, scored: bool, effort: float) -> IndividualRow:
     assert subject.individual
     id, generation, found = subject.individual.id, subject.individual.generation, subject.individual.evaluation
     score = ["" if found.score is None else f"{found.score:#.4g}"] * scored
     cells = [str(id), str(generation), f"{found.fitness:.4f}", *score, f"{found.weights:,}"]
-    return Entry(cells, explore(subject, effort))
+    return IndividualRow(cells, explore(subject, effort))
 
 
 def _settings(keys: dict[str, Any], prefix: str = "") -> dict[str, Any]:
-    """Dotted keys, less those that are unset and the scheduler's address, which is no reader's business."""
+    """The config as dotted keys, without unset ones and without the scheduler's address, which is private."""
     found: dict[str, Any] = {}
     for key, value in keys.items():
         if isinstance(value, dict):
@@ -134,10 +134,10 @@ def _comparison(comparison: Comparison, folder: Path) -> dict[str, Any]:
     }
 
 
-def _first_winners(comparison: Comparison, folder: Path) -> Iterator[Entry]:
+def _first_winners(comparison: Comparison, folder: Path) -> Iterator[IndividualRow]:
     """The winner of each arm's first repeat. The best of its repeats would be a choice made by test rows."""
     firsts = [arm.rows[0] for arms in comparison.series.values() for arm in arms if arm.rows][:MOST_ARMS_EXPLORED]
     for row in firsts:
         with suppress(InputError), open_run(folder / (row.folder or "")) as run:  # it may have no winner, or be deleted
             cells = [row.task, row.arm, f"{run.winner.evaluation.weights:,}"]
-            yield Entry(cells, explore(Subject.of(run), 2 * EFFORT / len(firsts)))
+            yield IndividualRow(cells, explore(Subject.of(run), 2 * EFFORT / len(firsts)))

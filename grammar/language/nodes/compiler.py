@@ -22,7 +22,7 @@ class Kind:
 
     program: Program
     parameters: dict[str, Parameter]
-    """Its own. The program's parameters are these, then the grammar's params that it reads."""
+    """The node's own parameters. The program's parameters are these, then the grammar's params that it reads."""
     signals_read: dict[str, Place]
 
 
@@ -132,7 +132,7 @@ class _NodeCompiler:
     def _let(self, let: syntax.Let, lets: Lets) -> Iterator[Let]:
         value = self._bind(let, lets)
         if value.links:
-            # It is computed where it is used, by when the transient memory that it reads may have changed.
+            # A per-link let is computed where it is used, and transient memory may have changed by then.
             read = (each for each in walk([value]) if each.op == "memory" and each.name in self.memories)
             transient = [each for each in read if self.memories[each.name].role == "transient"]
             snapshots = {each: self._local(each.name, each) for each in transient}
@@ -184,7 +184,7 @@ class _NodeCompiler:
         return Send(name, value, send.against)
 
     def _apply(self, body: Iterable[syntax.Statement]) -> tuple[Assign, ...]:
-        """Later statements read what earlier ones wrote, so substituting makes them simultaneous."""
+        """Substitutes earlier assignments into later ones, so that the engines can make them all at once."""
         lets: Lets = {}
         written: dict[str, Expr] = {}
         for statement in body:

@@ -221,7 +221,7 @@ class NodeLowering(Lowering[Expr]):
             self._calls.pop()
 
     def _warn_if_drawn_twice(self, draw: Call) -> None:
-        """A def reads like one value, so a mask that it gives forward is easily taken to be the same backward."""
+        """Each call of a def draws anew, which surprises a user who wants one dropout mask forward and backward."""
         first = self._first_drawn.setdefault(draw.place, list(self._calls))
         # Going outwards from the draw, the first calls that differ are two calls of one def.
         for earlier, now, function in zip(first[::-1], self._calls[::-1], self.expanding[::-1], strict=False):

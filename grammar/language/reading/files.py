@@ -76,7 +76,7 @@ class Files:
     def __init__(self, folder: str, main: str, read: Callable[[str], str]) -> None:
         self.texts: dict[str, str] = {}
         self.declarations: list[Named] = []
-        """Those of a used file come before those of its user."""
+        """A used file's declarations come before those of the file that uses it."""
         self._folder, self._read, self._report = folder, read, Report()
         for key in (PRELUDE, main):
             with self._report.catching():

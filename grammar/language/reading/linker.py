@@ -23,9 +23,9 @@ class Definitions:
     genes: dict[str, syntax.Gene] = field(default_factory=dict)
     symbols: dict[str, syntax.Symbol] = field(default_factory=dict)
     nodes: dict[str, list[syntax.Node]] = field(default_factory=dict)
-    """Each declaration, then its extensions."""
+    """For each node, its declaration and then its extensions."""
     productions: dict[str, list[syntax.Production]] = field(default_factory=dict)
-    """By title: each declaration, then its overrides."""
+    """For each production's title, its declaration and then its overrides."""
 
     def owns(self, name: Name | syntax.Call) -> bool:
         return name.place.file == self.main

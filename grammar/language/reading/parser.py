@@ -1,4 +1,4 @@
-"""Parses the text of one grammar file, and words its syntax errors."""
+"""Parses the text of one grammar file, and explains its syntax errors."""
 
 from difflib import get_close_matches
 from functools import cache, lru_cache
@@ -23,7 +23,7 @@ _SOFT_KEYWORDS = {
 }
 _SOFT_TERMINALS = {word: terminal for terminal, words in _SOFT_KEYWORDS.items() for word in words}
 
-# A set of expected terminals that holds the first of these has all of the second in it, under one name.
+# Shortens lists of expected terminals: if the first item is expected, one name stands for all in the second.
 _PHRASES = [
     ("LBRACE FLAG", "LBRACE FLAG NAME NUMBER WORD MINUS LPAR NOT IF AGAINST", "an expression"),
     ("CARET", "CARET STAR SLASH PLUS MINUS AMPERSAND VBAR COMPARISON AND OR DOT LPAR", "an operator"),
@@ -80,7 +80,7 @@ def _tokens(file: str, text: str) -> list[Token]:
         tokens = list(_lark().lex(text))
     except UnexpectedCharacters as stray:
         usual = "Close the quotes on the same line." if stray.char == '"' else "Remove it, or start a comment with '#'."
-        hint = _habit(text, stray.pos_in_stream or 0) or usual
+        hint = _spelling_advice(text, stray.pos_in_stream or 0) or usual
         raise error(Place(file, stray.line, stray.column), f"Unexpected {stray.char!r}. {hint}") from None
     line, column = (tokens[-1].end_line, tokens[-1].end_column) if tokens else (1, 1)
     return [*tokens, Token("$END", "", len(text), line, column)]
@@ -101,11 +101,11 @@ def _syntax_error(file: str, text: str, tokens: list[Token], expected: set[str])
     found = tokens[-1]
     place = Place(file, found.line or 1, found.column or 1)
     what = _KINDS["$END"] if found.type == "$END" else repr(found[:40])
-    hint = _habit(text, found.start_pos or 0) or _hint(tokens, expected)
+    hint = _spelling_advice(text, found.start_pos or 0) or _hint(tokens, expected)
     return error(place, f"Expected {alternatives(_described(expected))}, but found {what}. {hint}".strip())
 
 
-def _habit(text: str, position: int) -> str:
+def _spelling_advice(text: str, position: int) -> str:
     """Advice for a spelling from another language. The parser may have taken its first character."""
     starts = (position, position - 1)
     fits = (hint for habit, hint in _HABITS.items() for start in starts[: len(habit)] if text.startswith(habit, start))

@@ -1,4 +1,4 @@
-"""A grammar file as written. Everything keeps its place."""
+"""A grammar file as written. Every part records its line and column."""
 
 from __future__ import annotations
 
@@ -203,7 +203,7 @@ class Node(Named):
 
 @dataclass(frozen=True, eq=False)
 class Change(Named):
-    """Does something to an earlier declaration."""
+    """Overrides, extends or drops an earlier declaration."""
 
     verb: Literal["override", "extend", "drop"]
     subject: Named

@@ -37,15 +37,15 @@ def test_a_picture_has_every_node_once_and_exactly_the_networks_connections(name
         }
         drawn = {
             (source, target, direction, signal)
-            for strand in picture.strands
-            for source in strand.sources
-            for target in strand.targets
-            for direction, signals in enumerate((strand.along, strand.against))
+            for edge in picture.edges
+            for source in edge.sources
+            for target in edge.targets
+            for direction, signals in enumerate((edge.along, edge.against))
             for signal in signals
         }
         assert drawn == real
         ids = {each.get("id") for each in ElementTree.fromstring(rendered(picture.graph, "svg")).iter()}
-        assert ids >= {f"g{k}" for k in range(len(picture.groups))} | {f"e{k}" for k in range(len(picture.strands))}
+        assert ids >= {f"g{k}" for k in range(len(picture.groups))} | {f"e{k}" for k in range(len(picture.edges))}
 
 
 def test_wide_layers_collapse_and_control_nodes_stand_apart():
@@ -53,7 +53,7 @@ def test_wide_layers_collapse_and_control_nodes_stand_apart():
     assert [(group.kind, len(group.nodes)) for group in picture.groups if not group.control] == [
         ("i", 30), ("n", 300), ("n", 150), ("n", 50), ("o", 2), ("f", 2)
     ]  # fmt: skip
-    assert [each.connections for each in picture.strands[:4]] == [9000, 45_000, 7500, 100]
+    assert [each.connections for each in picture.edges[:4]] == [9000, 45_000, 7500, 100]
     graph = AGraph(string=rendered(picture.graph, "dot").decode())
     assert Counter(node.attr["shape"] for node in graph) == {"box": 6, "hexagon": 3}
     labels = {(edge.attr["label"], edge.attr["style"]) for edge in graph.edges() if edge.attr["label"]}

@@ -18,7 +18,7 @@ class Explorer {
     this.data = JSON.parse(this.find("script").textContent);
     this.branches = [...root.querySelectorAll(".branch")];
     this.nodes = this.data.sizes.map((_, k) => this.find(`#g${k}`));
-    this.edges = this.data.strands.map((_, k) => this.find(`#e${k}`));
+    this.edgeElements = this.data.edges.map((_, k) => this.find(`#e${k}`));
     this.lanes = [];
     for (const row of this.data.rows) for (const group of row.groups) this.lanes[group] = row.lanes;
     this.badges = add(this.find(".network .graph"), "g");
@@ -70,17 +70,17 @@ class Explorer {
   }
 
   step(cycle) {
-    const { cycles, strands, colours, branches } = this.data, built = branches[this.selected].built;
+    const { cycles, edges, colours, branches } = this.data, built = branches[this.selected].built;
     const sends = (groups, signal) =>
       groups.some((group) => this.lanes[group].some(([name, marks]) => name === signal && isNews(marks[cycle - 1])));
     this.cycle = this.find(".slider").value = cycle;
     this.find(".cycle").textContent = cycle ? `cycle ${cycle} of ${cycles}` : `${cycles} cycles`;
-    strands.forEach(([sources, targets, along, against], k) => {
+    edges.forEach(([sources, targets, along, against], k) => {
       const signal = along.find((each) => sends(sources, each)) ?? against.find((each) => sends(targets, each));
       const outside = built.some(Boolean) && ![...sources, ...targets].some((group) => built[group]);
-      this.edges[k].classList.toggle("busy", Boolean(signal));
-      this.edges[k].classList.toggle("quiet", cycle ? !signal : outside);
-      this.edges[k].style.setProperty("--signal", colours[signal] ?? INK);
+      this.edgeElements[k].classList.toggle("busy", Boolean(signal));
+      this.edgeElements[k].classList.toggle("quiet", cycle ? !signal : outside);
+      this.edgeElements[k].style.setProperty("--signal", colours[signal] ?? INK);
     });
     this.drawBadges(cycle, built);
     this.find(".events").textContent = cycle ? this.events(cycle) : "Drag the slider to follow one presentation.";
