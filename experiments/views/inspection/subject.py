@@ -94,6 +94,7 @@ def _port_names(encoding: Encoding) -> list[str]:
         if column.kind == "category":
             inputs += [f"{column.name} = {category}" for category in column.categories]
         else:
-            inputs += [column.name, f"{column.name} missing"][: column.width]
+            cycles = [f"{column.name} {wave} {k + 1}" for k in range(len(column.cycles)) for wave in ("sin", "cos")]
+            inputs += [column.name, *[f"{column.name} missing"] * column.flagged, *cycles]
     target = encoding.target
     return [*inputs, *(target.labels if target.kind == "classification" else [target.name])]

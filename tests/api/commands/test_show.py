@@ -2,12 +2,14 @@ import json
 import re
 
 import networkx as nx
+import pandas as pd
 import pytest
 from inspecting import AWKWARD, awkward_run, layered
 from searching import small
 
 from syntapse.experiments.runs.run import NoWinner, open_run
 from syntapse.experiments.runs.runner import run
+from syntapse.experiments.views.inspection.subject import Subject
 
 TREE = "i o f s t z_a seq(par(n, n), n)"
 
@@ -113,3 +115,10 @@ def test_a_run_in_a_notebook(folder):
         assert "setosa" in stored._repr_svg_()
     assert frame.index.tolist() == [1, 2, 3, 4] and frame["best"].tolist() == [each.best for each in history]
     assert frame.filter(like="->").sum(axis=1).tolist() == pytest.approx([10 * each.size for each in history])
+
+
+def test_a_picture_names_the_inputs_that_a_date_gives(tmp_path):
+    frame = pd.DataFrame({"when": pd.date_range("2024-01-01", periods=40, freq="h"), "y": range(40)})
+    config = {"task": {"target": "y"}, "search": {"population": 2, "generations": 1, "workers": 1}}
+    with run(config, source=frame) as finished:
+        assert list(Subject.of(finished).names.values()) == ["when", "when sin 1", "when cos 1", "y"]
