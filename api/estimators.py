@@ -3,7 +3,7 @@
 import math
 import warnings
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from numbers import Integral, Real
 from typing import Any, Self
 
@@ -20,7 +20,8 @@ from ..experiments.runs.runner import run
 from ..experiments.search.config import Config
 from ..experiments.search.effort import REFIT_GROWTH
 from ..experiments.search.model_fit import GRAMMAR, fit_config
-from ..experiments.tables.sql_table import limit_threads
+from ..experiments.tables.reading import collected
+from ..experiments.tables.threads import limit_threads
 from ..experiments.tasks import Data
 from ..experiments.tasks.metrics import Array
 from ..grammar.errors import InputError
@@ -29,31 +30,18 @@ from .weighting import repeated_rows
 MOST_SPARSE_CELLS = 2**28
 
 
+@dataclass(kw_only=True, repr=False, eq=False)
 class _Evolved(BaseEstimator):  # type: ignore[misc]
-    def __init__(
-        self,
-        *,
-        seconds: float | None = None,
-        generations: int | None = None,
-        pick: str = "best",
-        strategy: str = "evolve",
-        grammar: str = GRAMMAR,
-        metric: str | None = None,
-        max_weights: int | None = None,
-        n_jobs: int | None = 1,
-        random_state: Any = None,
-        options: Mapping[str, Any] | None = None,
-    ) -> None:
-        self.seconds = seconds
-        self.generations = generations
-        self.pick = pick
-        self.strategy = strategy
-        self.grammar = grammar
-        self.metric = metric
-        self.max_weights = max_weights
-        self.n_jobs = n_jobs
-        self.random_state = random_state
-        self.options = options
+    seconds: float | None = None
+    generations: int | None = None
+    pick: str = "best"
+    strategy: str = "evolve"
+    grammar: str = GRAMMAR
+    metric: str | None = None
+    max_weights: int | None = None
+    n_jobs: int | None = 1
+    random_state: Any = None
+    options: Mapping[str, Any] | None = None
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -96,6 +84,7 @@ class _Evolved(BaseEstimator):  # type: ignore[misc]
 
     def _checked(self, X: Any, reset: bool) -> Any:
         """A pandas frame, whose columns keep their names and types, or else a dense array."""
+        X = collected(X)
         X = X.to_pandas() if hasattr(X, "to_pandas") else X
         if issparse(X):
             if math.prod(X.shape) > MOST_SPARSE_CELLS:
@@ -124,6 +113,7 @@ def _weights(sample_weight: Any, rows: int) -> Array:
     return np.asarray(weights)
 
 
+@dataclass(kw_only=True, repr=False, eq=False)
 class EvolvedClassifier(ClassifierMixin, _Evolved):  # type: ignore[misc]
     """Evolves a network that classifies rows, which may hold text, dates and missing values.
 
@@ -132,25 +122,7 @@ class EvolvedClassifier(ClassifierMixin, _Evolved):  # type: ignore[misc]
     and `model_`.
     """
 
-    # scikit-learn reads an estimator's parameters from this signature, so it must list them all.
-    def __init__(
-        self,
-        *,
-        seconds: float | None = None,
-        generations: int | None = None,
-        pick: str = "best",
-        strategy: str = "evolve",
-        grammar: str = GRAMMAR,
-        metric: str | None = None,
-        class_weight: Mapping[Any, float] | str | None = None,
-        max_weights: int | None = None,
-        n_jobs: int | None = 1,
-        random_state: Any = None,
-        options: Mapping[str, Any] | None = None,
-    ) -> None:
-        self.seconds, self.generations, self.pick, self.strategy = seconds, generations, pick, strategy
-        self.grammar, self.metric, self.class_weight, self.max_weights = grammar, metric, class_weight, max_weights
-        self.n_jobs, self.random_state, self.options = n_jobs, random_state, options
+    class_weight: Mapping[Any, float] | str | None = None
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         y = column_or_1d(self._targets(y, dtype=None), warn=True)

@@ -127,8 +127,9 @@ def _formats(sample: list[str], preferred: str | None) -> list[str]:
         return [*formats, ISO]
     from pandas.tseries.api import guess_datetime_format
 
-    with warnings.catch_warnings(action="ignore"):
-        guessed = [guess_datetime_format(value, dayfirst) for value in likely[:8] for dayfirst in (True, False)]
+    # Both orders are tried on purpose. Unlike catch_warnings, a filter for this module alone is safe among threads.
+    warnings.filterwarnings("ignore", "Parsing dates in", module=re.escape(__name__))
+    guessed = [guess_datetime_format(value, dayfirst) for value in likely[:8] for dayfirst in (True, False)]
     # Nobody writes the year and then the day, or the month first with points.
     usual = [form for form in guessed if form and "%Y" in form and not re.match(r"%Y.?%d|%m\.%d", form)]
     return list(dict.fromkeys([*formats, ISO, *usual, *_UNGUESSED]))

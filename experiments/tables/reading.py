@@ -236,6 +236,11 @@ def _from_relation(
     return SqlTable(source=source, names=distinct_names(names), rows=rows, database=database)
 
 
+def collected(values: Any) -> Any:
+    """The rows of a lazy Polars frame. Anything else stays as it is."""
+    return values.collect() if type(values).__name__ == "LazyFrame" else values
+
+
 def as_pandas(values: Any) -> Any:
     """A pandas frame with dense columns, from any library's frame or anything else that pandas takes for one."""
     import pandas as pd
@@ -256,6 +261,7 @@ def read_memory(values: Any, source: str, decimal: str | None = None, assumed: s
 
     Numbers written as text have the `decimal` mark, or the one that they show, or the `assumed` one, or a point.
     """
+    values = collected(values)
     if isinstance(values, dict) and all(
         isinstance(each, str) or not isinstance(each, Sized) for each in values.values()
     ):

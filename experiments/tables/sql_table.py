@@ -5,9 +5,7 @@ Its columns are c0, c1 and so on, and users' text reaches a query only as a para
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
-from contextvars import ContextVar
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -17,6 +15,7 @@ import numpy as np
 
 from .table import Parsed, Table
 from .text import CURRENCY, Array, Text, listed
+from .threads import THREADS
 
 _SAMPLED_CELLS = 20_000
 _SAME_CURRENCY = {"USD": "$", "US$": "$", "EUR": "€", "GBP": "£", "INR": "₹", "JPY": "¥"}
@@ -37,6 +36,8 @@ _PLAIN = {
     ".": "CASE WHEN NOT contains({0}, '_') THEN try_cast({0} AS DOUBLE) END",
     ",": "CASE WHEN NOT (contains({0}, '_') OR contains({0}, '.')) THEN try_cast(replace({0}, ',', '.') AS DOUBLE) END",
 }
+_FULL_WIDTH = "".join(chr(ord(each) + 0xFEE0) for each in "0123456789.,+-")
+_NARROWED = f"if(strlen(cell) > length(cell), translate(cell, '{_FULL_WIDTH}', '0123456789.,+-'), NULL)"
 _FORMATTED = """
     CASE WHEN regexp_full_match({0}, $pattern) THEN
         try_cast(replace(regexp_replace({0}, $currency || '|' || $ornament, '', 'g'), ',', '.') AS DOUBLE)
@@ -50,22 +51,11 @@ _SIGNS = """
     WHERE value IS NOT NULL AND (sign != '' OR abs(value) > 1 AND abs(value) <= 100) GROUP BY sign ORDER BY min(rowid)
 """
 """A cell for each currency, one for percentages, and under '' a bare number that looks like a percentage."""
-_THREADS: ContextVar[int] = ContextVar("threads", default=0)
-
-
-@contextmanager
-def limit_threads(count: int | None) -> Iterator[None]:
-    """Tables opened within use at most this many threads. None, or a count below 1, allows one for each core."""
-    token = _THREADS.set(count or 0)
-    try:
-        yield
-    finally:
-        _THREADS.reset(token)
 
 
 def connect() -> duckdb.DuckDBPyConnection:
     config: dict[str, Any] = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
-    database = duckdb.connect(config=config | ({"threads": _THREADS.get()} if _THREADS.get() > 0 else {}))
+    database = duckdb.connect(config=config | ({"threads": THREADS.get()} if THREADS.get() > 0 else {}))
     database.execute("SET enable_progress_bar = false")
     return database
 
@@ -136,6 +126,8 @@ class SqlTable(Table):
             bound = "(?: *(?:[<>]=?|[≤≥]))?" if bounds else ""
             pattern = rf"{bound}{_AROUND}(?:[-−+]?{digits}%?|{digits}-|\({digits}\)){_AROUND}"
             number = f"coalesce({_PLAIN[mark].format('cell')}, {_FORMATTED})"
+            if bounds:
+                number = f"coalesce({number}, {_PLAIN[mark].format(_NARROWED)})"
             parsed = self.parse(name, number, pattern=pattern, ornament=f"[^0-9{mark}]", unit=unit, currency=CURRENCY)
         else:
             parsed = Parsed(np.asarray(plain))

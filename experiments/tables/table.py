@@ -51,7 +51,7 @@ class Table(ABC):
 
     @abstractmethod
     def numbers(self, name: str, unit: str = "", bounds: bool = False) -> Parsed:
-        """`unit` may stand beside each number. With `bounds`, a cell such as `<5` is read as its limit."""
+        """`unit` may stand beside each number. With `bounds`, `<5` is read as its limit, and full-width digits too."""
 
     @abstractmethod
     def text(self, name: str) -> Text: ...

@@ -83,7 +83,7 @@ def _read_numbers(
     unread = np.zeros(table.rows, bool)
     if parsed.unread is not None and (words := strays(parsed, (*missing, *column.strays))):
         unread = parsed.unread.positions(words) >= 0
-        if unread.mean() > 0.5:
+        if unread.sum() > np.isfinite(parsed.values).sum():
             stray = next(iter(words))
             raise InputError(
                 f"{table.place(name, parsed.unread.first_row(stray))}: {listed([stray])} is not a {column.kind}, nor "

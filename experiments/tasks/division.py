@@ -12,10 +12,12 @@ from ..tables.table import Table
 from ..tables.text import MISSING, Text, listed
 from . import splits
 from .config import TaskConfig
-from .features import read_numeric
-from .identifiers import copies, identities, linked
+from .features import Numeric, read_numeric
+from .identifiers import copies, identities, linked, subject_codes, subjects_by_content
 from .metrics import Array
 from .timeline import find_timeline, sorted_times
+
+_SAMPLED_ROWS = 5000
 
 
 class Division(NamedTuple):
@@ -58,7 +60,7 @@ class Divider:
             if stratified := stretches or splits.starves_a_class(split, classes):
                 split = self._cut(tied, splits.within_classes(timeline.times, classes))
         # Weeks and quarters are text, and those to come would be unseen categories.
-        if periods := [name for name in timeline.columns if not read_numeric(table, name, self.config, self.rows)]:
+        if periods := [name for name in timeline.columns if not self._numeric(name)]:
             left_out += periods
             notes.append(f"Left out, and used only to order the rows: {listed(periods)}.")
         manner = splits.manner(self.seed, stratified, next(iter(timeline.columns), None))
@@ -107,7 +109,7 @@ class Divider:
         if name in map(table.match, (*config.numbers, *config.categories)) or table.declared.get(name) == "numbers":
             return None
         codes = identities(table, name, self.rows)
-        return codes if config.guess or codes is None or not read_numeric(table, name, config, self.rows) else None
+        return codes if config.guess or codes is None or not self._numeric(name) else None
 
     def _groups(
         self, group: dict[str, Array], identifiers: dict[str, Array], inputs: list[str]
@@ -115,26 +117,29 @@ class Divider:
         """Each row's group, and in words what is kept together. Copies are looked for in `inputs`."""
         groups, kept = next(iter(group.values()), np.arange(len(self.rows))), [f"each '{name}'" for name in group]
         coarsest_first = sorted(identifiers, key=lambda name: (len(np.unique(identifiers[name])), name))
-        truth = self.truth.codes if isinstance(self.truth, Text) else self.truth
+        truth = _values(self.truth)
         ties = {f"each '{name}'": identifiers[name] for name in coarsest_first}
-        for words, codes in (ties | {"copies": copies(self._cells(inputs), truth)}).items():
-            sizes = np.bincount(joined := linked(groups, codes))
-            # Two kinds of ties, as of users and of films, may join nearly all rows, which can't then be divided.
-            if len(sizes) < len(np.unique(groups)) and (not kept or sizes.max() <= len(joined) / 2):
-                groups, kept = joined, [*kept, words]
+        ties["copies"] = copies((_values(column) for _, column in self._cells(inputs)), truth)
+        for words, codes in ties.items():
+            groups, kept = _joined(groups, kept, codes, words)
+        if self.config.guess and isinstance(self.truth, Text) and not group:
+            some = np.random.default_rng(0).permutation(np.unique(groups, return_index=True)[1])[:_SAMPLED_ROWS]
+            cells = self._cells([name for name in inputs if name not in self.table.declared])
+            if name := subjects_by_content({name: column[some] for name, column in cells}, truth[some]):
+                codes = subject_codes(self.table.text(name)[self.rows].folded(MISSING))
+                groups, kept = _joined(groups, kept, codes, f"each '{name}'")
         return groups, kept
 
-    def _cells(self, names: list[str]) -> Iterator[Array]:
+    def _cells(self, names: list[str]) -> Iterator[tuple[str, Array | Text]]:
+        """Text that is mostly unique is no input, so it is passed over."""
         for name in names:
-            numeric = self.table.declared.get(name) != "categories" and read_numeric(
-                self.table, name, self.config, self.rows
-            )
-            if numeric:
-                yield numeric.values[self.rows]
-            elif 2 * (np.bincount(codes := self.table.text(name).folded(MISSING).codes[self.rows]) == 1).sum() <= len(
-                codes
-            ):
-                yield codes  # Text that is mostly unique is no input, so it doesn't tell copies apart.
+            if self.table.declared.get(name) != "categories" and (numeric := self._numeric(name)):
+                yield name, numeric.values[self.rows]
+            elif 2 * (np.bincount((text := self.table.text(name)[self.rows]).codes) == 1).sum() <= len(text):
+                yield name, text.folded(MISSING)
+
+    def _numeric(self, name: str) -> Numeric | None:
+        return read_numeric(self.table, name, self.config, self.rows)
 
     def _identifier_notes(self, identifiers: dict[str, Array], groups: Array, own_tables: list[Table]) -> list[str]:
         notes = [f"Left out as identifiers (the option 'numbers' or 'categories' keeps one): {listed(identifiers)}."]
@@ -144,6 +149,21 @@ class Divider:
             if parted or (repeated and any(own.match(name) and _shared(name, own, [self.table]) for own in own_tables)):
                 notes.append(f"Rows of one '{name}' are in several parts, so the score is not that for a new one.")
         return notes if identifiers else []
+
+
+def _values(column: Array | Text) -> Array:
+    return column.codes if isinstance(column, Text) else column
+
+
+def _joined(groups: Array, kept: list[str], codes: Array, words: str) -> tuple[Array, list[str]]:
+    """With the rows of each code tied too, if that adds anything."""
+    if (np.diff(codes) > 0).all():
+        return groups, kept
+    sizes = np.bincount(joined := linked(groups, codes))
+    # Two kinds of ties, as of users and of films, may join nearly all rows, which can't then be divided.
+    if len(sizes) < len(np.unique(groups)) and (not kept or sizes.max() <= len(joined) / 2):
+        return joined, [*kept, words]
+    return groups, kept
 
 
 def _shared(name: str, table: Table, others: list[Table]) -> list[str]:

@@ -2,12 +2,14 @@
 
 import re
 from collections import Counter, defaultdict
+from collections.abc import Hashable
 from dataclasses import dataclass, field, replace
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from ..tables.dates import read_dates
-from ..tables.table import Parsed, Table
+from ..tables.table import NumberTable, Parsed, Table
 from ..tables.text import MISSING, Text, counted, fold, listed
 from .cells import finite, strays
 from .config import TaskConfig
@@ -33,9 +35,22 @@ class Numeric:
     date_format: str | None = None
 
 
+_FOUND: WeakKeyDictionary[Table, dict[Hashable, Numeric | None]] = WeakKeyDictionary()
+
+
 def read_numeric(table: Table, name: str, config: TaskConfig, rows: Array, forced: bool = False) -> Numeric | None:
     """The whole column as numbers or dates, if that is what `rows` hold."""
+    rows = rows[:: len(rows) // _SAMPLED_ROWS + 1]
+    if isinstance(table, NumberTable):
+        return _read_numeric(table, name, config, rows, forced)
+    # Finding out what text holds is slow, and the split asks several times.
+    found, key = _FOUND.setdefault(table, {}), (name, config, hash(rows.tobytes()), forced)
+    if key not in found:
+        found[key] = _read_numeric(table, name, config, rows, forced)
+    return found[key]
 
+
+def _read_numeric(table: Table, name: str, config: TaskConfig, rows: Array, forced: bool) -> Numeric | None:
     def numeric(parsed: Parsed, unit: str = "", date_format: str | None = None) -> Numeric:
         values = finite(table, name, parsed, config.missing)
         return Numeric(values, strays(parsed, config.missing), unit or parsed.currency, date_format)
@@ -44,10 +59,8 @@ def read_numeric(table: Table, name: str, config: TaskConfig, rows: Array, force
         # Among a few values, as in 1, 2 and >2, a bound is a category of its own.
         few = len(np.unique(parsed.values[rows])) <= 10 and np.isfinite(parsed.values[rows]).any()
         banded = few and not np.array_equal(table.numbers(name, unit).values[rows], parsed.values[rows], equal_nan=True)
-        read = not banded and _mostly_read(parsed.values[rows], strays(parsed, config.missing, rows))
-        return numeric(parsed, unit) if read else None
+        return numeric(parsed, unit) if not banded and _mostly_read(parsed, config.missing, rows) else None
 
-    rows = rows[:: len(rows) // _SAMPLED_ROWS + 1]
     parsed = table.numbers(name, bounds=True)
     if found := numbers(parsed):
         return found
@@ -60,13 +73,14 @@ def read_numeric(table: Table, name: str, config: TaskConfig, rows: Array, force
     if forced:
         return numeric(parsed)
     dates = read_dates(table, name, config.date_format)
-    if dates and _mostly_read(dates.parsed.values[rows], strays(dates.parsed, config.missing, rows)):
+    if dates and _mostly_read(dates.parsed, config.missing, rows):
         return numeric(dates.parsed, date_format=dates.format)
     return None
 
 
-def _mostly_read(values: Array, unread: Counter[str]) -> bool:
+def _mostly_read(parsed: Parsed, missing: tuple[str, ...], rows: Array) -> bool:
     """Whether the other cells are few, or are a few words, such as 'not measured', among many values."""
+    values, unread = parsed.values[rows], strays(parsed, missing, rows)
     read = values[~np.isnan(values)]
     return 9 * unread.total() <= len(read) or (len(unread) <= 3 and len(np.unique(read)) > 10)
 
@@ -159,9 +173,10 @@ class Features:
 
     def _warn_of_numbers(self, name: str) -> None:
         parsed = self.table.numbers(name)
-        values, unread = parsed.values[self.training], strays(parsed, self.config.missing, self.training)
-        read = values[~np.isnan(values)]
-        if len(read) >= unread.total() and len(np.unique(read)) > 10:
+        read = parsed.values[self.training][~np.isnan(parsed.values[self.training])]
+        if len(np.unique(read)) <= 10:
+            return
+        if len(read) >= (unread := strays(parsed, self.config.missing, self.training)).total():
             self.warnings.append(
                 f"'{name}' is mostly numbers, but was taken for text because of {listed(sorted(unread), 3)}. "
                 "The option 'numbers' counts those as missing."

@@ -8,8 +8,8 @@ from .metrics import Array, mse
 
 SAMPLE = 2000
 MOST_PROBED_INPUTS = 200
-GIVEAWAY_ERROR = 0.01
-"""Of the error made by chance."""
+GIVEAWAY_ERROR = {True: 0.05, False: 0.01}
+"""As a share of the error made by chance, for classes and for quantities. One wrong label in 100 makes 0.04."""
 
 
 def _sample(rows: int) -> Array:
@@ -35,7 +35,7 @@ def giveaways(columns: Columns, truth: Array, rows: Array, classification: bool)
             error = wrong[tied].sum() if tied.mean() > 0.5 else np.inf
         else:  # Between classes there must be borders.
             error = wrong.sum() - (len(np.unique(truth)) - 1) * classification
-        if error <= GIVEAWAY_ERROR * by_chance:
+        if error <= GIVEAWAY_ERROR[classification] * by_chance:
             found.append(name)
     return tuple(found)
 

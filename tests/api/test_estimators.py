@@ -82,7 +82,7 @@ def test_numbers_give_one_model_whatever_holds_them_and_whatever_they_are_called
         assert np.array_equal(EvolvedRegressor(**QUICK).fit(X, y, weights).predict(X), expected)
 
 
-@pytest.mark.parametrize("convert", [pl.from_pandas, pa.table])
+@pytest.mark.parametrize("convert", [pl.from_pandas, pl.LazyFrame, pa.table])
 def test_polars_and_arrow_frames_with_text_dates_and_gaps(zoo, convert):
     X, y = zoo.drop(columns="label"), zoo["label"]
     model = EvolvedClassifier(**QUICK).fit(convert(X), pl.Series(y))

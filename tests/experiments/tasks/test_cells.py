@@ -121,3 +121,14 @@ def test_a_row_with_one_cell_stays_in_a_file_to_predict(tmp_path):
     save(tmp_path, "id,length,weight\n# checked\nr1,1,900\nrow two\nr3,2,800\nr4\nSource: the zoo\n```\n", path.name)
     table = read_file(path, Format(), Expected(("length", "weight"), predicting=True))
     assert (table.rows, table.text("id").values) == (4, ["r1", "r3", "r4", "row two"])
+
+
+def test_full_width_digits_are_numbers(tmp_path):
+    wide = {ord(each): ord(each) + 0xFEE0 for each in "0123456789.-"}
+    rows = changed(ROWS, "length", lambda cell: cell.translate(wide))
+    assert task_of(tmp_path, rows).digest == task_of(tmp_path, ROWS).digest
+
+
+def test_empty_cells_dont_hide_that_a_column_is_unreadable(tmp_path):
+    with pytest.raises(InputError, match=r"column 'length'.*nor is most"):
+        cells_for(task_of(tmp_path, ROWS).encoding, length=["long", "short", "1", "", "", ""])

@@ -129,3 +129,33 @@ def test_a_date_gives_the_hour_weekday_and_season(step, label, unix):
     when = pd.date_range("2020-01-01", periods=240, freq=step)
     train, _, test = parts(task_of({"timestamp": when.as_unit("ms").asi8 if unix else when}, np.asarray(label(when))))
     assert KNeighborsClassifier(1).fit(train.inputs, train.truth).score(test.inputs, test.truth) > 0.85
+
+
+@pytest.mark.parametrize("values", [[f"K{number:03}" for number in SUBJECTS], 1000 + 13 * SUBJECTS])
+def test_subjects_are_found_under_any_name(values):
+    columns = {"cow": values, "x": NOISE[SUBJECTS, 0] + NOISE[:, 1] / 20}
+    task = task_of(columns, COINS[SUBJECTS])
+    assert task.split.endswith("keeping each 'cow' together")
+    assert [len(rows) % 6 for rows in parts(task)] == [0, 0, 0]
+    assert set(task.problem.train.groups).isdisjoint(task.test.groups)
+    assert ("cow" in columns_of(task)) == isinstance(values, np.ndarray)
+    assert task_of(columns, COINS[SUBJECTS], categories="cow").split.endswith("by seed 0")
+
+
+@pytest.mark.parametrize(
+    ("values", "x", "labels"),
+    [
+        ([f"town {number}" for number in SUBJECTS], NOISE[:, 0], COINS[SUBJECTS]),
+        ([f"town {number}" for number in SUBJECTS], SUBJECTS + NOISE[:, 0], COINS),
+        ([f"kind {number}" for number in SUBJECTS], SUBJECTS + NOISE[:, 0], SUBJECTS),
+        (SUBJECTS, SUBJECTS + NOISE[:, 0], SUBJECTS > 15),
+    ],
+)
+def test_a_category_or_a_measurement_is_not_taken_for_a_subject(values, x, labels):
+    task = task_of({"a": values, "x": x}, labels, kind="classification")
+    assert task.split.endswith("by seed 0") and "a" in columns_of(task)
+
+
+@pytest.mark.parametrize(("width", "rows"), [(1, np.arange(240) % 60), (3, np.maximum(np.arange(240), 30))])
+def test_copies_of_a_measurement_stay_together_however_narrow_or_common(width, rows):
+    assert_no_row_is_seen_before_it_is_scored(task_of(NOISE[rows, :width], COINS[rows]))

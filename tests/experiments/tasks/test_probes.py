@@ -18,6 +18,7 @@ def task_of(targets, **columns):
     ("targets", "column", "leaks"),
     [
         (LABELS, np.array(["open", "closed"])[LABELS], True),
+        (LABELS, LABELS ^ (np.arange(300) % 150 == 1), True),
         (LABELS, LABELS * (1 + Z**2), True),
         (LABELS, np.where(LABELS, Z, np.nan), True),
         (Z, 3 * Z + 1, True),

@@ -12,7 +12,8 @@ from table_files import animals, as_csv, columns_of, save, task_of
 
 from syntapse.experiments.tables.file_format import Expected, Format
 from syntapse.experiments.tables.reading import read_file, read_memory
-from syntapse.experiments.tables.sql_table import connect, limit_threads
+from syntapse.experiments.tables.sql_table import connect
+from syntapse.experiments.tables.threads import limit_threads
 from syntapse.experiments.tasks import TaskConfig, load_task
 from syntapse.grammar.errors import InputError
 
