@@ -16,8 +16,11 @@ Function = TypeVar("Function", bound=Callable[..., object])
 
 
 def jit(function: Function) -> Function:
-    """Compiles on first use, and caches the code where there is a place to write."""
-    dispatcher: Any = numba.njit(function, nogil=True, error_model="numpy")
+    """Compiles on first use, and caches the code where there is a place to write.
+
+    The function can't make arrays. It then counts no references, which saves time both to compile and to run.
+    """
+    dispatcher: Any = numba.njit(function, nogil=True, error_model="numpy", _nrt=False, no_cfunc_wrapper=True)
     with suppress(RuntimeError):
         dispatcher.enable_caching()
         dispatcher._cache._cache_file = _CheckedCacheFile(dispatcher._cache._cache_file)

@@ -45,13 +45,16 @@ def draw(key: Any, normal: bool) -> float:
     return math.sqrt(-2 * math.log(uniform)) * math.cos(float(key & _U(0xFFFFFFFF)) * (2 * math.pi / 2.0**32))
 
 
-@jit
 def draws(owners: Keys, site: int, details: Keys, normal: bool) -> NDArray[np.float64]:
     """One number for each owner, at one place in its program, for one link or presentation."""
-    found = np.empty(len(owners))
+    _draw_all(found := np.empty(len(owners)), owners, site, details, normal)
+    return found
+
+
+@jit
+def _draw_all(found: NDArray[np.float64], owners: Keys, site: int, details: Keys, normal: bool) -> None:
     for index in range(len(owners)):
         found[index] = draw(mix(mix(owners[index], _U(site)), details[index]), normal)
-    return found
 
 
 @jit

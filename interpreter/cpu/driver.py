@@ -131,7 +131,7 @@ def _draw_noise(arena: Words, code: Code, start: int, stop: int, cycles_on: int)
 
 
 @inlined
-def _call_all(arena: Words, calls: Records, start: int, stop: int) -> bool:
+def call_all(arena: Words, calls: Records, start: int, stop: int) -> bool:
     """Whether any step that ran learns."""
     learned, base = 0, np.int64(arena.ctypes.data)
     for number in range(np.uint64(start), np.uint64(stop)):
@@ -165,7 +165,7 @@ def _loop(arena: Words, code: Code, routine: Any) -> None:
     for cycle in range(routine["cycles"]):
         _draw_noise(arena, code, routine["looped_draws"], routine["draws_end"], cycle)
         start = routine["looped"] + cycle % 2 * size
-        if _call_all(arena, code.calls, start, start + size) or draws or _changed(arena, variables):
+        if call_all(arena, code.calls, start, start + size) or draws or _changed(arena, variables):
             continue
         return
     for variable in variables[: len(variables) if routine["cycles"] % 2 else 0]:
@@ -173,14 +173,14 @@ def _loop(arena: Words, code: Code, routine: Any) -> None:
             arena[variable["now"] + word] = arena[variable["following"] + word]
 
 
-@inlined
+@register_jitable(_nrt=False)  # type: ignore[untyped-decorator]
 def run(arena: Words, code: Code, number: int) -> None:
     routine = code.routines[np.uint64(number)]
     _draw_noise(arena, code, routine["draws"], routine["looped_draws"], 0)
-    _call_all(arena, code.calls, routine["once"], routine["looped"])
+    call_all(arena, code.calls, routine["once"], routine["looped"])
     if routine["cycles"]:
         _loop(arena, code, routine)
-    _call_all(arena, code.calls, routine["finish"], routine["end"])
+    call_all(arena, code.calls, routine["finish"], routine["end"])
 
 
 @inlined

@@ -22,7 +22,7 @@ from .executable import Executable
 from .schedule import Schedule, make_schedule
 from .target import host
 
-_NO_STARTS, _ALL_ALIKE = np.empty(0, np.int64), np.empty(0, np.bool_)
+_ALL_ALIKE = np.empty(0, np.bool_)
 _FAILURES = {loops.NO_OUTPUT: NetworkFailure.NO_OUTPUT, loops.NOT_FINITE: NetworkFailure.NOT_FINITE}
 _SECONDS_BETWEEN_PAUSES = 0.05
 _NARROW = 2
@@ -94,7 +94,7 @@ class Compiled:
             position = loops.train(
                 executable.arena,
                 executable.code,
-                _NO_STARTS if starts is None else starts,
+                starts,
                 _ALL_ALIKE if supervised is None else supervised,
                 order,
                 call.seed,
@@ -110,7 +110,6 @@ class Compiled:
             yield
 
     def predict(self, patterns: Patterns, first_episode: int | None = None) -> Array:
-        starts = _NO_STARTS if patterns.starts is None else patterns.starts
         with self._lock:  # threads may share a trained network, but not its arena
             executable = self.executable(PREDICTING if first_episode is None else PREDICTING._replace(sampling=True))
             executable.read_from(input=patterns.inputs)
@@ -119,7 +118,7 @@ class Compiled:
             episode, step, pace = 0, 0, _Pace(executable)
             while episode < patterns.episodes:
                 episode, step, arrived = loops.predict(
-                    *(executable.arena, executable.code, starts, first_episode or 0),
+                    *(executable.arena, executable.code, patterns.starts, first_episode or 0),
                     *(outputs.view(np.uint32), (episode, step), pace.turns()),
                 )
                 if not arrived:

@@ -15,6 +15,7 @@ from .driver import (
     SUPERVISED,
     Code,
     Words,
+    call_all,
     get,
     inlined,
     put,
@@ -73,7 +74,7 @@ def _longest(episodes: Indexes, starts: Indexes) -> int:
 def train(
     arena: Words,
     code: Code,
-    starts: Indexes,
+    starts: Indexes | None,
     supervised: Flags,
     order: Indexes,
     seed: Any,
@@ -92,6 +93,9 @@ def train(
     """
     (epoch, place, step), size, lanes, live = position, len(order), code.lanes, -1
     batch_start, mode = place - place % batch, set_float_mode(_FLUSH_TO_ZERO, -1)
+    presentation, after_batch = code.routines[PRESENTATION], code.routines[AFTER_BATCH]
+    once, end, applying, applied = presentation["once"], presentation["end"], after_batch["once"], after_batch["end"]
+    straight = not (len(code.draws) or presentation["cycles"])
     while turns > 0 and epoch < epochs:
         if place == 0 and step == 0:
             put(arena, code, code.progress, progress[0] + epoch * progress[1])
@@ -99,7 +103,7 @@ def train(
                 shuffle(order, seed, before[0] + epoch)
         batch_stop = min(batch_start + batch, size)
         count, first = min(lanes, batch_stop - place), before[1] + epoch * size + place
-        if len(starts):
+        if starts is not None:
             episodes = order[place : place + count]
             longest = _longest(episodes, starts)
             stop = min(longest, step + turns)
@@ -116,14 +120,17 @@ def train(
                 for lane in range(lanes if count != live else 0):
                     put(arena, code, code.live + lane, 1.0 if lane < count else 0.0)
                 live = count
-            _number_lanes(code, first, count, 0)
-            run(arena, code, PRESENTATION)
+            if straight:  # a small network would spend a tenth of its time in `run`
+                call_all(arena, code.calls, once, end)
+            else:
+                _number_lanes(code, first, count, 0)
+                run(arena, code, PRESENTATION)
             turns -= 1
         place += count
         if place == batch_stop:
-            if code.routines[AFTER_BATCH]["once"] < code.routines[AFTER_BATCH]["end"]:
+            if applying < applied:
                 put(arena, code, code.patterns, float(batch_stop - batch_start))
-                run(arena, code, AFTER_BATCH)
+                call_all(arena, code.calls, applying, applied)
             epoch, place = (epoch + 1, 0) if place == size else (epoch, place)
             batch_start = place
     set_float_mode(mode, 0)
@@ -146,21 +153,21 @@ def _train_steps(
 
 @jit
 def predict(
-    arena: Words, code: Code, starts: Indexes, first: int, outputs: Words, position: tuple[int, int], turns: int
+    arena: Words, code: Code, starts: Indexes | None, first: int, outputs: Words, position: tuple[int, int], turns: int
 ) -> tuple[int, int, bool]:
     """Presents up to `turns` times from an episode and a step. Returns those reached, and if all outputs arrived."""
-    (episode, step), size, arrived = position, len(starts) - 1 if len(starts) else len(outputs), True
+    (episode, step), size, arrived = position, len(outputs) if starts is None else len(starts) - 1, True
     while turns > 0 and episode < size:
         count, ended = min(code.lanes, size - episode), True
         _number_lanes(code, first + episode, count, step)
         for lane in range(code.lanes):
-            own = np.uint64(episode + min(lane, count - 1))
-            code.rows[lane] = min(starts[own] + step, starts[own + np.uint64(1)] - 1) if len(starts) else np.int64(own)
+            own = episode + min(lane, count - 1)
+            code.rows[lane] = own if starts is None else min(starts[own] + step, starts[own + 1] - 1)
         if step == 0:
             run(arena, code, START)
         run(arena, code, PRESENTATION)
         for lane in range(count):
-            left = starts[episode + lane + 1] - starts[episode + lane] - step if len(starts) else 1
+            left = 1 if starts is None else starts[episode + lane + 1] - starts[episode + lane] - step
             if left > 0:
                 arrived &= read_outputs(arena, code, PRESENTATION, lane, outputs, code.rows[lane])
             ended &= left <= 1
@@ -201,8 +208,9 @@ def run_copies(
     arrived, results, mode = True, code.routines[PRESENTATION]["outputs"], set_float_mode(_FLUSH_TO_ZERO, -1)
     for first in range(0, len(episodes), code.lanes):
         arena, count = arenas[first // code.lanes], min(code.lanes, len(episodes) - first)
-        running = count - ended[first : first + count].sum()
+        running = 0
         for lane in range(code.lanes):
+            running += lane < count and not ended[first + lane]
             code.rows[lane] = first + min(lane, count - 1)
         for step in range(start, stop):
             if not running:
