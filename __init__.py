@@ -12,9 +12,9 @@ if TYPE_CHECKING:
     from .experiments.comparison.runner import compare as compare
     from .experiments.comparison.runner import resume_comparison as resume_comparison
     from .experiments.models.model import Model as Model
-    from .experiments.models.model import load_model as load_model
-    from .experiments.runs.run import Run as Run
-    from .experiments.runs.run import open_run as open_run
+    from .experiments.runs.reader import Run as Run
+    from .experiments.runs.reader import load_model as load_model
+    from .experiments.runs.reader import open_run as open_run
     from .experiments.runs.runner import resume as resume
     from .experiments.runs.runner import run as run
     from .experiments.search.config import Config as Config
@@ -40,8 +40,8 @@ _EXPORTS = {
     "evolve.toolbox": ["deap_toolbox"],
     "experiments.comparison.results": ["Comparison", "open_comparison"],
     "experiments.comparison.runner": ["compare", "resume_comparison"],
-    "experiments.models.model": ["Model", "load_model"],
-    "experiments.runs.run": ["Run", "open_run"],
+    "experiments.models.model": ["Model"],
+    "experiments.runs.reader": ["Run", "load_model", "open_run"],
     "experiments.runs.runner": ["resume", "run"],
     "experiments.search.config": ["Config", "load_config"],
     "experiments.search.executors": ["open_executor"],

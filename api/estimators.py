@@ -19,7 +19,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from ..experiments.runs.runner import run
 from ..experiments.search.config import Config
 from ..experiments.search.effort import REFIT_GROWTH
-from ..experiments.search.model_fit import GRAMMAR, fit_config
+from ..experiments.search.fit_defaults import GRAMMAR, fit_config
 from ..experiments.tables.reading import collected
 from ..experiments.tables.threads import limit_threads
 from ..experiments.tasks import Data

@@ -18,8 +18,8 @@ from unittest.mock import patch
 
 import psutil
 
+from syntapse.experiments.runs.reader import Run
 from syntapse.experiments.runs.records import Generation
-from syntapse.experiments.runs.run import Run
 from syntapse.experiments.runs.runner import run
 from syntapse.experiments.runs.store import Store
 from syntapse.experiments.search.config import Config, load_config

@@ -28,7 +28,7 @@ from threadpoolctl import threadpool_limits
 
 from syntapse import EvolvedClassifier, load_config, run
 from syntapse.experiments.search import effort
-from syntapse.experiments.search.model_fit import SETTINGS, fit_config
+from syntapse.experiments.search.fit_defaults import SETTINGS, fit_config
 
 CLASSIFIED = {"with-room": WITH_ROOM, "held-out": HELD_OUT, "tuned-on": TUNED_ON}
 SUITES = CLASSIFIED | {"regression": REGRESSION}

@@ -12,8 +12,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.neural_network import MLPClassifier, MLPRegressor
 
-from syntapse.experiments.tasks import Problem
-from syntapse.experiments.tasks.resampling import whole
+from syntapse.experiments.tasks import SupervisedProblem
 
 warnings.simplefilter("ignore", ConvergenceWarning)
 
@@ -25,9 +24,9 @@ class Fitted(NamedTuple):
     candidates: int = 1
 
 
-def _refitted(model, problem: Problem) -> Callable:
+def _refitted(model, problem: SupervisedProblem) -> Callable:
     """Fits on the training and validation rows. Values are standardised, as they are for our own networks."""
-    rows = whole(problem).train
+    rows = problem.whole().train
     if problem.classification:
         return model.fit(rows.inputs, rows.truth).predict
     mean, deviation = rows.truth.mean(), rows.truth.std()
@@ -35,16 +34,16 @@ def _refitted(model, problem: Problem) -> Callable:
     return lambda inputs: mean + deviation * model.predict(inputs)
 
 
-def linear(problem: Problem, seed: int, seconds: float) -> Fitted:
+def linear(problem: SupervisedProblem, seed: int, seconds: float) -> Fitted:
     return Fitted(_refitted(LogisticRegression(max_iter=2000) if problem.classification else Ridge(), problem))
 
 
-def boosting(problem: Problem, seed: int, seconds: float) -> Fitted:
+def boosting(problem: SupervisedProblem, seed: int, seconds: float) -> Fitted:
     kind = HistGradientBoostingClassifier if problem.classification else HistGradientBoostingRegressor
     return Fitted(_refitted(kind(random_state=seed), problem))
 
 
-def optuna_mlp(problem: Problem, seed: int, seconds: float) -> Fitted:
+def optuna_mlp(problem: SupervisedProblem, seed: int, seconds: float) -> Fitted:
     """Its last trial and its refitting come on top of the time."""
     import optuna
 
@@ -74,12 +73,12 @@ def optuna_mlp(problem: Problem, seed: int, seconds: float) -> Fitted:
     return Fitted(predict, sum(each.size for each in [*best.coefs_, *best.intercepts_]), len(study.trials))
 
 
-def neat_python(problem: Problem, seed: int, seconds: float) -> Fitted:
+def neat_python(problem: SupervisedProblem, seed: int, seconds: float) -> Fitted:
     """NEAT has no training apart from its search, so its fitness is the squared error on all the rows it may see."""
     import neat
     from neat_peer import settings
 
-    config, rows = settings(problem.inputs, problem.outputs, np.inf), whole(problem)
+    config, rows = settings(problem.inputs, problem.outputs, np.inf), problem.whole()
     inputs, targets, rated = rows.train.inputs.tolist(), rows.targets(bounded=True), []
 
     def outputs(genome, inputs):

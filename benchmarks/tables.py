@@ -17,7 +17,7 @@ from sklearn.linear_model import LogisticRegression, Ridge
 
 from syntapse.experiments.comparison.statistics import paired_test
 from syntapse.experiments.runs.runner import run
-from syntapse.experiments.search.model_fit import fit_config
+from syntapse.experiments.search.fit_defaults import fit_config
 
 TARGETS = {
     "penguins.csv": "species",

@@ -15,10 +15,8 @@ LAYERS = {
     "grammar": ["errors limits", "diagnostics ir trees", "language", "*"],
     "grammar.language": ["reading words", "lowering productions", "nodes tree_parser", "attributes", "*"],
     "interpreter": ["*", "drawing plan reference", "cpu export", "network", "copies inspect"],
-    "experiments": ["*", "tables", "tasks", "models", "search", "runs", "comparison", "views"],
+    "experiments": ["*", "tables", "tasks", "models", "search", "rule_tasks runs", "comparison", "views"],
 }
-# These folders are expected to fail for now.
-KNOWN = ("experiments", "api")
 
 
 def imports(text, package):
@@ -72,13 +70,13 @@ def test_relative_imports_and_those_within_functions_are_found():
 
 
 def test_modules_import_only_from_lower_layers():
-    wrong = [edge for edge in import_graph().edges if not allowed(*edge) and edge[0][0] not in KNOWN]
+    wrong = [edge for edge in import_graph().edges if not allowed(*edge)]
     assert [" imports ".join(map(".".join, edge)) for edge in wrong] == []
 
 
 def test_there_is_no_import_circle():
     circles = [each for each in nx.strongly_connected_components(import_graph()) if len(each) > 1]
-    assert [sorted(map(".".join, circle)) for circle in circles if min(circle)[0] not in KNOWN] == []
+    assert [sorted(map(".".join, circle)) for circle in circles] == []
 
 
 def test_the_interpreter_and_evolution_know_nothing_of_the_grammar_language():

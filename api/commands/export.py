@@ -19,7 +19,7 @@ def export(
     trust_code: TrustCode = False,
 ) -> None:
     """Export the model of a run, or one individual, as ONNX or JSON."""
-    from ...experiments.models.model import load_model
+    from ...experiments.runs.reader import load_model
     from ...grammar.errors import InputError
 
     if onnx is None and not as_json:

@@ -62,7 +62,7 @@ def fit(
 ) -> None:
     """Evolve a network that predicts one column of a table from the others."""
     from ...experiments.search.config import parse_overrides
-    from ...experiments.search.model_fit import fit_config
+    from ...experiments.search.fit_defaults import fit_config
     from ...experiments.tasks import TaskConfig
 
     task = given(context, TaskConfig.model_fields) | {"table": str(table)}

@@ -49,7 +49,7 @@ def predict(
 ) -> None:
     """Predict every row of a table, as CSV on standard output."""
     from ...experiments.models.export_csv import write_predictions
-    from ...experiments.models.model import load_model
+    from ...experiments.runs.reader import load_model
     from ...experiments.search.config import load_config
     from ...experiments.tasks.config import Format
     from ...grammar.errors import InputError

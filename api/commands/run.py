@@ -1,4 +1,4 @@
-"""`syntapse run` and `syntapse resume`."""
+"""`syntapse run`, and the options that other commands share with it."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from .attending import Show, attend, claimed
+from .progress import Show, run_folder, run_with_progress
 
 if TYPE_CHECKING:
     from ...experiments.runs.loop import Progress
+    from ...experiments.runs.reader import Run
     from ...experiments.runs.records import Generation
-    from ...experiments.runs.run import Run
     from ...experiments.search.config import Config
 
 Out = Annotated[Path | None, typer.Option(metavar="DIR", help="The run's folder.  [default: a new one in runs/]")]
@@ -50,48 +50,24 @@ def run(
     from ...grammar.errors import InputError
 
     loaded = load_config(config, changes(overrides, seed, seconds=seconds, generations=generations, workers=workers))
-    if loaded.tasks and not (loaded.task.name or loaded.task.table or loaded.task.function):
+    if loaded.tasks and not loaded.task.is_given:
         raise InputError(f"{config} has [tasks] to compare on, and no [task]. Use `syntapse compare {config}`.")
     run_and_report(loaded, out, as_json, Path(config).stem)
 
 
-def resume(
-    folder: Annotated[Path, typer.Argument(metavar="DIR", help="The folder of a run or a comparison.")],
-    generations: Annotated[int | None, typer.Option(help="A new budget: this many in all.")] = None,
-    seconds: Annotated[float | None, typer.Option(help="A new budget: this many in all.")] = None,
-    workers: Workers = None,
-    overrides: Overrides = None,
-    as_json: AsJson = False,
-) -> None:
-    """Go on with a stopped run or comparison, or extend a finished one."""
-    from ...experiments.comparison.results import holds_comparison
-    from .compare import resume_and_report
-
-    changed = changes(overrides, seconds=seconds, generations=generations, workers=workers)
-    if holds_comparison(folder):
-        return resume_and_report(folder, changed, as_json)
-
-    def go_on(progress: "Progress") -> "Run":
-        from ...experiments.runs import runner
-
-        return runner.resume(folder, changed, progress=progress)
-
-    _attend(go_on, folder, as_json)
-
-
 def run_and_report(config: "Config", out: Path | None, as_json: bool, name: str | None = None) -> None:
     """`name` is what to call the folder if `out` doesn't say; by default the task's."""
-    with claimed(name or Path(config.task.name or config.task.table or "run").stem, out) as folder:
+    with run_folder(name or Path(config.task.name or config.task.table or "run").stem, out) as folder:
 
         def start(progress: "Progress") -> "Run":
             from ...experiments.runs import runner
 
             return runner.run(config, folder, progress=progress)
 
-        _attend(start, folder, as_json)
+        report_run(start, folder, as_json)
 
 
-def _attend(search: "Callable[[Progress], Run]", folder: Path, as_json: bool) -> None:
+def report_run(search: "Callable[[Progress], Run]", folder: Path, as_json: bool) -> None:
     from ...experiments.views.summary import describe
 
     def work(show: Show) -> dict[str, Any]:
@@ -103,12 +79,12 @@ def _attend(search: "Callable[[Progress], Run]", folder: Path, as_json: bool) ->
             return finished.summary()
 
     def so_far() -> dict[str, Any]:
-        from ...experiments.runs.run import open_run
+        from ...experiments.runs.reader import open_run
 
         with open_run(folder) as stopped:
             return stopped.summary()
 
-    attend(work, so_far, describe, folder, as_json)
+    run_with_progress(work, so_far, describe, folder, as_json)
 
 
-COMMANDS = [run, resume]
+COMMANDS = [run]

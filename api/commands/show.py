@@ -40,7 +40,7 @@ def opened(
     parameters: list[str] | None,
     trust_code: bool = False,
 ) -> "Iterator[Subject]":
-    from ...experiments.runs.run import open_run
+    from ...experiments.runs.reader import open_run
     from ...experiments.search.config import parse_overrides
     from ...experiments.views.inspection.subject import Subject
     from ...grammar import load_grammar, shipped_grammars

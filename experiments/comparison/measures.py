@@ -8,14 +8,15 @@ from ...grammar import Tree
 from ...interpreter import Network
 from ...interpreter.inspect.trace import trace
 from ..search.scoring import Candidate
+from ..tasks import SupervisedProblem
 from .records import Curve
 
 CURVE_STEPS = 20
 
 
-def learning_curve(winner: Candidate, seed: int | None) -> tuple[Curve, float]:
+def learning_curve(winner: Candidate, problem: SupervisedProblem, seed: int | None) -> tuple[Curve, float]:
     """Trains the winner from `seed` or its own, pausing to score the validation rows. Also gives the time taken."""
-    network, problem, bounded = _untrained(winner, seed), winner.problem, winner.spec.bounded
+    network, bounded = _untrained(winner, seed), winner.spec.bounded
     epochs = winner.training.epochs_on(len(problem.train))
 
     def score() -> float:
@@ -30,12 +31,12 @@ def learning_curve(winner: Candidate, seed: int | None) -> tuple[Curve, float]:
     return curve, seconds
 
 
-def activity(winner: Candidate) -> tuple[int | None, int | None]:
+def activity(winner: Candidate, problem: SupervisedProblem) -> tuple[int | None, int | None]:
     """The cycles that a pattern takes, and in how many of them the busiest node learns. None if too large to trace.
 
     The network is untrained, since one that has nothing left to learn comes to rest early.
     """
-    inputs, targets = winner.problem.train.inputs, winner.problem.targets(winner.spec.bounded)
+    inputs, targets = problem.train.inputs, problem.targets(winner.spec.bounded)
     traced = trace(_untrained(winner), inputs[0], targets[0], batch=winner.training.batch)
     return (None, None) if traced.ending == "cut" else (len(traced.cycles), traced.updates)
 

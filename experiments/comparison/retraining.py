@@ -12,67 +12,45 @@ from dataclasses import replace
 from ...evolve.population import Job
 from ...grammar.ir.joining import joined_spec, joined_state
 from ...interpreter import NetworkFailure
-from ..runs.refitting import Trainer
-from ..runs.run import Run
-from ..search.executors import Executor
-from ..search.scoring import (
-    Candidate,
-    Final,
-    Order,
-    Scored,
-    Scorer,
-    held_out_verdict,
-    judge,
-    named_function,
-    validation_fitness,
-)
-from ..tasks import Task
-from ..tasks.decision import with_factors
+from ..runs.ensemble import refit_scorer
+from ..runs.experiment import Experiment
+from ..runs.verdict import saw_final_rows
+from ..search.scoring import Candidate, Request, Scored, held_out_verdict, judge
 
 Member = tuple[Job, Scored]
 """One trained network of a model."""
 
 
-def retrained_scores(run: Run, seeds: Sequence[int], executor: Executor) -> list[float | None]:
+def retrained_scores(experiment: Experiment, seeds: Sequence[int]) -> list[float | None]:
     """For each seed, the final score of the run's model when it is trained from that seed, or None if it fails."""
-    making = run.making
-    refitted = making is not None and making.refitted
-    # With no test rows the score is on validation rows, so they must stay out of the training.
-    if refitted and run.task().scored_on == "validation":
-        making, refitted = None, False
-    trees = [run.tree(id) for id in (making.members if making else [run.winner.id])]
+    run = experiment.run
+    ensemble = None if saw_final_rows(run) else run.ensemble
+    scorer = refit_scorer(run) if ensemble and ensemble.refitted else replace(experiment.scorer, max_weights=None)
+    # Further folds would only rate the network, so they are left out.
+    one_fold = replace(scorer.factory, training=scorer.factory.training.model_copy(update={"folds": 1}))
+    trees = [run.tree(id) for id in (ensemble.members if ensemble else [run.winner.id])]
     jobs = [Job(tree, seed + place) for seed in seeds for place, tree in enumerate(trees)]
     models: list[list[Member]] = [[] for _ in seeds]
-    orders = [Order(job, -math.inf, math.inf) for job in jobs]
-    with closing(executor.map(_scorer(run, refitted), orders)) as results:
+    with closing(experiment.executor.map(replace(scorer, factory=one_fold), [Request(job) for job in jobs])) as results:
         for index, scored in sorted(results, key=lambda result: result[0]):
-            if scored is not None and scored.evaluation.failure is None:
+            if scored.evaluation is not None and scored.evaluation.failure is None:
                 models[index // len(trees)].append((jobs[index], scored))
-    final = named_function(run.config.final) if run.config.final else held_out_verdict
-    task = replace(run.task(), problem=with_factors(run.task().problem, run.store.fact("decision")))
-    return [_final_score(run, task, final, members) if members else None for members in models]
+    return [_final_score(experiment, members) if members else None for members in models]
 
 
-def _scorer(run: Run, refitted: bool) -> Scorer:
-    """Trains as the search or the refit did. Further folds would only rate the network, so they are left out."""
-    builder, problem = run.builder, run.problem
-    fitness = named_function(run.config.fitness) if run.config.fitness else validation_fitness
-    if refitted and (refit := Trainer.of(run).refit):
-        builder, problem, fitness = refit.builder, refit.problem, validation_fitness
-    return Scorer(replace(builder, training=builder.training.model_copy(update={"folds": 1})), problem, fitness)
-
-
-def _final_score(run: Run, task: Task, final: Final, members: list[Member]) -> float | None:
-    candidates = [Candidate(job, run.builder, run.problem, scored.weights) for job, scored in members]
+def _final_score(experiment: Experiment, members: list[Member]) -> float | None:
+    run, (first, scored) = experiment.run, members[0]
+    task = run.task().with_decision(run.store.fact("decision"))
+    candidates = [Candidate(job, run.factory, run.problem, weights=each.weights) for job, each in members]
     model = candidates[0]
-    if final is held_out_verdict and not model.spec.ports("target"):
-        return members[0][1].evaluation.fitness  # a run reports the fitness of a network that has no targets
+    if experiment.final is held_out_verdict and not task.can_judge(model.spec):
+        return scored.evaluation and scored.evaluation.fitness
     try:
         if len(candidates) > 1:
+            spec = joined_spec([each.spec for each in candidates])
             state = joined_state([each.network.state() for each in candidates])
-            model = Candidate(members[0][0], run.builder, run.problem, state)
-            model.spec = joined_spec([each.spec for each in candidates])
-        score = judge(final, model, task).score
+            model = Candidate(first, run.factory, run.problem, spec=spec, weights=state)
+        score = judge(experiment.final, model, task).score
     except NetworkFailure:
         return None
     return score if math.isfinite(score) else None

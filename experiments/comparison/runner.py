@@ -12,7 +12,7 @@ from ...grammar import Grammar, load_grammar
 from ...grammar.errors import InputError
 from ...grammar.language.reading.files import PRELUDE, shipped_grammars
 from ..runs import database
-from ..runs.runner import environment
+from ..runs.circumstances import environment
 from ..runs.store import Store, new_store, old_store
 from ..search.compare_config import RETRAINS
 from ..search.config import Config, ConfigSource, load_config

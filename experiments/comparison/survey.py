@@ -4,7 +4,6 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from ...grammar.errors import InputError
-from ..tasks import Task
 from .plan import Entry, free_symbols, trials
 from .records import Outline
 from .trial import Tasks, changed_data
@@ -27,9 +26,7 @@ def survey(entries: list[Entry], tasks: Tasks, before: Iterable[Outline]) -> lis
     for trial in trials(entries):
         key, task = (trial.entry.task, trial.entry.arm), tasks.of(trial)
         split = task.split.replace(f" by seed {trial.seed}", "")
-        firsts.setdefault(
-            key, _Split(task.problem.metric, split, list(task.notes), _overlap(task), len(task.final_rows))
-        )
+        firsts.setdefault(key, _Split(task.problem.metric, split, list(task.notes), task.overlap, task.scored_cases))
         digests.setdefault(key, []).append(task.digest)
         if tasks.has_old_rows(trial):
             old_rows.setdefault(key, []).append(trial.repeat - 1)
@@ -51,11 +48,3 @@ def survey(entries: list[Entry], tasks: Tasks, before: Iterable[Outline]) -> lis
         free = free_symbols(entry.grammar, entry.config.search.fix)
         outlines.append(Outline(entry.task, entry.arm, entry.grid, entry.pinned, *rows, free))
     return outlines
-
-
-def _overlap(task: Task) -> float:
-    """Validation rows count with the training rows, as they help to make the winner."""
-    if task.scored_on == "training" or f"{task.scored_on} rows from" in task.split:  # the user gave these rows
-        return 0.0
-    used = {task.problem.train, task.problem.validation} - {task.final_rows}
-    return len(task.final_rows) / sum(map(len, used))

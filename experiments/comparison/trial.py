@@ -13,12 +13,14 @@ from ...grammar import Grammar
 from ...grammar.errors import InputError
 from ...interpreter import NetworkFailure
 from ..runs import database, runner
+from ..runs.experiment import Experiment
+from ..runs.reader import NoWinner, Run, open_run
 from ..runs.records import Generation
-from ..runs.run import NoWinner, Run, open_run
 from ..search.config import Config, overridden
 from ..search.executors import Executor
-from ..tasks import Source, Task, TaskConfig, load_task
-from ..tasks.task import Stored
+from ..search.scoring import chosen_functions
+from ..tasks import Source, SupervisedProblem, Task, TaskConfig, load_task
+from ..tasks.rows import Stored
 from .arms import TUNE, Overrides, combinations, flattened
 from .measures import activity, learning_curve, outermost_subtrees
 from .plan import Trial
@@ -100,7 +102,7 @@ class _Searches:
         with suppress(NoWinner):
             runner.run(
                 overridden(self.config, setting | {"search.evaluations": evaluations}),
-                task=replace(self.task, test=None),
+                task=self.task.without_test(),
                 grammar=self.grammar,
                 final=lambda *_: 0.0,
                 executor=self.executor,
@@ -126,21 +128,24 @@ def _tune(searches: _Searches, settings: list[Overrides], evaluations: int) -> _
 
 
 def _results(run: Run, fresh_seeds: list[int], executor: Executor) -> Mapping[str, Any]:
-    summary, winner = run.summary(), run.candidate()
+    experiment = Experiment(run, *chosen_functions(run.config, None, None), executor)
+    summary, winner = run.summary(), experiment.candidate()
     if not math.isfinite(summary["test_score"]):
         raise NetworkFailure("The final score is not finite.")
     kept = ("test_score", "metric", "scored_on", "baseline", "validation_score", "fitness", "weights", "evaluations")
     results = {key: summary[key] for key in (*kept, "tree")}
     results["search_score"] = summary["test_score"]
-    results["retrained_scores"] = scores = retrained_scores(run, fresh_seeds, executor)
+    results["retrained_scores"] = scores = retrained_scores(experiment, fresh_seeds)
     if scores:
         results["test_score"] = _mean_score(scores, summary["baseline"])
     results["subtrees"] = outermost_subtrees(winner.tree, run.config.search.fix)
     results["search"] = [[each.evaluations, each.best] for each in run.history if each.best is not None]
-    if run.config.fitness is None:  # a user's function trains in its own way, which we can't watch
-        results["cycles"], results["updates"] = activity(winner)
+    # A user's function or an environment trains in its own way, which we can't watch.
+    if run.config.fitness is None and isinstance(problem := run.problem, SupervisedProblem):
+        results["cycles"], results["updates"] = activity(winner, problem)
         with suppress(NetworkFailure):  # a network may have no usable output until it is trained
-            results["learning"], results["training_seconds"] = learning_curve(winner, next(iter(fresh_seeds), None))
+            seed = next(iter(fresh_seeds), None)
+            results["learning"], results["training_seconds"] = learning_curve(winner, problem, seed)
     return results
 
 

@@ -104,18 +104,3 @@ class Model:
     @classmethod
     def from_json(cls, text: str | bytes) -> Self:
         return cls(*read_model(text))
-
-
-def load_model(path: str | PathLike[str], individual: int | None = None, *, trust_code: bool = False) -> Model:
-    """From an exported JSON file, or from a run's folder: its winner, unless another individual is named.
-
-    `trust_code` lets the folder's task function run, if an individual has to be trained again.
-    """
-    if not Path(path).is_file():
-        from ..runs.run import open_run
-
-        with open_run(path, trust_code=trust_code) as run:
-            return run.model(individual)
-    if individual is not None:
-        raise InputError(f"{path} holds one model. To choose an individual, give the run's folder.")
-    return Model.from_json(Path(path).read_bytes())

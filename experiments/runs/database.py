@@ -48,7 +48,7 @@ def _reader(folder: Path) -> sqlite3.Connection:
 
 
 @contextmanager
-def worded(folder: Path | None) -> Iterator[None]:
+def explained(folder: Path | None) -> Iterator[None]:
     """Turns SQLite's errors into messages that say what happened to the run."""
     place = folder / DATABASE if folder else "the run's temporary database"
     try:
@@ -63,7 +63,7 @@ def holds_run(folder: Path) -> bool:
     """A run that was killed before its first transaction left an empty database, which is no run."""
     if not (folder / DATABASE).is_file():
         return False
-    with worded(folder), closing(_reader(folder)) as connection:
+    with explained(folder), closing(_reader(folder)) as connection:
         return bool(connection.execute("SELECT count(*) FROM sqlite_master").fetchone()[0])
 
 
@@ -90,7 +90,7 @@ def open_existing(folder: Path) -> sqlite3.Connection:
         beside = (each.parent.name for each in folder.parent.glob(f"*/{DATABASE}"))
         hint = f" Name a folder in it, such as {inside[-1]}." if inside else suggestion(folder.name, beside)
         raise InputError(f"{folder} holds no run.{hint or f' Start one with `syntapse run CONFIG --out {folder}`.'}")
-    with worded(folder):
+    with explained(folder):
         connection = _reader(folder)
         owner, version = connection.execute("SELECT * FROM pragma_application_id, pragma_user_version").fetchone()
     if owner == APPLICATION_ID and version <= FORMAT:
@@ -107,10 +107,10 @@ def open_existing(folder: Path) -> sqlite3.Connection:
 @contextmanager
 def sole_writer(folder: Path) -> Iterator[None]:
     """The system releases the lock however the process ends, so it is never stale."""
-    with worded(folder):
+    with explained(folder):
         lock = sqlite3.connect(folder / LOCK, timeout=0, isolation_level=None)
     try:
-        with worded(folder):
+        with explained(folder):
             try:
                 lock.executescript("PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE")
             except sqlite3.OperationalError as error:
@@ -128,10 +128,10 @@ def writing(folder: Path) -> Iterator[sqlite3.Connection]:
 
     Afterwards the database is one file again, unless a reader still has it open.
     """
-    with worded(folder):
+    with explained(folder):
         connection = connect(folder / DATABASE, "rwc")
     try:
-        with worded(folder):
+        with explained(folder):
             connection.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL")
         yield connection
     finally:

@@ -5,8 +5,9 @@ from statistics import fmean
 from typing import Any, NamedTuple
 
 from ...evolve.population import State
+from ...grammar.errors import InputError
 from ..tasks import Encoding, Task
-from ..tasks.task import Stored
+from ..tasks.rows import Stored
 
 
 class TaskFacts(NamedTuple):
@@ -21,15 +22,25 @@ class TaskFacts(NamedTuple):
     classification: bool
     metric: str
     encoding: Any
+    """The task's `description()`."""
     giveaways: list[str] | None = None
     """None in a run of format 1."""
+    kind: str = "supervised"
 
     @classmethod
     def of(cls, task: Task) -> "TaskFacts":
         problem = task.problem
         shape = problem.inputs, problem.outputs, problem.classification
-        notes, encoding = list(task.notes), task.encoding.to_data()
-        return cls(task.name, task.split, notes, task.digest, *shape, problem.metric, encoding, list(task.giveaways))
+        notes, encoding = list(task.notes), task.description()
+        giveaways = list(task.giveaways)
+        return cls(task.name, task.split, notes, task.digest, *shape, problem.metric, encoding, giveaways, task.kind)
+
+    def check(self, task: Task) -> None:
+        if (task.digest, task.problem.metric) != (self.digest, self.metric):
+            raise InputError(
+                f"The data of '{task.name}' has changed since the run began, when it had "
+                f"{self.split}. Restore it, or start a new run."
+            )
 
     @property
     def stored(self) -> Stored | None:
@@ -37,7 +48,7 @@ class TaskFacts(NamedTuple):
         return Stored(Encoding.from_data(self.encoding), self.split) if self.giveaways is None else None
 
 
-class Making(NamedTuple):
+class Ensemble(NamedTuple):
     """How a run's model was made, if it is not simply the fittest network."""
 
     picked: list[int]

@@ -3,6 +3,7 @@
 import json
 import sqlite3
 import weakref
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import cache
@@ -15,7 +16,7 @@ from ...evolve.population import Evaluation, Individual, Origin, State
 from ...grammar.trees.tree import Tree
 from ..checksums import Damaged, row_checksum
 from . import database
-from .records import Generation, Making
+from .records import Ensemble, Generation
 
 _AMONG = "IN (SELECT value FROM json_each(?))"
 _TABLES = ("facts", "evaluations", "individuals", "generations", "states", "model")
@@ -47,23 +48,26 @@ class Store:
         search: State,
         evaluations: Mapping[int, Evaluation],
         states: Mapping[int, Mapping[str, Any]],
+        counts: Counter[str],
     ) -> None:
-        """`evaluations` and `states` are by seed, and hold only what is new."""
+        """`evaluations` and `states` are by seed, and hold only what is new. `counts` are added to the run's."""
         born = [each for each in search.population if each.generation == search.generation]
         with self._transaction():
             self._insert("evaluations", [(seed, *each) for seed, each in evaluations.items()])
             self._insert("individuals", [_individual_row(each) for each in born])
             self._insert("states", [(seed, *row) for seed, state in states.items() for row in _array_rows(state)])
             self._insert("generations", [(*generation[:-2], *map(json.dumps, generation[-2:]))])
+            if counts:
+                self._put({"counts": counts + Counter(self.fact("counts"))})
 
     def keep_state(self, seed: int, state: Mapping[str, Any]) -> None:
         with self._transaction():
             self._insert("states", [(seed, *row) for row in _array_rows(state)])
 
-    def keep_model(self, making: Making, state: Mapping[str, Any]) -> None:
+    def keep_model(self, ensemble: Ensemble, state: Mapping[str, Any]) -> None:
         with self._transaction("DELETE FROM model; DELETE FROM facts WHERE name = 'verdict';"):
             self._insert("model", _array_rows(state))
-            self._put({"model": making._asdict()})
+            self._put({"model": ensemble._asdict()})
 
     def fact(self, name: str) -> Any:
         rows = self._checked("facts WHERE name = ?", name)
@@ -113,7 +117,7 @@ class Store:
 
     def _checked(self, source: str, *values: Any) -> list[Any]:
         """Whole rows of one table, without their checksums. Format 1 has none."""
-        with database.worded(self.folder):
+        with database.explained(self.folder):
             cursor = self._connection.execute(f"SELECT * FROM {source}", values)
             rows = cursor.fetchall()
         if cursor.description[-1][0] != "checksum":
@@ -126,7 +130,7 @@ class Store:
         return [row[:-1] for row in rows]
 
     def _rows(self, query: str, *values: Any) -> list[Any]:
-        with database.worded(self.folder):
+        with database.explained(self.folder):
             return self._connection.execute(query, values).fetchall()
 
     def _put(self, facts: Mapping[str, Any]) -> None:
@@ -140,7 +144,7 @@ class Store:
 
     @contextmanager
     def _transaction(self, script: str = "") -> Iterator[None]:
-        with database.worded(self.folder), self._connection:
+        with database.explained(self.folder), self._connection:
             self._connection.executescript(f"BEGIN IMMEDIATE; {script}")
             if self._rows("PRAGMA user_version")[0][0] < 2:
                 self._add_checksums()

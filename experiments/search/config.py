@@ -1,12 +1,11 @@
 """An experiment's config: every key, its default, and how files and overrides become one."""
 
-import math
 import os
 import re
 import tomllib
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Any, Self
 
 import tomli_w
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
@@ -16,30 +15,12 @@ from ...evolve.settings import Settings
 from ...grammar.errors import InputError, suggestion
 from ..tasks import TaskConfig
 from ..tasks.functions import anchored
+from ..tasks.training import Training as Training
 from .compare_config import CompareConfig
 
 SHIPPED = Path(__file__).parent.parent / "configs"
 BUDGETS = ("generations", "seconds", "evaluations")
 MAX_BYTES = 1_000_000
-PATTERNS = 20_000
-MAX_EPOCHS = 1_000_000_000
-
-
-class Training(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True)
-
-    epochs: int | None = Field(default=None, ge=0, le=MAX_EPOCHS)
-    refit_epochs: int | None = Field(default=None, ge=0, le=MAX_EPOCHS)
-    batch: int | None = Field(default=None, ge=1)
-    rows: int | None = Field(default=None, ge=1)
-    folds: int | None = Field(default=None, ge=1)
-    adapt: bool = False
-    engine: Literal["compiled", "reference"] = "compiled"
-    dtype: Literal["float32", "float64"] = "float32"
-
-    def epochs_on(self, rows: int) -> int:
-        """By default, about as many patterns whatever the number of rows."""
-        return min(max(math.ceil(PATTERNS / rows), 3), 2000) if self.epochs is None else self.epochs
 
 
 class SearchConfig(Settings):

@@ -3,14 +3,14 @@
 import math
 from typing import Any
 
-from ..tasks import Problem
-from ..tasks.resampling import most_folds
-from .config import Config
+from ..tasks import Problem, SupervisedProblem
+from ..tasks.training import Training
+from .config import Config, SearchConfig
 
 PATTERNS_A_SECOND = 12_000
 """What a candidate is shown in all its folds, for each second of the budget. A core then tries some hundreds."""
 PATTERNS = (25_000, 5_000_000)
-"""The fewest, which is also the number without a budget in seconds, and the most."""
+"""The fewest and the most patterns. Without a budget in seconds, a candidate is shown the fewest."""
 WIDE = 128
 """With more inputs than this, there are fewer patterns in proportion."""
 EPOCHS = (5, 300)
@@ -20,29 +20,48 @@ ENOUGH_TO_VALIDATE = 1000
 REFIT_GROWTH = 8
 """Refitting uses at most so many times `training.rows`."""
 LONGER = (1000, 4)
-"""A refit has the search's epochs, and as many again for each so many rows, up to so many times in all."""
+"""A refit has min(1 + rows / LONGER[0], LONGER[1]) times the search's epochs."""
 MARGIN = 1.25
-"""On the time for the last trainings."""
+"""The time that is kept for the last trainings, as a multiple of what they are expected to take."""
 JOINING = 0.7
 """What it takes to join and store a member, in trainings. It is that much only on very wide tables."""
 
 
-def settled(config: Config, problem: Problem) -> dict[str, Any]:
-    """Overrides for the keys that the config leaves open."""
-    training, search = config.training, config.search
-    keys = _adapted(config, problem) if training.adapt else training.model_dump(include={"rows", "folds"})
+def settled(config: Config, problem: Problem) -> tuple[Config, list[str]]:
+    """The config with the keys that it left open filled in, and notes on any that had to change."""
+    training, search, notes = config.training, config.search, []
+    if (asked := training.folds or 1) > problem.most_folds:
+        training = training.model_copy(update={"folds": problem.most_folds})
+        notes.append(f"training.folds is {asked}, but the search used {problem.most_folds}, as {_why_few(problem)}.")
+    work = 1.0
+    if isinstance(problem, SupervisedProblem):
+        training, work = _settled_training(training, search, problem)
+    if search.reserve is None and search.makes_model:
+        reserve = search.most_members * (MARGIN * work + JOINING) / (training.folds or 1)
+        search = search.model_copy(update={"reserve": round(reserve, 1)})
+    return config.model_copy(update={"training": training, "search": search}), notes
+
+
+def _why_few(problem: Problem) -> str:
+    if not (isinstance(problem, SupervisedProblem) and problem.holds_out):
+        return "no rows are held out for validation"
+    if problem.most_folds == 1:
+        return "other rows can't take the place of these validation rows"
+    return "every row has then validated once"
+
+
+def _settled_training(training: Training, search: SearchConfig, problem: SupervisedProblem) -> tuple[Training, float]:
+    """Also gives the work of a member's last training, as a multiple of a training in the search."""
+    keys: dict[str, Any] = _adapted(training, search, problem) if training.adapt else {"rows": training.rows}
     epochs = keys.setdefault("epochs", training.epochs_on(len(problem.train)))
     work = 1.0
     if search.refit:
-        known = len(problem.train) + (0 if problem.validation is problem.train else len(problem.validation))
+        known = len(problem.train) + problem.holds_out * len(problem.validation)
         growth = min(known / min(len(problem.train), keys["rows"] or math.inf), REFIT_GROWTH)
         suited = _lengthened(epochs, known, growth) if training.adapt else epochs
         keys["refit_epochs"] = suited if training.refit_epochs is None else training.refit_epochs
         work = growth * keys["refit_epochs"] / max(epochs, 1)
-    overrides = {f"training.{key}": value for key, value in keys.items()} | {"training.adapt": None}
-    if search.reserve is None and search.makes_model:
-        overrides["search.reserve"] = round(search.most_members * (MARGIN * work + JOINING) / (keys["folds"] or 1), 1)
-    return overrides
+    return training.model_copy(update=keys | {"adapt": False}), work
 
 
 def _lengthened(epochs: int, rows: int, growth: float) -> int:
@@ -51,13 +70,12 @@ def _lengthened(epochs: int, rows: int, growth: float) -> int:
     return max(epochs, min(round(longer * epochs), EPOCHS[1]))
 
 
-def _adapted(config: Config, problem: Problem) -> dict[str, Any]:
-    training = config.training
-    patterns = min(max(PATTERNS_A_SECOND * (config.search.seconds or 0), PATTERNS[0]), PATTERNS[1])
+def _adapted(training: Training, search: SearchConfig, problem: SupervisedProblem) -> dict[str, Any]:
+    patterns = min(max(PATTERNS_A_SECOND * (search.seconds or 0), PATTERNS[0]), PATTERNS[1])
     patterns *= min(1, WIDE / problem.inputs)
     rows = min(len(problem.train), training.rows or math.ceil(patterns / EPOCHS[0]))
     wanted = math.ceil(ENOUGH_TO_VALIDATE / len(problem.validation))
-    folds = training.folds or max(1, min(most_folds(problem), wanted, int(patterns / rows / FOLD_EPOCHS)))
+    folds = training.folds or max(1, min(problem.most_folds, wanted, int(patterns / rows / FOLD_EPOCHS)))
     epochs = min(max(round(patterns / folds / rows), EPOCHS[0]), EPOCHS[1])
     return {
         "epochs": epochs if training.epochs is None else training.epochs,

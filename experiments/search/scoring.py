@@ -19,18 +19,18 @@ from ...grammar.errors import InputError
 from ...interpreter import Network, NetworkFailure
 from ..tasks import Problem, Task
 from ..tasks.functions import resolve_function
-from ..tasks.resampling import folds
-from .config import Training
+from ..tasks.task import Meter, OutOfTime
+from ..tasks.task import Rating as Rating
+from ..tasks.task import Verdict as Verdict
+from ..tasks.training import Training
+from .config import Config
 
 Weights = Mapping[str, Any]
 """A network's `state()`."""
 
-LOSS_SHARE = 0.5
-"""Of the Brier score, which runs from 0 to 2, so that it weighs as much as accuracy."""
-
 
 @dataclass(frozen=True, eq=False)
-class Builder:
+class NetworkFactory:
     """All that it takes, beside a tree, a shape and a seed, to make a network."""
 
     grammar: Grammar
@@ -49,89 +49,71 @@ class Builder:
         return network
 
 
-def misfit(spec: Spec, inputs: int, outputs: int | None) -> str | None:
-    """Why a network doesn't have the shape of a task, or None if it does. It may do without targets."""
-    for port, wanted in (("input", inputs), ("output", outputs), ("target", outputs)):
-        found = len(spec.ports(port))
-        if wanted not in (None, found) and (found or port != "target"):
-            return f"the task needs {wanted} {port} nodes, and the grammar made {found}"
-    return None
-
-
-class OutOfTime(Exception):
-    """The deadline has passed, and the training is abandoned."""
-
-
 class Candidate:
     """What a fitness function is given. Nothing is built or trained until it is asked for."""
 
     def __init__(
-        self, job: Job, builder: Builder, problem: Problem, weights: Weights | None = None, deadline: float = math.inf
+        self,
+        job: Job,
+        factory: NetworkFactory,
+        problem: Problem,
+        meter: Meter | None = None,
+        *,
+        spec: Spec | None = None,
+        weights: Weights | None = None,
     ) -> None:
-        self.tree = job.tree
-        self.seed = job.seed
+        """`spec` takes the place of the tree's own. With `weights`, the network counts as trained."""
+        self.tree, self.seed = job
         self.problem = problem
-        self.training = builder.training
-        self.trained = weights is not None
-        self._builder = builder
-        self._weights = weights
-        self._deadline = deadline
+        self.training = factory.training
+        self.meter = meter or Meter()
+        self._factory, self._given_spec, self._weights = factory, spec, weights
+        self._trained = weights is not None
+        self._built: Network | None = None
 
-    def keep_time(self) -> None:
-        if time.time() > self._deadline:
-            raise OutOfTime
+    @property
+    def _shape(self) -> tuple[int, int, bool]:
+        return self.problem.inputs, self.problem.outputs, self.problem.classification
 
     @cached_property
     def spec(self) -> Spec:
-        return self._spec(self.problem.inputs, self.problem.outputs, self.problem.classification)
+        return self._given_spec or self._spec(*self._shape)
 
     @cached_property
-    def as_it_stands(self) -> Network:
+    def unfitted(self) -> Network:
         """The same object as `network`, without training it."""
-        return self._builder.network(self.spec, self.seed, self._weights)
+        return self._factory.network(self.spec, self.seed, self._weights)
 
     @property
     def network(self) -> Network:
-        """Trained on the training rows, as the config says. One with no target nodes is shown only their inputs."""
-        if not self.trained:
-            self.keep_time()
-            supervised = bool(self.spec.ports("target"))
-            if reason := misfit(self.spec, self.problem.inputs, self.problem.outputs if supervised else None):
+        """Trained by the task, as the config says."""
+        if not self._trained:
+            self.meter.check()
+            if reason := self.problem.misfit(self.spec):
                 raise NetworkFailure(reason)
-            inputs, targets = self.problem.train.inputs, self.problem.targets(self.spec.bounded) if supervised else None
-            epochs = self.training.epochs_on(len(inputs))
-            self.as_it_stands.train(inputs, targets, epochs, self.training.batch, pause=self.keep_time)
-            self.trained = True
-        return self.as_it_stands
+            self.problem.fit(self.unfitted, self.training, self.meter)
+            self._trained = True
+        return self.unfitted
+
+    @property
+    def rated(self) -> Network | None:
+        """The network whose weights are worth storing, if the fitness function has used one of the task's shape."""
+        return self.unfitted if self._trained else self._built
 
     def build(self, inputs: int, outputs: int, seed: int | None = None, classification: bool = False) -> Network:
         """A new, untrained network of the same tree, for a task of any shape."""
-        spec = self._spec(inputs, outputs, classification)
-        return self._builder.network(spec, self.seed if seed is None else seed)
+        network = self._factory.network(
+            self._spec(inputs, outputs, classification), self.seed if seed is None else seed
+        )
+        if not self.problem.trains and (inputs, outputs, classification) == self._shape:
+            self._built = network
+        return network
 
     def _spec(self, inputs: int, outputs: int, classification: bool) -> Spec:
         try:
-            return self._builder.spec(self.tree, inputs, outputs, classification)
-        except InputError as error:  # too large, or its attributes can't be computed: this tree's fault only
+            return self._factory.spec(self.tree, inputs, outputs, classification)
+        except InputError as error:  # It is too large, or its attributes can't be computed. Other trees may do.
             raise NetworkFailure(str(error)) from error
-
-
-class Rating(NamedTuple):
-    """What a fitness function may return in place of a number, to have a score and a loss stored too."""
-
-    fitness: float
-    score: float | None = None
-    loss: float | None = None
-
-
-class Verdict(NamedTuple):
-    """The winner's final score."""
-
-    score: float
-    metric: str = "score"
-    scored_on: str = "test"
-    baseline: float | None = None
-    baseline_name: str | None = None
 
 
 Fitness = Callable[[Candidate], float | Rating]
@@ -139,67 +121,69 @@ Final = Callable[[Candidate, Task], float | Verdict]
 
 
 def validation_fitness(candidate: Candidate) -> Rating:
-    """The metric on the validation rows. Counting right answers gives few distinct values, so a loss is added."""
-    if not candidate.spec.ports("target"):
-        raise NetworkFailure(
-            'a network with no target nodes needs a fitness function of yours: set fitness = "FILE.py:NAME"'
-        )
-    problem = candidate.problem
-    score = problem.score(candidate.network.predict(problem.validation.inputs), candidate.spec.bounded)
-    penalty = LOSS_SHARE * score.loss if problem.classification else 0
-    return Rating(score.merit - penalty, score.value, score.loss)
+    return candidate.problem.rate(candidate.network, candidate.meter)
 
 
 def held_out_verdict(candidate: Candidate, task: Task) -> Verdict:
-    score = task.final_score(candidate.network.predict(task.final_rows.inputs), candidate.spec.bounded)
-    return Verdict(score.value, task.problem.metric, task.scored_on, task.baseline, task.baseline_name)
+    return task.judge(candidate.network)
+
+
+class Request(NamedTuple):
+    job: Job
+    record: float = -math.inf
+    """Weights come back only from a network that is as fit as this."""
+    deadline: float = math.inf
 
 
 class Scored(NamedTuple):
-    evaluation: Evaluation
+    evaluation: Evaluation | None
+    """None if time ran out."""
     seconds: float
+    counts: Mapping[str, int]
     weights: Weights | None = None
-
-
-class Order(NamedTuple):
-    job: Job
-    record: float
-    """Weights come back only from a network that is as fit as this."""
-    deadline: float
 
 
 @dataclass(frozen=True, eq=False)
 class Scorer:
-    """The one evaluation, which every executor runs. It holds no test row."""
+    """The one evaluation, which every executor runs. It holds no test data."""
 
-    builder: Builder
+    factory: NetworkFactory
     problem: Problem
     fitness: Fitness
     max_weights: int | None = None
 
     @cached_property
     def _folds(self) -> list[Problem]:
-        return folds(self.problem, self.builder.training.folds or 1)
+        return self.problem.folds(self.factory.training.folds or 1)
 
-    def __call__(self, order: Order) -> Scored | None:
-        began = time.perf_counter()
-        first, *others = (Candidate(order.job, self.builder, fold, deadline=order.deadline) for fold in self._folds)
+    def __call__(self, request: Request) -> Scored:
+        began, meter = time.perf_counter(), Meter(request.deadline)
+        candidate, evaluation, weights = Candidate(request.job, self.factory, self.problem, meter), None, None
         try:
-            evaluation = self._evaluate(first, *others)
+            evaluation = self._evaluate(candidate, request.job)
+            if candidate.rated and evaluation.fitness >= request.record:
+                weights = candidate.rated.state()
         except NetworkFailure as failure:
-            return Scored(Evaluation.failed(failure.reason), time.perf_counter() - began)
+            evaluation = Evaluation.failed(failure.reason)
         except OutOfTime:
-            return None
-        leading = first.trained and evaluation.fitness >= order.record
-        return Scored(evaluation, time.perf_counter() - began, first.network.state() if leading else None)
+            pass
+        return Scored(evaluation, time.perf_counter() - began, dict(meter.counts), weights)
 
-    def _evaluate(self, first: Candidate, *others: Candidate) -> Evaluation:
-        first.keep_time()
-        weights = first.as_it_stands.weights
+    def trained(self, job: Job, deadline: float, start: Weights | None = None) -> Network:
+        """The job's network as its evaluation leaves it, or trained onward from the weights `start`."""
+        candidate = Candidate(job, self.factory, self.problem, Meter(deadline), weights=start)
+        if start is not None:
+            self.problem.fit(candidate.network, candidate.training, candidate.meter)
+        elif not self.problem.trains:
+            self._rate(candidate)
+        return candidate.rated or candidate.network
+
+    def _evaluate(self, first: Candidate, job: Job) -> Evaluation:
+        first.meter.check()
+        weights = first.unfitted.weights
         if self.max_weights is not None and weights > self.max_weights:
             raise NetworkFailure("more weights than search.max_weights")
-        for other in others:
-            other.spec = first.spec
+        others = (Candidate(job, self.factory, fold, first.meter, spec=first.spec) for fold in self._folds[1:])
         fitnesses, *details = zip(*map(self._rate, (first, *others)), strict=True)
         score, loss = (None if None in each else fmean(each) for each in details)
         return Evaluation(fmean(fitnesses), weights, None, score, loss)
@@ -223,7 +207,15 @@ def judge(final: Final, candidate: Candidate, task: Task) -> Verdict:
         return verdict._replace(score=_number(verdict.score), baseline=baseline)
 
 
-def named_function(reference: str) -> Callable[..., Any]:
+def chosen_functions(config: Config, fitness: Fitness | None, final: Final | None) -> tuple[Fitness, Final]:
+    """Those that were passed, or else those that the config names, or else the task's own."""
+    return (
+        fitness or (_named_function(config.fitness) if config.fitness else validation_fitness),
+        final or (_named_function(config.final) if config.final else held_out_verdict),
+    )
+
+
+def _named_function(reference: str) -> Callable[..., Any]:
     """A file's code travels with its function, so that workers need no shared disk."""
     function = resolve_function(reference)
     place = reference.rpartition(":")[0]
@@ -235,7 +227,7 @@ def named_function(reference: str) -> Callable[..., Any]:
 
 @contextmanager
 def blamed(role: str, function: Callable[..., Any]) -> Iterator[None]:
-    """Words what a user's function raises, since no traceback is shown and it may be in another process."""
+    """Turns what a user's function raises into a message, since it may be in another process."""
     try:
         yield
     except (Exception, SystemExit) as error:

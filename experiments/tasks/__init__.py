@@ -1,4 +1,4 @@
-"""Tasks: where rows come from, how they are split and encoded, and how a network's outputs are scored.
+"""Tasks: what trains and rates a network, where its data comes from, and how that is split and encoded.
 
 Importing this package loads neither scikit-learn, pandas nor DuckDB.
 """
@@ -6,7 +6,8 @@ Importing this package loads neither scikit-learn, pandas nor DuckDB.
 from .config import TaskConfig
 from .encoding import Encoding
 from .loading import load_task
-from .problem import Problem, Rows, Score
-from .task import Data, Source, Task
+from .rows import Data, Rows, Source
+from .supervised import SupervisedProblem
+from .task import Problem, Task
 
-__all__ = ["Data", "Encoding", "Problem", "Rows", "Score", "Source", "Task", "TaskConfig", "load_task"]
+__all__ = ["Data", "Encoding", "Problem", "Rows", "Source", "SupervisedProblem", "Task", "TaskConfig", "load_task"]

@@ -24,6 +24,9 @@ class TaskConfig(Format):
     table: str | None = None
     function: str | None = None
     bits: int = Field(4, ge=1, le=20)
+    inputs: int | None = Field(None, ge=0)
+    outputs: int | None = Field(None, ge=0)
+    """With `inputs`, all the task that a user's fitness function needs."""
 
     target: str | None = None
     kind: Literal["classification", "regression"] | None = None
@@ -62,8 +65,10 @@ class TaskConfig(Format):
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        if sum(source is not None for source in (self.name, self.table, self.function)) > 1:
-            raise ValueError("give only one of 'name', 'table' and 'function'.")
+        if sum(source is not None for source in self._sources) > 1:
+            raise ValueError("give only one of 'name', 'table', 'function' and 'inputs'.")
+        if (self.inputs is None) != (self.outputs is None):
+            raise ValueError("give both 'inputs' and 'outputs', or neither.")
         shares = [part for part in (self.validation, self.test) if not isinstance(part, str)]
         if not (all(share >= 0 for share in shares) and sum(shares) < 1):
             raise ValueError("'validation' and 'test' are files, or shares of the rows like 0.2 that sum to under 1.")
@@ -72,6 +77,14 @@ class TaskConfig(Format):
         if self.shuffle and self.time is not None:
             raise ValueError("'time' splits the rows in order and 'shuffle' at random: give only one.")
         return self
+
+    @property
+    def _sources(self) -> tuple[object, ...]:
+        return self.name, self.table, self.function, self.inputs
+
+    @property
+    def is_given(self) -> bool:
+        return any(source is not None for source in self._sources)
 
     def anchored(self, folder: Path) -> Self:
         """The same task with absolute paths, taking relative ones to start at `folder`."""

@@ -7,16 +7,20 @@ from ..tables.table import numbered
 from . import splits
 from .builtin import BUILT_IN
 from .config import TaskConfig
+from .custom import custom_task
 from .encoding import Classes, Encoding, NumberColumn, Quantity
 from .functions import resolve_function
-from .problem import Rows
-from .task import PARTS, Source, Stored, Task, assemble
+from .rows import PARTS, Rows, Source, Stored
+from .supervised import assemble
+from .task import Task
 
 
 def load_task(config: TaskConfig, seed: int, source: Source | None = None, stored: Stored | None = None) -> Task:
     """`source` gives rows from memory, in place of any built-in task, table or function that the config names."""
     if source is None and config.name is not None:
         return _built_in(config.name, config, seed)
+    if source is None and config.inputs is not None and config.outputs is not None:
+        return custom_task(config.inputs, config.outputs, config.kind == "classification")
     # This brings in DuckDB, which takes longer to import than a built-in task to run.
     from .sources import file_task, memory_task
 

@@ -10,10 +10,11 @@ from ..tables.reading import read_file, read_memory
 from ..tables.table import Table
 from ..tables.text import listed
 from .config import TaskConfig
+from .rows import PARTS, Data, Source, Stored
 from .splits import TEST, VALIDATION
 from .tabular import Labelled, tabular_task
 from .targets import TargetColumn
-from .task import PARTS, Data, Source, Stored, Task
+from .task import Task
 
 
 def file_task(file: str, config: TaskConfig, seed: int, stored: Stored | None) -> Task:

@@ -16,9 +16,10 @@ from .encoding import Classes, Columns, Encoding, encode
 from .features import Features
 from .metrics import Array
 from .probes import giveaways
-from .problem import Rows
+from .rows import PARTS, Rows, Stored
+from .supervised import assemble
 from .targets import TargetColumn
-from .task import PARTS, Stored, Task, assemble
+from .task import Task
 
 FEWEST_ROWS = 10
 """With fewer, no rows can be held out."""

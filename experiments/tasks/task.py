@@ -1,108 +1,180 @@
-"""A task, ready to be searched on."""
+"""What every kind of task offers: it trains a network, rates it for the search, and judges the winner."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from functools import cached_property
-from hashlib import sha256
-from typing import Any, Literal, NamedTuple
+import math
+import time
+from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, NamedTuple, Self
 
-from ...grammar.errors import InputError
-from .encoding import Classes, Encoding, Quantity
-from .metrics import METRICS, Array
-from .problem import Problem, Rows, Score
+from ...grammar import Spec
+from ...interpreter import Network
+from .training import Training
 
-PARTS = ("training", "validation", "test")
+
+class Rating(NamedTuple):
+    """What a fitness function may return in place of a number, to have a score and a loss stored too."""
+
+    fitness: float
+    score: float | None = None
+    loss: float | None = None
+
+
+class Verdict(NamedTuple):
+    """The winner's final score."""
+
+    score: float
+    metric: str = "score"
+    scored_on: str = "test"
+    baseline: float | None = None
+    baseline_name: str | None = None
+    extras: Mapping[str, Any] | None = None
+    """Further keys for the run's summary."""
+
+
+class OutOfTime(Exception):
+    """The deadline has passed, and the training is abandoned."""
+
+
+@dataclass(frozen=True)
+class Meter:
+    """The deadline of one evaluation, and what it has used. A run's summary has the sums of the counts."""
+
+    deadline: float = math.inf
+    counts: Counter[str] = field(default_factory=Counter)
+
+    def check(self) -> None:
+        if time.time() > self.deadline:
+            raise OutOfTime
+
+
+class Problem(ABC):
+    """What a search may know of a task. It holds no test data, and is all that a worker is sent."""
+
+    metric: str
+    trains: ClassVar[bool] = True
+    """False if only the user's fitness function can set a network's weights."""
+
+    @property
+    @abstractmethod
+    def inputs(self) -> int: ...
+
+    @property
+    @abstractmethod
+    def outputs(self) -> int: ...
+
+    @property
+    def classification(self) -> bool:
+        return False
+
+    @abstractmethod
+    def fit(self, network: Network, training: Training, meter: Meter) -> None:
+        """Sets the network's weights. Anything random must follow from `network.seed`."""
+
+    @abstractmethod
+    def rate(self, network: Network, meter: Meter) -> Rating:
+        """The fitness of a trained network."""
+
+    def misfit(self, spec: Spec) -> str | None:
+        """Why such a network can't be trained, or None if it can. Without targets, it may have any outputs."""
+        return wrong_ports(spec, self.inputs, self.outputs if spec.ports("target") else None)
+
+    @property
+    def most_folds(self) -> int:
+        return 1
+
+    def folds(self, count: int) -> list[Self]:
+        """The problem itself, and then others in which different data validates."""
+        return [self]
+
+    def thinned(self, most: int | None) -> Self:
+        """The problem with at most so many rows in each part."""
+        return self
+
+    def whole(self) -> Self:
+        """The problem that a model is refitted to, which also trains on the validation data."""
+        return self
+
+    def sample_inputs(self) -> Any:
+        """Inputs on which to check that joined networks give their mean. With None, networks are not joined."""
+        return None
+
+    def loss(self, network: Network) -> float | None:
+        return self.rate(network, Meter()).loss
+
+    def chance(self, folds: int) -> float:
+        """By how much two losses may differ through luck alone."""
+        return 0.0
+
+    def decision_factors(self, trained: Iterable[tuple[Network, Self]] = ()) -> list[float] | None:
+        """The decision rule, if the metric needs one, from networks that are each paired with their fold."""
+        return None
 
 
 @dataclass(frozen=True, eq=False)
-class Data:
-    """A user's rows in memory: arrays, lists or data frames. Parts that aren't given are split off as usual."""
+class Task(ABC):
+    """A problem, and what only the process that owns the run may know: its test data and its description."""
 
-    inputs: Any
-    targets: Any = None
-    """May be left out if `inputs` is a data frame with the task's `target` column."""
-    validation: "Data | None" = None
-    test: "Data | None" = None
+    kind: ClassVar[str]
+    """Stored with a run, to say what `description` holds."""
 
-
-Source = Data | tuple[Any, Any] | dict[str, Any] | Callable[..., Any]
-"""Rows in memory (a data frame too), or a function that returns them, and is given the run's `seed` if it takes one."""
-
-
-class Stored(NamedTuple):
-    """What a run of format 1 kept of its task. Tables were then divided and encoded by other rules."""
-
-    encoding: Encoding
-    split: str
-
-
-@dataclass(frozen=True, eq=False)
-class Task:
     name: str
     problem: Problem
-    test: Rows | None
-    encoding: Encoding
     split: str
-    """How the rows were divided, in words."""
-    notes: tuple[str, ...] = ()
+    """How the data was divided, in words."""
+    notes: tuple[str, ...] = field(default=(), kw_only=True)
     """What was assumed or left out, one sentence each."""
-    giveaways: tuple[str, ...] = ()
+    giveaways: tuple[str, ...] = field(default=(), kw_only=True)
     """The columns that each give the target alone."""
 
     @property
-    def scored_on(self) -> Literal["test", "validation", "training"]:
-        """Which rows the final score comes from."""
-        if self.test is not None:
-            return "test"
-        return "training" if self.problem.validation is self.problem.train else "validation"
-
-    @property
-    def final_rows(self) -> Rows:
-        return self.problem.validation if self.test is None else self.test
-
-    def final_score(self, outputs: Array, bounded: bool) -> Score:
-        return self.problem.score(outputs, bounded, self.final_rows)
-
-    @property
-    def baseline(self) -> float:
-        """The metric on the final rows, when the inputs are ignored."""
-        return self.problem.baseline(self.final_rows).value
-
-    @property
-    def baseline_name(self) -> str:
-        return "the commonest class" if isinstance(self.encoding.target, Classes) else "the mean"
-
-    @cached_property
+    @abstractmethod
     def digest(self) -> str:
-        """A hash of the rows as they were split and encoded. Saving a table another way doesn't change it."""
-        digest = sha256()
-        for rows in (self.problem.train, self.problem.validation, self.final_rows):
-            digest.update(repr(rows.inputs.shape).encode())
-            digest.update(rows.inputs.data)
-            digest.update(rows.truth.astype("<f8").data)
-        if isinstance(target := self.encoding.target, Quantity) and target.knee is not None:
-            digest.update(repr(target.knee).encode())
-        return digest.hexdigest()
+        """A hash of the task, by which a resumed run notices that it has changed."""
+
+    @abstractmethod
+    def description(self) -> Any:
+        """Plain data that turns a trained network into a model."""
+
+    @abstractmethod
+    def judge(self, network: Network) -> Verdict: ...
+
+    def can_judge(self, spec: Spec) -> bool:
+        """If not, a run reports the winner's fitness."""
+        return True
+
+    @property
+    def scored_on(self) -> str:
+        """Which part of the data the final score comes from."""
+        return "test"
+
+    @property
+    def rated_on(self) -> str:
+        """Which part of the data the fitness comes from."""
+        return "validation"
+
+    @property
+    def scored_cases(self) -> int:
+        """How many rows or episodes the final score is taken over."""
+        return 0
+
+    @property
+    def overlap(self) -> float:
+        """The scored cases over those that made the winner, if other seeds divide the same data anew."""
+        return 0.0
+
+    def without_test(self) -> Self:
+        return self
+
+    def with_decision(self, factors: list[float] | None) -> Self:
+        return self
 
 
-def assemble(
-    name: str, encoding: Encoding, parts: list[Rows], metric: str | None, manner: str, notes: list[str], shuffled: bool
-) -> Task:
-    """A task from its training, validation and test rows, of which the last two may be empty."""
-    train, validation, test = parts
-    metric = _checked_metric(metric, encoding)
-    problem = Problem(train, validation or train, encoding.target, metric, shuffled and bool(validation))
-    counts = [f"{len(rows):,} {part}" for part, rows in zip(PARTS, parts, strict=True) if rows]
-    split = f"{', '.join(counts)} rows, {manner if validation or test else 'none held out'}"
-    return Task(name, problem, test or None, encoding, split, tuple(notes))
-
-
-def _checked_metric(metric: str | None, encoding: Encoding) -> str:
-    classification = isinstance(encoding.target, Classes)
-    suitable = [name for name, each in METRICS.items() if each.classification == classification]
-    if metric is not None and metric not in suitable:
-        raise InputError(
-            f"The metric '{metric}' doesn't suit {encoding.target.kind}, which '{encoding.target.name}' was "
-            f"taken for. Choose from {', '.join(suitable)}, or set the option 'kind'."
-        )
-    return metric or suitable[0]
+def wrong_ports(spec: Spec, inputs: int, outputs: int | None) -> str | None:
+    """Why a network doesn't have the shape of a task, or None if it does. It may do without targets."""
+    for port, wanted in (("input", inputs), ("output", outputs), ("target", outputs)):
+        found = len(spec.ports(port))
+        if wanted not in (None, found) and (found or port != "target"):
+            return f"the task needs {wanted} {port} nodes, and the grammar made {found}"
+    return None

@@ -7,6 +7,7 @@ import numpy as np
 from ....grammar.errors import InputError
 from ....interpreter.contract import Array
 from ....interpreter.inspect.trace import made_up_pattern
+from ...tasks import SupervisedProblem
 from .subject import Subject
 
 
@@ -26,6 +27,8 @@ def choose_pattern(subject: Subject, row: int | None, inputs: str | None, target
     elif subject.run is not None:
         try:
             problem = subject.run.task().problem
+            if not isinstance(problem, SupervisedProblem):
+                raise InputError("The task has no rows.")
         except InputError as error:
             if row is not None:
                 raise

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -13,11 +12,11 @@ from ....grammar.errors import InputError
 from ....grammar.language.attributes.evaluator import Attributes
 from ....interpreter import Network
 from ...checksums import Damaged
+from ...models.port_names import port_names
 
 if TYPE_CHECKING:
     from ....evolve.population import Individual
-    from ...runs.run import Run
-    from ...tasks import Encoding
+    from ...runs.reader import Run
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,13 +59,7 @@ class Subject:
 
     @cached_property
     def names(self) -> dict[int, str]:
-        """The task's names for the input and output nodes. Generated names such as `column3` are left out."""
-        if self.run is None:
-            return {}
-        ports = [*self.spec.ports("input"), *self.spec.ports("output")]
-        names = _port_names(self.run.encoding)
-        named = zip(ports, names, strict=True) if len(ports) == len(names) else ()
-        return {node: name for node, name in named if not re.fullmatch(r"column\d+", name)}
+        return port_names(self.spec, self.run.encoding if self.run else None)
 
     def untrained(self) -> Network:
         return Network(self.spec, self.seed, dtype=self.run.config.training.dtype if self.run else "float32")
@@ -86,15 +79,3 @@ class Subject:
             raise
         except InputError as error:
             return self.untrained(), f"initial weights ({str(error).rstrip('.')})"
-
-
-def _port_names(encoding: Encoding) -> list[str]:
-    inputs: list[str] = []
-    for column in encoding.columns:
-        if column.kind == "category":
-            inputs += [f"{column.name} = {category}" for category in column.categories]
-        else:
-            cycles = [f"{column.name} {wave} {k + 1}" for k in range(len(column.cycles)) for wave in ("sin", "cos")]
-            inputs += [column.name, *[f"{column.name} missing"] * column.flagged, *cycles]
-    target = encoding.target
-    return [*inputs, *(target.labels if target.kind == "classification" else [target.name])]

@@ -15,7 +15,7 @@ from .facts import attributes_at, learning_rules, lineage, specification
 from .subject import Subject
 
 if TYPE_CHECKING:
-    from ...runs.run import Run
+    from ...runs.reader import Run
 
 PIPED_WIDTH = 120
 MOST_BLOCKS, MOST_RULES, MOST_STEPS, LONGEST_TREE = 16, 6, 12, 400
@@ -106,7 +106,7 @@ def as_data(subject: Subject, at: int | None) -> dict[str, Any]:
     }
     if run := subject.run:
         front = [{"id": id, "tree": str(run.tree(id)), **each._asdict()} for id, each in run.front().items()]
-        data |= {"front": front, "model": run.making and run.making._asdict()}
+        data |= {"front": front, "model": run.ensemble and run.ensemble._asdict()}
     if not _buildable(subject):
         return data
     return data | {
@@ -206,10 +206,8 @@ def _front(run: "Run", everything: bool) -> Iterator[RenderableType]:
 
 
 def _model(run: "Run") -> Iterator[RenderableType]:
-    if making := run.making:
-        who = (
-            f"{'the mean of individuals' if making.members[1:] else 'individual'} {', '.join(map(str, making.members))}"
-        )
-        refitted = ", trained again with the validation rows" * making.refitted
+    if model := run.ensemble:
+        who = f"{'the mean of individuals' if model.members[1:] else 'individual'} {', '.join(map(str, model.members))}"
+        refitted = ", trained again with the validation rows" * model.refitted
         yield heading("Model", "what predict and export use")
-        yield grid([[f"{who}{refitted}, {counted(making.weights, 'weight')}"]])
+        yield grid([[f"{who}{refitted}, {counted(model.weights, 'weight')}"]])

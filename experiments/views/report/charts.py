@@ -14,8 +14,8 @@ from numpy.typing import NDArray
 from ....evolve.population import Evaluation
 from ....grammar import Grammar
 from ...comparison.figures import COLOURS, rendered, styled
+from ...runs.reader import Run
 from ...runs.records import Generation
-from ...runs.run import Run
 from ...tasks.metrics import METRICS
 
 Numbers = NDArray[np.float64]

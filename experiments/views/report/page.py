@@ -16,7 +16,7 @@ from ....grammar.trees.drawing import shortened
 from ...comparison import figures, tables
 from ...comparison.results import Comparison, holds_comparison, open_comparison
 from ...runs import database
-from ...runs.run import NoWinner, Run, open_run
+from ...runs.reader import NoWinner, Run, open_run
 from ...tables.text import counted
 from ..inspection.subject import Subject
 from ..inspection.timing import MEANINGS

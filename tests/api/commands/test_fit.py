@@ -9,7 +9,7 @@ import pytest
 from sklearn import metrics
 from table_files import animals, as_csv, changed, save
 
-from syntapse.experiments.runs.run import open_run
+from syntapse.experiments.runs.reader import open_run
 
 QUICK = ["--generations", "2", "--workers", "1", "--set", "search.population=8", "--out", "run", "--json"]
 SETTLING = """

@@ -11,7 +11,7 @@ import pytest
 from launching import launcher
 from searching import course, small, wait_until, write
 
-from syntapse.experiments.runs.run import open_run
+from syntapse.experiments.runs.reader import open_run
 from syntapse.experiments.runs.runner import resume, run
 
 SMALL = """

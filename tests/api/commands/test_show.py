@@ -7,7 +7,7 @@ import pytest
 from inspecting import AWKWARD, awkward_run, layered
 from searching import small
 
-from syntapse.experiments.runs.run import NoWinner, open_run
+from syntapse.experiments.runs.reader import NoWinner, open_run
 from syntapse.experiments.runs.runner import run
 from syntapse.experiments.views.inspection.subject import Subject
 

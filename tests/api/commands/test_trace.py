@@ -5,7 +5,7 @@ import pytest
 from inspecting import awkward_run, layered
 from searching import small, write
 
-from syntapse.experiments.runs.run import open_run
+from syntapse.experiments.runs.reader import open_run
 from syntapse.experiments.runs.runner import run
 
 TREE = "i o f s t z_a par(n, n)"

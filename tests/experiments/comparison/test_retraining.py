@@ -16,7 +16,7 @@ LABELLED += "drop C -> s C\ndrop C -> t C\ndrop C -> z_a\ndrop C -> z_b\n"
 
 
 def test_an_arm_that_only_draws_more_seeds_is_not_called_better(tmp_path, monkeypatch):
-    monkeypatch.setattr(trial, "activity", lambda _: (None, None))
+    monkeypatch.setattr(trial, "activity", lambda *_: (None, None))
     (grammar := tmp_path / "labelled.ag").write_text(LABELLED)
     keys = {
         "grammar": str(grammar),

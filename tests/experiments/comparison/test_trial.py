@@ -23,7 +23,7 @@ def test_back_propagation_beats_no_learning_and_the_statistics_are_scipys():
 
 def test_one_arm_under_two_seeds_is_seldom_called_different(monkeypatch):
     """On a task with no resplits, where no correction widens the intervals."""
-    monkeypatch.setattr(trial, "activity", lambda _: (None, None))
+    monkeypatch.setattr(trial, "activity", lambda *_: (None, None))
     monkeypatch.setattr(trial, "learning_curve", lambda *_: ((), None))
     keys = {"task": {"name": "parity"}, "repeats": 5, "training__epochs": 40, "parameters__rate": 3}
     config = tiny(**keys, compare__tree="i o f s z_b par(n, par(n, n))", compare__retrains=1)

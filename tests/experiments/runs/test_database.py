@@ -9,7 +9,7 @@ import pytest
 from searching import course, small
 
 from syntapse.experiments.runs.database import address
-from syntapse.experiments.runs.run import open_run
+from syntapse.experiments.runs.reader import open_run
 from syntapse.experiments.runs.runner import resume, run
 from syntapse.grammar.errors import InputError
 

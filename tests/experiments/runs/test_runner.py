@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from searching import course, small, write
 
-from syntapse.experiments.runs.run import open_run
+from syntapse.experiments.runs.reader import open_run
 from syntapse.experiments.runs.runner import resume, run
 from syntapse.experiments.search.config import load_config
 from syntapse.experiments.search.executors import Executor
@@ -107,7 +107,7 @@ def test_a_search_ends_at_its_target_or_its_budget():
 def test_a_run_resumed_with_other_libraries_says_so(tmp_path, monkeypatch):
     run(small(), tmp_path)
     (environment,) = open_run(tmp_path).store.fact("environments")
-    monkeypatch.setattr("syntapse.experiments.runs.runner.environment", lambda: environment | {"numpy": "9"})
+    monkeypatch.setattr("syntapse.experiments.runs.circumstances.environment", lambda: environment | {"numpy": "9"})
     assert "another numpy" in resume(tmp_path, {"search.generations": 5}).summary()["notes"][-1]
 
 

@@ -4,6 +4,8 @@ import pytest
 from searching import small, write
 
 from syntapse import InputError, load_model, open_run, resume, run
+from syntapse.evolve.population import Job
+from syntapse.experiments.search.scoring import Candidate
 from syntapse.experiments.tasks import functions
 
 CODE = """
@@ -64,8 +66,7 @@ def test_what_needs_the_rows_is_refused_until_the_code_is_trusted(received, synt
 
 def test_the_stored_winner_is_what_training_gives_and_survives_an_extension(tmp_path):
     with run(small(search__generations=1), tmp_path, fitness=untouched) as finished:
-        candidate = finished.candidate()
-        candidate.trained, candidate._weights = False, None
+        candidate = Candidate(Job(finished.tree(), finished.winner.seed), finished.factory, finished.problem)
         stored = finished.store.state(finished.winner.seed)
         assert {k: v.tolist() for k, v in stored.items()} == {
             k: v.tolist() for k, v in candidate.network.state().items()

@@ -2,21 +2,21 @@ import numpy as np
 import pytest
 
 from syntapse.experiments.search.effort import settled
-from syntapse.experiments.search.model_fit import fit_config
-from syntapse.experiments.tasks import Problem, Rows
+from syntapse.experiments.search.fit_defaults import fit_config
+from syntapse.experiments.tasks import Rows, SupervisedProblem
 from syntapse.experiments.tasks.encoding import Classes
 
 
 def keys(rows, inputs, seconds, /, **overrides):
     train, validation = (Rows(np.broadcast_to(0, (n, inputs)), np.zeros(n)) for n in (rows, rows // 3))
-    problem = Problem(train, validation, Classes("y", ("a", "b")), "accuracy", shuffled=True)
+    problem = SupervisedProblem(train, validation, Classes("y", ("a", "b")), "accuracy", shuffled=True)
     config = fit_config({}, {"seconds": seconds}, None, 0, {f"training.{key}": n for key, n in overrides.items()})
-    return settled(config, problem)
+    return settled(config, problem)[0].training
 
 
 def effort(rows, inputs, seconds, /, **overrides):
     found = keys(rows, inputs, seconds, **overrides)
-    return found["training.epochs"], found["training.folds"], found["training.rows"] or rows
+    return found.epochs, found.folds, found.rows or rows
 
 
 @pytest.mark.parametrize(("rows", "inputs"), [(3000, 20), (10**6, 20), (10**5, 2000)])
@@ -44,7 +44,7 @@ def test_few_rows_are_cross_validated_and_given_keys_are_kept():
     ],
 )
 def test_a_refit_is_longer_where_there_are_rows_to_bear_it_and_time_to_spare(rows, given, epochs):
-    assert keys(rows, 20, 10, **given)["training.refit_epochs"] == epochs
+    assert keys(rows, 20, 10, **given).refit_epochs == epochs
 
 
 @pytest.mark.parametrize("overrides", [{}, {"grammar": "ffs1"}, {"search.population": 5}])

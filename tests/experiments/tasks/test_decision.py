@@ -10,7 +10,7 @@ from sklearn.metrics import balanced_accuracy_score, f1_score
 from syntapse import load_model, run
 from syntapse.experiments.models.export_onnx import model_to_onnx
 from syntapse.experiments.models.model import Model
-from syntapse.experiments.search.model_fit import fit_config
+from syntapse.experiments.search.fit_defaults import fit_config
 from syntapse.experiments.tasks import Data
 from syntapse.experiments.tasks.decision import fitted_factors
 

@@ -7,7 +7,6 @@ from sklearn.neighbors import KNeighborsClassifier
 from table_files import columns_of
 
 from syntapse.experiments.tasks import Data, TaskConfig, load_task
-from syntapse.experiments.tasks.resampling import folds
 
 NOISE = np.random.default_rng(0).normal(size=(240, 3))
 SUBJECTS = np.arange(240) // 6
@@ -26,7 +25,7 @@ def assert_no_row_is_seen_before_it_is_scored(task):
     def distinct(rows):
         return {row.tobytes() for row in rows.inputs}
 
-    divided = folds(task.problem, 9)
+    divided = task.problem.folds(9)
     assert len(divided) > 2
     for fold in divided:
         assert distinct(fold.train).isdisjoint(distinct(fold.validation))

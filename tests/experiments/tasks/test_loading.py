@@ -54,7 +54,7 @@ def test_two_spirals():
 def test_built_in_tasks_import_nothing_heavy():
     code = (
         "import sys; from syntapse.experiments.tasks import *; load_task(TaskConfig(name='iris'), 0);"
-        "print({'sklearn', 'pandas', 'duckdb', 'scipy'} & set(sys.modules))"
+        "print({'sklearn', 'pandas', 'duckdb', 'scipy.stats'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from sklearn import metrics
 
-from syntapse.experiments.tasks import Problem, Rows
+from syntapse.experiments.tasks import Rows, SupervisedProblem
 from syntapse.experiments.tasks.encoding import Classes, Quantity
 
 ON_PROBABILITIES = {
@@ -17,7 +17,7 @@ ON_VALUES = {"r2": metrics.r2_score, "rmse": metrics.root_mean_squared_error, "m
 
 def problem_of(truth, target, metric):
     rows = Rows(np.zeros((len(truth), 1), np.float32), truth)
-    return Problem(rows, rows, target, metric)
+    return SupervisedProblem(rows, rows, target, metric)
 
 
 @pytest.mark.parametrize("metric", ON_PROBABILITIES)

@@ -6,7 +6,7 @@ from inspecting import AWKWARD, awkward_run, layered
 from searching import GENES, small
 
 from syntapse import compare
-from syntapse.experiments.runs.run import NoWinner, open_run
+from syntapse.experiments.runs.reader import NoWinner, open_run
 from syntapse.experiments.runs.runner import run
 from syntapse.experiments.views.report.page import write_report
 

@@ -23,7 +23,7 @@ STOP_SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGBREA
 
 
 @contextmanager
-def claimed(name: str, out: Path | None) -> Iterator[Path]:
+def run_folder(name: str, out: Path | None) -> Iterator[Path]:
     """`out`, or a new folder in runs/ that is made at once, so that no other run can pick the same."""
     if out is not None:
         yield out
@@ -40,7 +40,7 @@ def claimed(name: str, out: Path | None) -> Iterator[Path]:
             folder.parent.rmdir()
 
 
-def attend(
+def run_with_progress(
     work: Callable[[Show], Summary],
     so_far: Callable[[], Summary],
     describe: Callable[[Summary], str],
@@ -51,7 +51,7 @@ def attend(
     from ...grammar.errors import InputError
 
     received: list[int] = []
-    worded: Callable[[Summary], str] = json.dumps if as_json else describe
+    render: Callable[[Summary], str] = json.dumps if as_json else describe
     try:
         with _stoppable(received), _progress_bar(received) as show, redirect_stdout(sys.stderr):
             summary = work(show)
@@ -61,11 +61,11 @@ def attend(
                 _say_how_to_go_on(folder)
             raise
         with suppress(InputError):  # there may be no best so far
-            print(worded(so_far()))
+            print(render(so_far()))
         print("Stopped.", file=sys.stderr)
         _say_how_to_go_on(folder)
         raise typer.Exit(128 + received[0]) from None
-    print(worded(summary))
+    print(render(summary))
 
 
 @contextmanager

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from searching import small
 
-from syntapse.experiments.runs.run import open_run
+from syntapse.experiments.runs.reader import open_run
 from syntapse.experiments.runs.runner import run
-from syntapse.experiments.search.scoring import validation_fitness
+from syntapse.experiments.tasks.task import Meter
 from syntapse.experiments.views.summary import describe
 from syntapse.grammar.errors import InputError
 
@@ -16,7 +16,7 @@ def stored(tmp_path_factory):
 
 def test_every_individual_retrains_to_its_stored_fitness(stored):
     for each in stored.individuals():
-        assert validation_fitness(stored.candidate(each.id)).fitness == each.evaluation.fitness
+        assert stored.problem.rate(stored.network(each.id), Meter()).fitness == each.evaluation.fitness
     assert stored.store.state(stored.winner.seed) is not None
     assert sum(stored.store.state(each.seed) is None for each in stored.individuals()) > 40
 

@@ -6,23 +6,24 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
-from ...evolve.population import Evaluation, Individual, Job, State
+from ...evolve.population import Evaluation, Individual, Job
 from ...grammar import Grammar, Spec, Tree
 from ...grammar.errors import InputError
 from ...grammar.ir.joining import joined_spec
 from ...interpreter import Network, NetworkFailure
 from ..models.model import Model
-from ..search.budget import ending
+from ..models.port_names import port_names
 from ..search.config import Config
 from ..search.effort import REFIT_GROWTH
 from ..search.picking import front, picked
-from ..search.scoring import Builder, Candidate, Verdict, Weights, misfit
+from ..search.scoring import Candidate, NetworkFactory, Weights
 from ..tables.text import counted
 from ..tasks import Encoding, Problem, Task, load_task
 from ..tasks.decision import with_factors
-from ..tasks.resampling import thinned
+from ..tasks.task import Verdict, wrong_ports
+from .budget import ending
 from .database import open_existing
-from .records import Generation, Making, TaskFacts
+from .records import Ensemble, Generation, TaskFacts
 from .store import Store
 
 PAGE = 1000
@@ -38,6 +39,19 @@ def open_run(folder: str | os.PathLike[str], task: Task | None = None, *, trust_
     If they came from a function that the folder names, it is run only with `trust_code`.
     """
     return Run(Store(open_existing(Path(folder)), Path(folder)), task, trust_code=trust_code)
+
+
+def load_model(path: str | os.PathLike[str], individual: int | None = None, *, trust_code: bool = False) -> Model:
+    """From an exported JSON file, or from a run's folder: its winner, unless another individual is named.
+
+    `trust_code` lets the folder's task function run, if an individual has to be trained again.
+    """
+    if not Path(path).is_file():
+        with open_run(path, trust_code=trust_code) as run:
+            return run.model(individual)
+    if individual is not None:
+        raise InputError(f"{path} holds one model. To choose an individual, give the run's folder.")
+    return Model.from_json(Path(path).read_bytes())
 
 
 class Run:
@@ -70,8 +84,8 @@ class Run:
         return Config.model_validate(self.store.fact("config"))
 
     @cached_property
-    def builder(self) -> Builder:
-        return Builder(self.grammar, self.config.parameters, self.config.training)
+    def factory(self) -> NetworkFactory:
+        return NetworkFactory(self.grammar, self.config.parameters, self.config.training)
 
     @cached_property
     def grammar(self) -> Grammar:
@@ -82,8 +96,9 @@ class Run:
         return TaskFacts(**self.store.fact("task"))
 
     @cached_property
-    def encoding(self) -> Encoding:
-        return Encoding.from_data(self.task_facts.encoding)
+    def encoding(self) -> Encoding | None:
+        """None for a task that has no columns."""
+        return Encoding.from_data(self.task_facts.encoding) if self.task_facts.kind == "supervised" else None
 
     def task(self) -> Task:
         """Loaded again if need be, and refused if its rows are not those that the run began with."""
@@ -94,20 +109,13 @@ class Run:
                     "run only on request. If you trust it, add --trust-code, or in Python trust_code=True."
                 )
             self._task = load_task(self.config.task, self.config.seed, stored=self.task_facts.stored)
-        self.check(self._task)
+        self.task_facts.check(self._task)
         return self._task
 
     @cached_property
     def problem(self) -> Problem:
-        """The rows that the search uses."""
-        return thinned(self.task().problem, self.config.training.rows)
-
-    def check(self, task: Task) -> None:
-        if (task.digest, task.problem.metric) != (self.task_facts.digest, self.task_facts.metric):
-            raise InputError(
-                f"The data of '{task.name}' has changed since the run began, when it had "
-                f"{self.task_facts.split}. Restore it, or start a new run."
-            )
+        """The part of the task that the search uses."""
+        return self.task().problem.thinned(self.config.training.rows)
 
     @property
     def history(self) -> list[Generation]:
@@ -115,14 +123,24 @@ class Run:
 
     def history_frame(self) -> Any:
         """The history as a pandas data frame: a row for each generation, and a column for each production's count."""
-        from ..views.inspection.notebook import history_frame
+        import pandas as pd
 
-        return history_frame(self)
+        history = pd.DataFrame(self.history, columns=Generation._fields)
+        usage = pd.DataFrame(list(history["usage"]), columns=[each.name for each in self.grammar.productions])
+        frame = history.drop(columns=["usage", "population"]).join(usage.fillna(0).astype(int))
+        return frame.set_index("number").rename_axis("generation")
 
     def _repr_svg_(self) -> str | None:
-        from ..views.inspection.notebook import winner_svg
+        """None while there is no winner, which makes a notebook fall back on text."""
+        from ...grammar.trees.drawing import rendered
+        from ...interpreter.drawing.picture import network_picture
 
-        return winner_svg(self)
+        if (latest := self.store.latest()) is None or latest.best_id is None:
+            return None
+        winner = self.winner
+        spec, state = self.spec(winner.id), self.store.state(winner.seed)
+        network = self.factory.network(spec, winner.seed, state) if state else None
+        return rendered(network_picture(spec, network, port_names(spec, self.encoding)).graph, "svg").decode()
 
     @property
     def ending(self) -> str | None:
@@ -150,10 +168,10 @@ class Run:
         return self._picked[latest.number]
 
     @property
-    def making(self) -> Making | None:
+    def ensemble(self) -> Ensemble | None:
         """How the model was made, once the search has ended, if it is not simply the fittest network."""
         stored = self.store.fact("model")
-        return Making(**stored) if stored is not None and stored["picked"] == self.picked else None
+        return Ensemble(**stored) if stored is not None and stored["picked"] == self.picked else None
 
     def front(self) -> dict[int, Evaluation]:
         """By id, the networks that no other matches in both fitness and size, from the smallest to the fittest."""
@@ -192,70 +210,59 @@ class Run:
             line.append(self.individual(parents[0]))
         return line
 
-    def state(self) -> State:
-        """Where the search stands."""
-        if (latest := self.store.latest()) is None:
-            return State()
-        return State(latest.number, tuple(self.population(latest.number)), self.store.born())
-
     def tree(self, id: int | None = None) -> Tree:
         """The canonical tree, which is the one that was trained."""
         return self.grammar.canonical(self.individual(id).tree)
 
     def spec(self, id: int | None = None) -> Spec:
-        if id is None and (making := self.making):
-            return joined_spec([self.spec(member) for member in making.members])
+        if id is None and (ensemble := self.ensemble):
+            return joined_spec([self.spec(member) for member in ensemble.members])
         facts = self.task_facts
-        return self.builder.spec(self.tree(id), facts.inputs, facts.outputs, facts.classification)
-
-    def candidate(self, id: int | None = None) -> Candidate:
-        """As the fitness function saw it, or as the final function does."""
-        seed, made = self._seed(id), id is None and self.making
-        weights = self.weights() if made else self.store.state(seed)
-        candidate = Candidate(Job(self.tree(id), seed), self.builder, self.problem, weights)
-        if made:
-            candidate.spec = self.spec()
-        return candidate
+        return self.factory.spec(self.tree(id), facts.inputs, facts.outputs, facts.classification)
 
     def weights(self, id: int | None = None) -> Weights:
         """As stored, if it is the winner or was ever the best so far. Any other is trained again from its seed."""
-        if id is None and self.making:
+        if id is None and self.ensemble:
             return self.store.model_state()
         individual = self.individual(id)
         if failure := individual.evaluation.failure:
             raise InputError(f"Individual {individual.id} has no trained network: {failure}.")
         if stored := self.store.state(individual.seed):
             return stored
-        if not self.builder.network(self.spec(individual.id), individual.seed).state():
+        if not self.factory.network(self.spec(individual.id), individual.seed).state():
             return {}  # It has no lasting memory, so there was nothing to store.
+        if not self.problem.trains:
+            raise InputError(f"The weights of individual {individual.id} were not stored, as it was never the best.")
         try:
-            return self.candidate(individual.id).network.state()
+            return Candidate(Job(self.tree(individual.id), individual.seed), self.factory, self.problem).network.state()
         except NetworkFailure as error:
             raise InputError(f"Individual {individual.id} can't be trained on the task: {error.reason}.") from None
 
     def network(self, id: int | None = None) -> Network:
-        id = self._held(id)
-        return self.builder.network(self.spec(id), self._seed(id), self.weights(id))
+        id = self._fixed_id(id)
+        return self.factory.network(self.spec(id), self._seed(id), self.weights(id))
 
     def model(self, id: int | None = None) -> Model:
-        if reason := misfit(self.spec(id), self.task_facts.inputs, self.task_facts.outputs):
+        if reason := wrong_ports(self.spec(id), self.task_facts.inputs, self.task_facts.outputs):
             raise InputError(f"The network is no model of the task: {reason}. Use `open_run(folder).network()`.")
-        id = self._held(id)
+        if self.encoding is None:
+            raise InputError("The task has no columns to predict from. Use `open_run(folder).network()`.")
+        id = self._fixed_id(id)
         encoding = with_factors(self.encoding, self.store.fact("decision"))
         return Model(encoding, self.spec(id), self.weights(id), self._seed(id))
 
-    def _held(self, id: int | None) -> int | None:
+    def _fixed_id(self, id: int | None) -> int | None:
         """The winner of a run that goes on may change between two questions, so it is asked for once."""
-        return None if id is None and self.making else self.individual(id).id
+        return None if id is None and self.ensemble else self.individual(id).id
 
     def _seed(self, id: int | None) -> int:
-        making = self.making if id is None else None
-        return self.individual(making.members[0] if making else id).seed
+        ensemble = self.ensemble if id is None else None
+        return self.individual(ensemble.members[0] if ensemble else id).seed
 
     def summary(self) -> dict[str, Any]:
         """What `--json` prints. `test_score` is None until the search has ended, and is on `scored_on` rows."""
         winner, history, facts, verdict = self.winner, self.history, self.task_facts, self.verdict
-        making = self.making or Making([], [winner.id], winner.evaluation.weights, refitted=False, seconds=0)
+        ensemble = self.ensemble or Ensemble([], [winner.id], winner.evaluation.weights, refitted=False, seconds=0)
         return {
             "task": facts.name,
             "split": facts.split,
@@ -265,9 +272,9 @@ class Run:
             "seed": self.config.seed,
             "winner": winner.id,
             "tree": str(self.tree(winner.id)),
-            "members": making.members,
-            "refitted": making.refitted,
-            "weights": making.weights,
+            "members": ensemble.members,
+            "refitted": ensemble.refitted,
+            "weights": ensemble.weights,
             "fitness": winner.evaluation.fitness,
             "validation_score": winner.evaluation.score,
             "metric": verdict.metric if verdict else facts.metric,
@@ -275,10 +282,12 @@ class Run:
             "scored_on": verdict and verdict.scored_on,
             "baseline": verdict and verdict.baseline,
             "baseline_name": verdict and verdict.baseline_name,
+            **((verdict and verdict.extras) or {}),
+            **(self.store.fact("counts") or {}),
             "generations": len(history),
             "evaluations": history[-1].evaluations,
             "failures": self.store.failures(),
-            "seconds": history[-1].seconds + making.seconds,
+            "seconds": history[-1].seconds + ensemble.seconds,
             "ending": self.ending,
             "history": [generation.best for generation in history],
             "folder": self.folder and str(self.folder),

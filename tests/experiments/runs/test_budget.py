@@ -2,7 +2,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from syntapse.experiments.search.budget import ending, pace, searching_seconds
+from syntapse.experiments.runs.budget import ending, pace, searching_seconds
 from syntapse.experiments.search.config import SearchConfig
 
 SEARCH = SearchConfig(seconds=10, reserve=20, members=5)

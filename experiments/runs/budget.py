@@ -4,22 +4,22 @@ import math
 from collections.abc import Sequence
 from statistics import fmean, median
 
-from ..runs.records import Generation
-from ..runs.store import Store
-from .config import SearchConfig
+from ..search.config import SearchConfig
+from .records import Generation
+from .store import Store
 
-BARREN = 25
+STALLED = 25
 """Without a budget in generations, this many in a row with nothing new to train end the search."""
 RESERVED = (0.02, 0.4)
-"""Shares of a budget in seconds: what joining and storing the model take, and the most that is kept for making it."""
+"""The least and the greatest share of a budget in seconds that is kept for making the model."""
 OUTLYING = 3
 """No candidate counts as slower than so many times the median, since now and then one also pays for compiling."""
-GUESS = 150
+ASSUMED_CANDIDATES = 150
 """Until a generation shows the pace, the budget is taken to be enough for so many candidates."""
 
 
 def pace(search: SearchConfig, timings: Sequence[float], at_once: float) -> float:
-    """What each member adds to the time, by the timings of a population from the fittest down."""
+    """The seconds that one more member takes. `timings` come fittest first, and `at_once` trainings overlap."""
     fittest = timings[: search.members]
     slowest = OUTLYING * median(fittest)
     rounds = math.ceil(search.most_members / max(round(at_once), 1))
@@ -31,7 +31,9 @@ def searching_seconds(search: SearchConfig, latest: Generation | None) -> float 
     if search.seconds is None or not search.reserve:
         return search.seconds
     least, most = (share * search.seconds for share in RESERVED)
-    return search.seconds - min(least + search.reserve * (latest.pace if latest else search.seconds / GUESS), most)
+    return search.seconds - min(
+        least + search.reserve * (latest.pace if latest else search.seconds / ASSUMED_CANDIDATES), most
+    )
 
 
 def spent(search: SearchConfig, latest: Generation, store: Store) -> dict[str, float]:
@@ -55,7 +57,7 @@ def ending(search: SearchConfig, latest: Generation | None, store: Store) -> str
     for name, share in spent(search, latest, store).items():
         if share >= 1:
             return name
-    if search.generations is None and (earlier := latest.number - BARREN) > 0:
+    if search.generations is None and (earlier := latest.number - STALLED) > 0:
         (then,) = store.generations(earlier, earlier)
         if then.evaluations == latest.evaluations:
             return "exhausted"

@@ -3,7 +3,6 @@ import pandas as pd
 import pytest
 
 from syntapse.experiments.tasks import Data, TaskConfig, load_task
-from syntapse.experiments.tasks.resampling import folds, thinned, whole
 
 FRAME = pd.DataFrame({"x": np.random.default_rng(0).normal(size=100), "team": np.arange(100) % 20})
 LABELS = np.arange(100) < 25
@@ -18,7 +17,7 @@ def named(rows):
 
 
 def test_every_row_validates_once_and_never_where_it_trains():
-    everything, divided = named(whole(problem()).train), folds(problem(), 99)
+    everything, divided = named(problem().whole().train), problem().folds(99)
     assert len(divided) == 4 and len(everything) == 80
     assert sorted(row for each in divided for row in named(each.validation)) == everything
     for each in divided:
@@ -28,14 +27,14 @@ def test_every_row_validates_once_and_never_where_it_trains():
 
 @pytest.mark.parametrize("keys", [{"time": "team"}, {"validation": 0}])
 def test_a_split_that_was_not_drawn_at_random_is_kept(keys):
-    assert len(folds(problem(**keys), 4)) == 1
+    assert len(problem(**keys).folds(4)) == 1
 
 
 def test_a_users_own_validation_rows_are_kept():
-    assert len(folds(problem(Data(FRAME[::2], LABELS[::2], validation=Data(FRAME[1::2], LABELS[1::2]))), 4)) == 1
+    assert len(problem(Data(FRAME[::2], LABELS[::2], validation=Data(FRAME[1::2], LABELS[1::2]))).folds(4)) == 1
 
 
 def test_thinning_keeps_the_shares_of_the_classes():
-    thin = thinned(problem(), 20)
+    thin = problem().thinned(20)
     assert (len(set(named(thin.train))), thin.train.truth.mean()) == (20, 0.25)
     assert named(thin.validation) == named(problem().validation)

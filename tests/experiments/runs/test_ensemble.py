@@ -8,15 +8,14 @@ import numpy as np
 import pytest
 from searching import course, small, write
 
-from syntapse.experiments.models.model import Model, load_model
-from syntapse.experiments.runs import finishing
-from syntapse.experiments.runs.loop import Experiment
-from syntapse.experiments.runs.run import open_run
+from syntapse.experiments.models.model import Model
+from syntapse.experiments.runs import ensemble
+from syntapse.experiments.runs.loop import Clock
+from syntapse.experiments.runs.reader import load_model, open_run
 from syntapse.experiments.runs.runner import resume, run
-from syntapse.experiments.search.model_fit import fit_config
+from syntapse.experiments.search.fit_defaults import fit_config
 from syntapse.experiments.search.scoring import Rating
 from syntapse.experiments.tasks import Data, Rows, load_task
-from syntapse.experiments.tasks.resampling import folds, whole
 from syntapse.interpreter import Network
 
 
@@ -49,14 +48,14 @@ def test_the_model_is_the_mean_of_the_fittest_trained_on_all_known_rows(tmp_path
 def test_without_refitting_the_members_are_as_the_search_trained_them():
     result = run(fitting(refit=False))
     inputs = result.problem.validation.inputs
-    members = [result.network(id).predict(inputs) for id in result.making.members]
+    members = [result.network(id).predict(inputs) for id in result.ensemble.members]
     assert len(members) == 3 and result.network().predict(inputs) == pytest.approx(np.mean(members, axis=0), abs=1e-6)
 
 
 def test_fitness_is_the_mean_over_the_folds():
     result = run(small(training__folds=3))
     scores = []
-    for fold in folds(result.problem, 3):
+    for fold in result.problem.folds(3):
         network = Network(result.spec(), result.winner.seed).train(fold.train.inputs, fold.targets(True), epochs=3)
         scores.append(np.mean(network.predict(fold.validation.inputs).argmax(axis=1) == fold.validation.truth))
     assert len(scores) == 3 and result.winner.evaluation.score == pytest.approx(np.mean(scores))
@@ -68,7 +67,7 @@ def test_a_run_that_is_stopped_while_finishing_or_extended_equals_an_unbroken_on
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(finishing, "_joined", interrupt)
+        patch.setattr(ensemble, "_joined", interrupt)
         run(fitting(pick=pick), tmp_path)
     assert open_run(tmp_path).summary()["test_score"] is None
     assert course(resume(tmp_path)) == course(run(fitting(pick=pick)))
@@ -78,9 +77,9 @@ def test_a_run_that_is_stopped_while_finishing_or_extended_equals_an_unbroken_on
 DYING = """
 import os, sys
 from syntapse.api.cli import main
-from syntapse.experiments.runs.finishing import Trainer
-train, lives = Trainer.__call__, iter([True])
-Trainer.__call__ = lambda *order: train(*order) if next(lives, False) else os.kill(os.getpid(), 9)
+from syntapse.experiments.runs.ensemble import MemberTrainer
+train, lives = MemberTrainer.__call__, iter([True])
+MemberTrainer.__call__ = lambda *order: train(*order) if next(lives, False) else os.kill(os.getpid(), 9)
 main(sys.argv[1:])
 """
 
@@ -90,7 +89,7 @@ def test_a_fit_that_is_killed_between_two_refits_resumes_to_the_same_model(tmp_p
     command = ["fit", half_planes(tmp_path), *flags.split()]
     killed = subprocess.run([sys.executable, "-c", DYING, *command, tmp_path / "killed"], capture_output=True)
     with open_run(tmp_path / "killed") as left:
-        assert (killed.returncode, left.ending, left.making) == (-signal.SIGKILL, "generations", None)
+        assert (killed.returncode, left.ending, left.ensemble) == (-signal.SIGKILL, "generations", None)
     syntapse(*command, str(tmp_path / "whole"))
     assert course(resume(tmp_path / "killed")) == course(open_run(tmp_path / "whole"))
 
@@ -136,16 +135,16 @@ def test_with_no_time_left_the_model_is_the_winner_as_searched():
 
 
 def test_a_search_that_stalls_past_its_budget_still_makes_its_model(monkeypatch):
-    monkeypatch.setattr(Experiment, "_seconds", lambda _: 1001.0)
+    monkeypatch.setattr(Clock, "seconds", 1001.0)
     result = run(fitting(generations=None, seconds=1000))
-    assert result.ending == "seconds" and result.making.refitted
+    assert result.ending == "seconds" and result.ensemble.refitted
 
 
 def test_a_member_whose_refit_fails_is_left_out(monkeypatch):
-    train, lives = finishing.Trainer.__call__, iter([False, True, True])
-    monkeypatch.setattr(finishing.Trainer, "__call__", lambda *order: train(*order) if next(lives) else None)
+    train, lives = ensemble.MemberTrainer.__call__, iter([False, True, True])
+    monkeypatch.setattr(ensemble.MemberTrainer, "__call__", lambda *order: train(*order) if next(lives) else None)
     result = run(fitting())
-    assert result.making.refitted and result.making.members == result.picked[1:]
+    assert result.ensemble.refitted and result.ensemble.members == result.picked[1:]
 
 
 def two_members(**keys):
@@ -163,12 +162,12 @@ def test_a_network_that_is_far_worse_than_the_winner_is_not_joined(losses, membe
         return Rating(-second, loss=losses[second])
 
     result = run(two_members(), fitness=fitness)
-    assert (result.picked, result.making.members) == ([1, 2], members)
+    assert (result.picked, result.ensemble.members) == ([1, 2], members)
 
 
 def test_a_refit_that_loses_what_the_search_found_goes_on_from_the_searched_weights():
     result = run(two_members(search__refit=True, training__refit_epochs=1))
-    known, inputs = whole(result.problem), result.task().test.inputs
+    known, inputs = result.problem.whole(), result.task().test.inputs
     members = [
         Network(result.spec(id), result.individual(id).seed)
         .load_state(result.weights(id))
@@ -176,7 +175,7 @@ def test_a_refit_that_loses_what_the_search_found_goes_on_from_the_searched_weig
         for id in (1, 2)
     ]
     expected = np.mean([each.predict(inputs) for each in members], axis=0)
-    assert result.making.refitted and result.network().predict(inputs) == pytest.approx(expected, abs=1e-6)
+    assert result.ensemble.refitted and result.network().predict(inputs) == pytest.approx(expected, abs=1e-6)
 
 
 def test_a_training_that_would_outlast_the_budget_is_abandoned():

@@ -1,0 +1,25 @@
+"""What a task calls a network's input and output nodes."""
+
+import re
+
+from ...grammar import Spec
+from ..tasks import Encoding
+
+
+def port_names(spec: Spec, encoding: Encoding | None) -> dict[int, str]:
+    """By node. Generated names such as `column3` are left out."""
+    ports, names = [*spec.ports("input"), *spec.ports("output")], _names(encoding) if encoding else []
+    named = zip(ports, names, strict=True) if len(ports) == len(names) else ()
+    return {node: name for node, name in named if not re.fullmatch(r"column\d+", name)}
+
+
+def _names(encoding: Encoding) -> list[str]:
+    inputs: list[str] = []
+    for column in encoding.columns:
+        if column.kind == "category":
+            inputs += [f"{column.name} = {category}" for category in column.categories]
+        else:
+            cycles = [f"{column.name} {wave} {k + 1}" for k in range(len(column.cycles)) for wave in ("sin", "cos")]
+            inputs += [column.name, *[f"{column.name} missing"] * column.flagged, *cycles]
+    target = encoding.target
+    return [*inputs, *(target.labels if target.kind == "classification" else [target.name])]

@@ -1,0 +1,131 @@
+"""Making a run's model: the picked networks are trained for the last time, and joined into one."""
+
+import math
+import time
+from contextlib import closing, suppress
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ...evolve.population import Job
+from ...grammar.errors import InputError
+from ...grammar.ir.joining import joined_spec, joined_state
+from ...interpreter import Network, NetworkFailure
+from ..search.effort import REFIT_GROWTH
+from ..search.scoring import Candidate, Scorer, Weights, validation_fitness
+from ..tasks.task import OutOfTime
+from .experiment import Experiment
+from .reader import Run
+from .records import Ensemble
+
+TRAINING_SHARE = 0.8
+"""The share of the remaining time that the members may train for. The rest is for joining, storing and testing."""
+LEAST_LEFT = 0.06
+"""This share of a budget in seconds is always left for the model, even if the search stalled and overran."""
+
+
+def load_engine(run: Run) -> None:
+    """Joining needs the engine in this process. Loading it takes half a second, best spent while workers start."""
+    search = run.config.search
+    if search.makes_model and search.seconds and (inputs := run.problem.sample_inputs()) is not None:
+        with suppress(InputError, NetworkFailure):
+            Candidate(Job(run.grammar.derive(0), 0), run.factory, run.problem).unfitted.predict(inputs)
+
+
+def make_model(experiment: Experiment) -> None:
+    """Stores the winner's weights, so that using it needs neither the data nor any code, and then any ensemble."""
+    run, winner = experiment.run, experiment.run.winner
+    if run.store.state(winner.seed) is None:
+        trainer, job = MemberTrainer(experiment.scorer, None), experiment.job(winner.id)
+        with closing(experiment.executor.map(trainer, [(job, None, math.inf)])) as results:
+            for _, weights in results:  # A user's fitness may favour a network that can't be trained on the task.
+                run.store.keep_state(winner.seed, weights or {})
+    if run.config.search.makes_model and run.ensemble is None:
+        _make_ensemble(experiment)
+
+
+def refit_scorer(run: Run) -> Scorer:
+    """It trains on the validation rows too, for `training.refit_epochs`."""
+    training = run.config.training
+    factory = replace(run.factory, training=training.model_copy(update={"epochs": training.refit_epochs}))
+    problem = run.task().problem.whole().thinned(training.rows and REFIT_GROWTH * training.rows)
+    return Scorer(factory, problem, validation_fitness)
+
+
+@dataclass(frozen=True, eq=False)
+class MemberTrainer:
+    search: Scorer
+    refit: Scorer | None
+
+    def __call__(self, request: tuple[Job, float | None, float]) -> Weights | None:
+        """Takes a job, its loss in the search and a deadline. Gives None if time ran out, or no training went well."""
+        job, expected, deadline = request
+        with suppress(OutOfTime, NetworkFailure):
+            if self.refit is None:
+                return self.search.trained(job, deadline).state()
+            loss = self.refit.problem.loss
+            with suppress(NetworkFailure):
+                afresh = self.refit.trained(job, deadline)
+                if not self.far_above(loss(afresh), expected):
+                    return afresh.state()
+            # The search may have chosen it for escaping a local minimum, which on other rows it didn't.
+            searched = self.search.trained(job, deadline)
+            onward = self.refit.trained(job, deadline, start=searched.state())
+            if not self.far_above(loss(onward), loss(searched)):
+                return onward.state()
+        return None
+
+    def far_above(self, loss: float | None, reference: float | None) -> bool:
+        """A user's fitness function may give no loss."""
+        chance = self.search.problem.chance(self.search.factory.training.folds or 1)
+        return loss is not None and reference is not None and loss > reference + abs(reference) / 2 + chance
+
+
+def _make_ensemble(experiment: Experiment) -> None:
+    """Members far worse than the winner, or not trained in time, are left out. With none, it is the searched winner."""
+    run, began = experiment.run, time.perf_counter()
+    refit = refit_scorer(run) if run.config.search.refit and run.problem.trains else None
+    members = _train_members(experiment, MemberTrainer(experiment.scorer, refit))
+    refitted = refit is not None and bool(members)
+    members = members or {run.picked[0]: run.network(run.picked[0])}
+    first, network = next(iter(members.items()))
+    members = {id: each for id, each in members.items() if each.spec.bounded == network.spec.bounded}
+    if joined := _joined(run, list(members.values())):
+        network = joined
+    ids = list(members) if joined else [first]
+    ensemble = Ensemble(run.picked, ids, network.weights, refitted, time.perf_counter() - began)
+    run.store.keep_model(ensemble, network.state())
+
+
+def _train_members(experiment: Experiment, trainer: MemberTrainer) -> dict[int, Network]:
+    run = experiment.run
+    budget = run.config.search.seconds or math.inf
+    left = max(budget - run.history[-1].seconds, LEAST_LEFT * budget)
+    deadline, end = experiment.deadline_in(TRAINING_SHARE * left), time.perf_counter() + left
+    picked = [run.individual(id) for id in run.picked]
+    members = [each for each in picked if not trainer.far_above(each.evaluation.loss, picked[0].evaluation.loss)]
+    requests = [(experiment.job(each.id), each.evaluation.loss, deadline) for each in members]
+    states = {}
+    with closing(experiment.executor.map(trainer, requests)) as results:
+        for index, state in results:
+            states[index] = state
+            if time.perf_counter() > end:
+                break
+    return {
+        each.id: run.factory.network(run.spec(each.id), each.seed, states[index])
+        for index, each in enumerate(members)
+        if states.get(index) is not None
+    }
+
+
+def _joined(run: Run, members: list[Network]) -> Network | None:
+    """None if it doesn't give their mean, as when members never come to rest, and have different cycle budgets."""
+    if len(members) == 1 or (inputs := run.problem.sample_inputs()) is None:
+        return None
+    with suppress(InputError, NetworkFailure):  # The joined network may be past the limits on size.
+        state = joined_state([each.state() for each in members])
+        network = run.factory.network(joined_spec([each.spec for each in members]), members[0].seed, state)
+        mean = np.mean([each.predict(inputs) for each in members], axis=0)
+        if np.allclose(network.predict(inputs), mean, atol=1e-3):
+            return network
+    return None

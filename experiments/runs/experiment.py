@@ -1,0 +1,39 @@
+"""A run in progress: what its steps need beside the stored run."""
+
+import math
+import time
+from dataclasses import dataclass
+from functools import cached_property
+
+from ...evolve.population import Job
+from ..search.executors import Executor
+from ..search.scoring import Candidate, Final, Fitness, Scorer
+from .reader import Run
+
+
+@dataclass(frozen=True, eq=False)
+class Experiment:
+    run: Run
+    fitness: Fitness
+    final: Final
+    executor: Executor
+
+    @cached_property
+    def scorer(self) -> Scorer:
+        return Scorer(self.run.factory, self.run.problem, self.fitness, self.run.config.search.max_weights)
+
+    def job(self, id: int) -> Job:
+        return Job(self.run.tree(id), self.run.individual(id).seed)
+
+    def candidate(self, id: int | None = None) -> Candidate:
+        """An individual as the search left it or, with no id, the run's model."""
+        run = self.run
+        if id is None and (ensemble := run.ensemble):
+            job = Job(run.tree(), run.individual(ensemble.members[0]).seed)
+            return Candidate(job, run.factory, run.problem, spec=run.spec(), weights=run.weights())
+        job = self.job(run.individual(id).id)
+        return Candidate(job, run.factory, run.problem, weights=run.store.state(job.seed))
+
+    def deadline_in(self, seconds: float) -> float:
+        """When workers abandon their training. A cluster's are never told, as their clocks may differ from ours."""
+        return math.inf if self.run.config.search.scheduler else time.time() + seconds
