@@ -81,6 +81,8 @@ def _read_text(path: Path, written: Format, expected: Expected, scratch: Path) -
         shutil.copyfileobj(text, copy)
     if written.skip and written.skip >= len(scratch.read_bytes().splitlines()):
         raise InputError(f"{path.name} has no lines left after the {written.skip:,} that the option 'skip' leaves out.")
+    if expected.predicting and len(expected.names) == 1:
+        _keep_empty_cells(scratch, expected.names[0])
     spaced = written.separator == " " if written.separator else _starts_with_spaced_names(scratch)
     if not spaced:
         raw = _read_delimited(scratch, path.name, written.separator, written.skip, _quote(scratch))
@@ -92,6 +94,13 @@ def _read_text(path: Path, written: Format, expected: Expected, scratch: Path) -
         raise InputError(f"Can't read {path}: {_UNDIVIDED}")
     _write_rows(csv.reader(lines, delimiter=" ", skipinitialspace=True), scratch)
     return _read_delimited(scratch, path.name, ",", 0)
+
+
+def _keep_empty_cells(path: Path, name: str) -> None:
+    """In a table of one column, a blank line between rows is an empty cell. DuckDB would pass over it."""
+    text = path.read_text("utf-8").rstrip("\n")
+    if fold_name(text.partition("\n")[0].strip('"')) == fold_name(name):
+        path.write_text(re.sub(r"(?<=\n)(?=\n)", '""', text), "utf-8")
 
 
 def _starts_with_spaced_names(path: Path) -> bool:

@@ -132,3 +132,9 @@ def test_full_width_digits_are_numbers(tmp_path):
 def test_empty_cells_dont_hide_that_a_column_is_unreadable(tmp_path):
     with pytest.raises(InputError, match=r"column 'length'.*nor is most"):
         cells_for(task_of(tmp_path, ROWS).encoding, length=["long", "short", "1", "", "", ""])
+
+
+def test_a_blank_line_is_a_row_to_predict_if_there_is_one_column(tmp_path):
+    save(tmp_path, "Body length\r\n1\r\n\r\n\r\n2\r\n\r\n", "new.csv")
+    table = read_file(tmp_path / "new.csv", Format(), Expected(("body_length",), predicting=True))
+    assert table.numbers("Body length").values == pytest.approx([1, float("nan"), float("nan"), 2], nan_ok=True)
