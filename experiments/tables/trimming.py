@@ -123,23 +123,27 @@ def _start(rows: list[Row], raw: RawRows, header: bool | None, expected: Expecte
             f"{listed(sorted(numbers))} may be a name in the first row of {raw.source}, or just a value. "
             "Set the option 'header' to say whether that row is a header."
         )
-    named = [len(wanted.intersection(map(fold_name, row))) for row in rows]
-    # Below a full row, a cell that equals a name may be a value.
-    last = next((number for number, row in enumerate(rows) if len(row) >= max(sizes) and all(row[1:])), len(rows))
-    headers = [
-        number
-        for number, row in enumerate(rows)
-        if named[number] and (number <= last or not _is_data(row, [each for each in rows if each != row]))
-    ]
-    if headers:
-        # A title may mention a column too, so of two rows that name as many the fuller is taken.
-        return max(headers, key=lambda number: (named[number], sum(map(bool, rows[number])))), True
-    # The sniffer assumes a header if it sees only text.
+    if (naming := _naming_row(rows, wanted, max(sizes))) is not None:
+        return naming, True
     row, below = rows[first], rows[first + 1 :]
     columns = [index for name in expected.names if (index := position(name, len(row))) is not None]
+    # The sniffer assumes a header if it sees only text, but a model that numbers its columns was fitted without one.
     if columns and expected.predicting and not any(_NUMBER.fullmatch(cell) for each in below for cell in each):
-        return first, bool(header)  # the model was fitted on a table of text with no header
+        return first, bool(header)
     return first, header or (raw.headed and not _is_data(row, below, columns))
+
+
+def _naming_row(rows: list[Row], wanted: set[str], width: int) -> int | None:
+    """The row that has most of the wanted names. A title may mention one too, so the fuller row wins a tie."""
+    first_full = next((number for number, row in enumerate(rows) if len(row) >= width and all(row[1:])), len(rows))
+    merits = {
+        number: (named, sum(map(bool, row)))
+        for number, row in enumerate(rows)
+        if (named := len(wanted.intersection(map(fold_name, row))))
+        # Below a full row, a cell that equals a name may be a value.
+        and (number <= first_full or not _is_data(row, [each for each in rows if each != row]))
+    }
+    return max(merits, key=merits.__getitem__, default=None)
 
 
 def _is_data(row: Row, others: list[Row], columns: Iterable[int] | None = None) -> bool:
