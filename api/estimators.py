@@ -65,7 +65,7 @@ class _Evolved(BaseEstimator):  # type: ignore[misc]
             raise InputError("The weights are all zero, so there is no row to learn from.")
         rows = repeated_rows(inputs, y, weights)
         data = Data(inputs.take(rows, axis=0), y[rows])
-        with limit_threads(effective_n_jobs(self.n_jobs)), run(config, source=data) as finished:
+        with run(config, source=data) as finished:
             self.model_, self.summary_ = finished.model(), finished.summary()
             most_rows = REFIT_GROWTH * (finished.config.training.rows or len(rows))
         self.tree_: str = self.summary_["tree"]

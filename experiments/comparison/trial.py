@@ -19,6 +19,7 @@ from ..runs.records import Generation
 from ..search.config import Config, overridden
 from ..search.executors import Executor
 from ..search.scoring import chosen_functions
+from ..tables.threads import limit_threads
 from ..tasks import Source, SupervisedProblem, Task, TaskConfig, load_task
 from ..tasks.rows import Stored
 from .arms import TUNE, Overrides, combinations, flattened
@@ -49,7 +50,8 @@ class Tasks:
     def of(self, trial: Trial) -> Task:
         if (key := (trial.entry.config.task, trial.seed)) not in self._last:
             try:
-                self._last = {key: load_task(*key, self._source, self._stored.get(key))}
+                with limit_threads(trial.entry.config.search.workers):
+                    self._last = {key: load_task(*key, self._source, self._stored.get(key))}
             except InputError as error:
                 raise InputError(f"Task '{trial.entry.task}': {error}") from error
         return self._last[key]

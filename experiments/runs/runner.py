@@ -15,6 +15,7 @@ from ..search.config import BUDGETS, Config, ConfigSource, load_config
 from ..search.effort import settled
 from ..search.executors import Executor, cores, open_executor
 from ..search.scoring import Final, Fitness, chosen_functions, validation_fitness
+from ..tables.threads import limit_threads
 from ..tasks import Source, Task, load_task
 from ..tasks.custom import NEEDS_FITNESS
 from . import database
@@ -63,7 +64,8 @@ def run(
         search = Search(grammar, config.search, config.seed)
         functions = chosen_functions(config, fitness, final)
         began = time.perf_counter()
-        task = task or load_task(config.task, config.seed, source)
+        with limit_threads(config.search.workers):
+            task = task or load_task(config.task, config.seed, source)
         config, notes = settled(config, task.problem)
         if functions[0] is validation_fitness and not task.problem.trains:
             raise InputError(NEEDS_FITNESS)
@@ -92,7 +94,8 @@ def resume(
         refuse_other_functions(store.fact("functions"), function_names(config, fitness, final))
         with _executor(config, executor) as executor:
             functions = chosen_functions(config, fitness, final)
-            task = task or load_task(config.task, config.seed, source, before.task_facts.stored)
+            with limit_threads(config.search.workers):
+                task = task or load_task(config.task, config.seed, source, before.task_facts.stored)
             before.task_facts.check(task)
             environments, now = store.fact("environments"), circumstances(config)
             environments += [] if now in environments else [now]
