@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from syntapse.experiments.comparison.analysis import Series
-from syntapse.experiments.comparison.records import Outline, Row
+from syntapse.experiments.comparison.records import Outline, RepeatResult
 from syntapse.experiments.comparison.results import Comparison
 from syntapse.experiments.search.config import load_config
 
@@ -36,10 +36,10 @@ def made_up(scores, overlap=0.0, baseline=None, metric="accuracy", task="task", 
 
     def row(arm, repeat, score):
         if score is None:
-            return Row(task, arm, repeat, repeat, failure="It diverged.")
+            return RepeatResult(task, arm, repeat, repeat, failure="It diverged.")
         curve = [[0, 0.5], [repeat, score]]
         keys = {"fitness": score, "weights": 9, "learning": curve, "search": curve} | fields
-        return Row(task, arm, repeat, repeat, score, metric, "test", **keys)
+        return RepeatResult(task, arm, repeat, repeat, score, metric, "test", **keys)
 
     series = [
         Series(

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from ..tasks.metrics import METRICS
 from .arms import label
-from .records import Outline, Row
+from .records import Outline, RepeatResult
 from .statistics import ALPHA, FEWEST_REPEATS, estimate, holm, paired_test
 
 BETTER, WORSE, UNCLEAR, IDENTICAL, TOO_FEW = "better", "worse", "can't tell", "identical", "too few repeats"
@@ -22,10 +22,10 @@ class Series:
     """The finished repeats of one arm on one task."""
 
     outline: Outline
-    rows: list[Row]
+    rows: list[RepeatResult]
 
     @cached_property
-    def scored(self) -> dict[int, Row]:
+    def scored(self) -> dict[int, RepeatResult]:
         return {row.repeat: row for row in self.rows if row.test_score is not None}
 
     @cached_property

@@ -8,8 +8,8 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 from ..models.export_csv import as_text
-from .records import Row
-from .tables import Summary, Table, findings, tables
+from .records import RepeatResult
+from .tables import ResultTable, Summary, findings, tables
 
 WIDTH = 110
 _MARKDOWN = re.compile(r"[\\`*\[\]|#~$&@:]|<(?! )|>|(?<![^\W_])_|_(?![^\W_])|^[-+]|(?<=www)\.")
@@ -61,7 +61,7 @@ def latex(summary: Summary) -> str:
     return "\n".join(lines) + "\n"
 
 
-def scores_csv(rows: Sequence[Row]) -> str:
+def scores_csv(rows: Sequence[RepeatResult]) -> str:
     records = list(map(_columns, rows))
     out = io.StringIO()
     writer = csv.DictWriter(out, list({key: None for record in records for key in record}), lineterminator="\n")
@@ -70,7 +70,7 @@ def scores_csv(rows: Sequence[Row]) -> str:
     return out.getvalue()
 
 
-def _columns(row: Row) -> dict[str, Any]:
+def _columns(row: RepeatResult) -> dict[str, Any]:
     """A column for each plain field, each tuned key and each fresh seed."""
     plain = {key: value for key, value in row.brief.items() if key not in ("tuned", "retrained_scores")}
     retrained = {f"retrained_{number}": score for number, score in enumerate(row.retrained_scores, 1)}
@@ -81,7 +81,7 @@ def _without_formulas(record: Mapping[str, Any]) -> dict[str, Any]:
     return {key: as_text(value) if isinstance(value, str) else value for key, value in record.items()}
 
 
-def _aligned(table: Table, escaped: Callable[[str], str] = str) -> list[list[str]]:
+def _aligned(table: ResultTable, escaped: Callable[[str], str] = str) -> list[list[str]]:
     """The header and the rows, padded to their columns' widths."""
     rows = [list(map(escaped, row)) for row in (table.header, *table.rows)]
     widths = [max(3, *map(len, column)) for column in zip(*rows, strict=True)]

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .records import Curve, Row
+from .records import Curve, RepeatResult
 from .results import Comparison
 
 MOST_POINTS = 100
@@ -73,7 +73,7 @@ def search_panels(comparison: Comparison) -> list[CurvePanel]:
     return [panel for panel in panels if sum(len(line.x) > 1 for line in panel.lines) * 2 > len(panel.lines)]
 
 
-def _lines(comparison: Comparison, task: str, curve_of: Callable[[Row], Curve]) -> list[Line]:
+def _lines(comparison: Comparison, task: str, curve_of: Callable[[RepeatResult], Curve]) -> list[Line]:
     arms, alike = {arm.outline.arm: arm for arm in comparison.series[task]}, dict[str, list[str]]()
     for summary in (each for each in comparison.arms if each.task == task):
         alike.setdefault(summary.identical_to or summary.arm, []).append(summary.arm)

@@ -29,7 +29,7 @@ class Outline(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Row:
+class RepeatResult:
     """The result of one task, arm and repeat. If every network failed, `failure` says why and there are no scores."""
 
     task: str

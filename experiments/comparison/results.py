@@ -22,7 +22,7 @@ from .analysis import (
     summarise_task,
 )
 from .caveats import caveats
-from .records import Outline, Row, trial_key
+from .records import Outline, RepeatResult, trial_key
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +36,7 @@ class Comparison:
     folder: Path | None
 
     @property
-    def scores(self) -> list[Row]:
+    def scores(self) -> list[RepeatResult]:
         return [row for arms in self.series.values() for arm in arms for row in arm.rows]
 
     @property
@@ -135,9 +135,9 @@ def read(store: Store) -> Comparison:
     return Comparison(stored_config(store), series, store.fact("environments"), store.folder)
 
 
-def _row(fields: dict[str, Any]) -> Row:
+def _row(fields: dict[str, Any]) -> RepeatResult:
     """In format 1, the search's score is the only one."""
-    return Row(**{"search_score": fields["test_score"], "retrained_scores": []} | fields)
+    return RepeatResult(**{"search_score": fields["test_score"], "retrained_scores": []} | fields)
 
 
 def _opened(folder: Path) -> Store:

@@ -20,7 +20,7 @@ from ..search.executors import Executor, cores, open_executor
 from ..tasks import Source
 from . import files
 from .plan import Entry, Trial, plan, refuse_changes, trials
-from .records import Row, trial_key
+from .records import RepeatResult, trial_key
 from .results import (
     Comparison,
     holds_comparison,
@@ -33,7 +33,7 @@ from .results import (
 from .survey import survey
 from .trial import Tasks, run_trial
 
-Progress = Callable[[Row, int, int], object]
+Progress = Callable[[RepeatResult, int, int], object]
 """Called with each row once it is stored, with how many are done and how many are planned."""
 
 
@@ -162,7 +162,7 @@ def _run_missing(
 
 def _rows(
     config: Config, missing: list[tuple[Trial, str]], folder: Path | None, tasks: Tasks
-) -> Generator[Row, None, None]:
+) -> Generator[RepeatResult, None, None]:
     """Runs the trials. Local workers each take whole trials, which needs no coordination.
 
     They take single evaluations if they outnumber the trials, and so does a cluster, which can't write to our disk.

@@ -16,7 +16,7 @@ SMALLEST_P = 1e-4
 SUBTREE_WIDTH, TALLY_WIDTH = 56, 72
 
 
-class Table(NamedTuple):
+class ResultTable(NamedTuple):
     title: str
     header: list[str]
     rows: list[list[str]]
@@ -31,7 +31,7 @@ class _Column(NamedTuple):
     numeric: bool = True
 
 
-def tables(summary: Summary) -> list[Table]:
+def tables(summary: Summary) -> list[ResultTable]:
     """For each task, a table of its arms, one of their winning subtrees and one of its pairs, unless empty."""
     found = []
     for task in summary["tasks"]:
@@ -72,7 +72,7 @@ def _standings(focus: str, pairs: Sequence[Summary]) -> list[str]:
     return [f"{wordings[verdict]} '{focus}': {', '.join(names)}." for verdict, names in others.items() if names]
 
 
-def _arm_table(task: Summary, arms: Sequence[Summary], retrains: int) -> Table:
+def _arm_table(task: Summary, arms: Sequence[Summary], retrains: int) -> ResultTable:
     decimals = _decimals(arms)
 
     def score(arm: Summary) -> str:
@@ -103,10 +103,10 @@ def _arm_table(task: Summary, arms: Sequence[Summary], retrains: int) -> Table:
     return _table(title, columns, arms, notes)
 
 
-def _subtree_table(task: Summary, arms: Sequence[Summary]) -> Table:
+def _subtree_table(task: Summary, arms: Sequence[Summary]) -> ResultTable:
     rows = [[arm["arm"], symbol, _commonest(counts)] for arm in arms for symbol, counts in arm["picks"].items()]
     title = f"{task['task']}: how often each subtree won"
-    return Table(title, ["arm", "symbol", "subtrees"], rows, [False] * 3, [])
+    return ResultTable(title, ["arm", "symbol", "subtrees"], rows, [False] * 3, [])
 
 
 def _commonest(counts: Mapping[str, int]) -> str:
@@ -122,7 +122,7 @@ def _commonest(counts: Mapping[str, int]) -> str:
     return "; ".join(shown)
 
 
-def _pair_table(task: Summary, pairs: Sequence[Summary], decimals: int) -> Table:
+def _pair_table(task: Summary, pairs: Sequence[Summary], decimals: int) -> ResultTable:
     def signed(value: float | None) -> str:
         return _number(value, f"+.{decimals}f")
 
@@ -138,11 +138,11 @@ def _pair_table(task: Summary, pairs: Sequence[Summary], decimals: int) -> Table
     return _table(f"{task['task']}: paired t-tests on {_measure(task)}", columns, pairs, [adjusted] * (len(pairs) > 1))
 
 
-def _table(title: str, columns: list[_Column], records: Sequence[Summary], notes: list[str]) -> Table:
+def _table(title: str, columns: list[_Column], records: Sequence[Summary], notes: list[str]) -> ResultTable:
     """Leaves out the columns that are empty."""
     kept = [column for column in columns if any(map(column.cell, records))]
     rows = [[column.cell(record) for column in kept] for record in records]
-    return Table(title, [column.heading for column in kept], rows, [column.numeric for column in kept], notes)
+    return ResultTable(title, [column.heading for column in kept], rows, [column.numeric for column in kept], notes)
 
 
 def _of(task: Summary, records: Sequence[Summary]) -> list[Summary]:

@@ -21,11 +21,11 @@ from ..search.executors import Executor
 from ..search.scoring import chosen_functions
 from ..tables.threads import limit_threads
 from ..tasks import Source, SupervisedProblem, Task, TaskConfig, load_task
-from ..tasks.rows import Stored
+from ..tasks.rows import Format1Task
 from .arms import TUNE, Overrides, combinations, flattened
 from .measures import activity, learning_curve, outermost_subtrees
 from .plan import Trial
-from .records import Row
+from .records import RepeatResult
 from .retraining import retrained_scores
 
 
@@ -35,7 +35,7 @@ class Tasks:
     def __init__(self, source: Source | None, folder: Path | None = None, begun: Iterable[Trial] = ()) -> None:
         """`begun` has the trials whose runs may be of format 1. Their repeats keep the rows that those runs had."""
         self._source = source
-        self._stored: dict[tuple[TaskConfig, int], Stored] = {}
+        self._stored: dict[tuple[TaskConfig, int], Format1Task] = {}
         for trial in begun:
             if folder and not self.has_old_rows(trial) and database.holds_run(folder / trial.folder):
                 with open_run(folder / trial.folder) as run:
@@ -68,7 +68,7 @@ class _Tuning(NamedTuple):
     evaluations: int = 0
 
 
-def run_trial(folder: Path | None, tasks: Tasks, executor: Executor, planned: tuple[Trial, str]) -> Row:
+def run_trial(folder: Path | None, tasks: Tasks, executor: Executor, planned: tuple[Trial, str]) -> RepeatResult:
     """`planned` is a trial and the hash that its rows must have. If its run was begun in `folder`, it is resumed."""
     trial, digest = planned
     entry, task = trial.entry, tasks.of(trial)
@@ -78,7 +78,7 @@ def run_trial(folder: Path | None, tasks: Tasks, executor: Executor, planned: tu
     searches = _Searches(entry.config.model_copy(update={"seed": trial.seed}), entry.grammar, task, executor)
     tuning = _tune(searches, combinations(entry.grid, TUNE), entry.pilot)
     piloting = time.perf_counter() - began
-    row = Row(entry.task, entry.arm, trial.repeat, trial.seed, pilot_evaluations=tuning.evaluations)
+    row = RepeatResult(entry.task, entry.arm, trial.repeat, trial.seed, pilot_evaluations=tuning.evaluations)
     row = replace(row, folder=trial.folder if folder else None)
     try:
         with searches.run(tuning.setting, folder and folder / trial.folder) as run:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from ...evolve.population import State
 from ...grammar.errors import InputError
 from ..tasks import Encoding, Task
-from ..tasks.rows import Stored
+from ..tasks.rows import Format1Task
 
 
 class TaskFacts(NamedTuple):
@@ -43,9 +43,9 @@ class TaskFacts(NamedTuple):
             )
 
     @property
-    def stored(self) -> Stored | None:
+    def stored(self) -> Format1Task | None:
         """What `load_task` needs to give a run of format 1 the rows that it had."""
-        return Stored(Encoding.from_data(self.encoding), self.split) if self.giveaways is None else None
+        return Format1Task(Encoding.from_data(self.encoding), self.split) if self.giveaways is None else None
 
 
 class Ensemble(NamedTuple):

@@ -10,12 +10,12 @@ from .config import TaskConfig
 from .custom import custom_task
 from .encoding import Classes, Encoding, NumberColumn, Quantity
 from .functions import resolve_function
-from .rows import PARTS, Rows, Source, Stored
+from .rows import PARTS, Format1Task, Rows, Source
 from .supervised import assemble
 from .task import Task
 
 
-def load_task(config: TaskConfig, seed: int, source: Source | None = None, stored: Stored | None = None) -> Task:
+def load_task(config: TaskConfig, seed: int, source: Source | None = None, stored: Format1Task | None = None) -> Task:
     """`source` gives rows from memory, in place of any built-in task, table or function that the config names."""
     if source is None and config.name is not None:
         return _built_in(config.name, config, seed)

@@ -27,7 +27,7 @@ Source = Data | tuple[Any, Any] | dict[str, Any] | Callable[..., Any]
 """Rows in memory (a data frame too), or a function that returns them, and is given the run's `seed` if it takes one."""
 
 
-class Stored(NamedTuple):
+class Format1Task(NamedTuple):
     """What a run of format 1 kept of its task. Tables were then divided and encoded by other rules."""
 
     encoding: Encoding

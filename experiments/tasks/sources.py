@@ -10,19 +10,19 @@ from ..tables.reading import read_file, read_memory
 from ..tables.table import Table
 from ..tables.text import listed
 from .config import TaskConfig
-from .rows import PARTS, Data, Source, Stored
+from .rows import PARTS, Data, Format1Task, Source
 from .splits import TEST, VALIDATION
 from .tabular import Labelled, tabular_task
 from .targets import TargetColumn
 from .task import Task
 
 
-def file_task(file: str, config: TaskConfig, seed: int, stored: Stored | None) -> Task:
+def file_task(file: str, config: TaskConfig, seed: int, stored: Format1Task | None) -> Task:
     main = _read(file, config)
     return tabular_task(Path(file).name, main, _given_files(config, main.table.decimal), config, seed, stored)
 
 
-def memory_task(source: Source, config: TaskConfig, seed: int, stored: Stored | None) -> Task:
+def memory_task(source: Source, config: TaskConfig, seed: int, stored: Format1Task | None) -> Task:
     data = _as_data(_call(source, seed) if callable(source) else source)
     parts = {VALIDATION: data.validation, TEST: data.test}
     given = {part: _wrap(own, f"the {PARTS[part]} data", config) for part, own in parts.items() if own is not None}

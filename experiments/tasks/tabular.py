@@ -16,7 +16,7 @@ from .encoding import Classes, Columns, Encoding, encode
 from .features import Features
 from .metrics import Array
 from .probes import giveaways
-from .rows import PARTS, Rows, Stored
+from .rows import PARTS, Format1Task, Rows
 from .supervised import assemble
 from .targets import TargetColumn
 from .task import Task
@@ -34,7 +34,7 @@ class Labelled:
 
 
 def tabular_task(
-    name: str, main: Labelled, given: Mapping[int, Labelled], config: TaskConfig, seed: int, stored: Stored | None
+    name: str, main: Labelled, given: Mapping[int, Labelled], config: TaskConfig, seed: int, stored: Format1Task | None
 ) -> Task:
     """`given` has the user's own validation or test rows, by part."""
     table, target = main.table, main.target
