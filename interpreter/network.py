@@ -13,9 +13,10 @@ from numpy.typing import ArrayLike, NDArray
 from ..grammar.errors import InputError, suggestion
 from ..grammar.ir.spec import Spec
 from ..grammar.trees.drawing import rendered
-from .contract import OWN, Array, Cells, Engine, NetworkFailure, TrainingCall
+from .contract import Array, Cells, Engine, NetworkFailure, TrainingCall
 from .cpu.engine import Compiled
 from .drawing.picture import network_picture
+from .graph import graph_of
 from .initial import initialise
 from .noise import node_keys
 from .patterns import Episodes, RowsOrEpisodes, checked_patterns
@@ -202,23 +203,7 @@ class Network:
 
         Edges have `signals`, which `along` and `against` split by direction, and their lasting memory.
         """
-        import networkx as nx
-
-        graph = nx.DiGraph()
-        for population in self.spec.populations:
-            graph.add_nodes_from(population.nodes, kind=population.kind, position=population.position)
-        for port in ("input", "target", "output"):
-            nx.set_node_attributes(graph, {node: k for k, node in enumerate(self.spec.ports(port))}, "index")
-        for pair, (along, against) in self.spec.connections().items():
-            signals = (*sorted(along), *sorted(against - along))
-            graph.add_edge(*pair, signals=signals, along=tuple(sorted(along)), against=tuple(sorted(against)))
-        for cells in self.engine.cells:
-            values = self.engine.memory[cells.span].tolist()
-            for owner, link, value in zip(cells.owners.tolist(), cells.links.tolist(), values, strict=True):
-                far, outgoing = divmod(link, 2)
-                pair = (owner, far) if outgoing else (far, owner)
-                (graph.nodes[owner] if link == OWN else graph.edges[pair])[cells.memory.name] = value
-        return graph
+        return graph_of(self.spec, self.engine.cells, self.engine.memory)
 
 
 def _fill(row: Array, given: Any, name: str) -> None:

@@ -35,6 +35,11 @@ class Population(NamedTuple):
     def channels(self) -> int:
         return len(self.nodes) // self.positions
 
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """(channels,), (steps, channels) or (rows, columns, channels)."""
+        return (*self.extent[: 0 if self.positions == 1 else 1 if self.extent[1] == 1 else 2], self.channels)
+
 
 class Block(NamedTuple):
     """Connections from every source to every target or, if `paired`, from the k-th to the k-th.

@@ -8,7 +8,7 @@ from functools import partial, reduce
 
 from ...grammar.ir.operators import REDUCTIONS
 from .arithmetic import operate
-from .shapes import Kernel, Shape, Sweep, Term, Writes
+from .shapes import BY_PATTERN, Kernel, Shape, Sweep, Term, Writes
 from .target import Target
 from .terms import Axis, Level, Member, Scope
 from .vectors import FLAG, INDEX, IR, Function, gather_totals, index, shuffle
@@ -117,14 +117,14 @@ class _Emitter(Function):
 
     def _write(self, writes: Writes, scope: Scope) -> None:
         if self.shape.summed and self.batched:
-            self._add(writes, scope)
-            return
+            self._add(tuple(write for write in writes if write[0].place not in BY_PATTERN), scope)
+            writes = tuple(write for write in writes if write[0].place in BY_PATTERN)
         results = [[scope.term(term, member) for member in self.members] for _, term in writes]
         for (target, _), values in zip(writes, results, strict=True):
             for member, value in zip(self.members, values, strict=True):
                 if value.type.element == FLAG:
                     value = self.builder.select(value, scope.constant(1.0), scope.constant(0.0))
-                if self.shape.summed:
+                if self.shape.summed and not self.batched:
                     value = self._combiner("sum")(scope.term(target, member), value)
                 self.store(value, scope.address(target, member, self.builder))
 

@@ -25,6 +25,8 @@ _MEMORY, _PENDING = Read(0, "memory"), Read(1, "memory")
 _ADD_PENDING = Shape(2, (), ((_MEMORY, Formula(call("add", slot(0), slot(1)), (_MEMORY, _PENDING))), (_PENDING, ZERO)))
 _ALIGNMENT = 64
 _UNGUARDED = (0, 0)
+_LANE_LINK_TILE = 2
+"""Each node of a tile streams through link memory of its own, and more than two streams are slower."""
 
 
 class Executable:
@@ -238,7 +240,7 @@ def _kernel(shape: Shape, width: int, batched: bool, target: Target) -> int:
     if not batched:
         tile = tiles.across if shape.across else tiles.vectors if shape.reduces else tiles.exact
     elif shape.summed:
-        tile = tiles.gathered if shape.writes_from_lane_links else tiles.summed
+        tile = min(tiles.summed, _LANE_LINK_TILE) if shape.writes_with_lane_links else tiles.summed
     else:
         tile = tiles.nodes if shape.reads_far_nodes else 1
     return address(shape, batched, tile, target)

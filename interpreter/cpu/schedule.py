@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -11,7 +11,7 @@ import numpy as np
 from ..noise import Indexes
 from ..plan.machine import Mode, Structure
 from ..plan.planning import Routine, make_plan, planning
-from ..plan.values import TRUE, Constant, Effect, Fold, Given, Map, Timeline, Value, Variable
+from ..plan.values import TRUE, Constant, Effect, Fold, Given, Map, Stored, Timeline, Value, Variable
 from .fusion import Step, StepWriter
 from .operands import Operand
 
@@ -67,6 +67,8 @@ def make_schedule(structure: Structure, mode: Mode, tiled: frozenset[int]) -> Sc
 
 
 def _steps(routine: Routine, writer: StepWriter) -> Steps:
+    if not routine.cycles:
+        _merge_sweeps(routine)
     once, looped, first_operand = routine.once, routine.looped, len(writer.operands)
     results = [
         (group, _buffered(value, once), None if arrived is TRUE else _buffered(arrived, once))
@@ -90,6 +92,20 @@ def _steps(routine: Routine, writer: StepWriter) -> Steps:
     finish, in_loop, before = (writer.steps(entries, uses, routine.scans) for entries in (routine.finish, looped, once))
     operands = range(first_operand, len(writer.operands))
     return Steps(operands, before, in_loop, finish, routine.cycles, variables, outputs)
+
+
+def _merge_sweeps(routine: Routine) -> None:
+    """Link memory that differs by lane is too large to stay in the cache, so one step both sums and rewrites it."""
+    for place, carrying in enumerate(routine.finish):
+        if isinstance(carrying, Effect) and any(_is_lane_link(target) for target, _ in carrying.writes):
+            sums = [each for each in routine.once if isinstance(each, Effect) and each.group == carrying.group]
+            if len(sums) == 1 and sums[0].summed and sums[0].guard is TRUE:
+                routine.once.remove(sums[0])
+                routine.finish[place] = replace(carrying, writes=sums[0].writes + carrying.writes, summed=True)
+
+
+def _is_lane_link(value: Value) -> bool:
+    return isinstance(value, Stored) and value.per_link and value.version.by_lane
 
 
 def _assignment(target: Value, value: Value) -> Effect:

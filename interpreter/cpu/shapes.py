@@ -88,7 +88,7 @@ class Shape:
     sweeps: tuple[Sweep, ...]
     writes: Writes
     summed: bool = False
-    """Whether each write adds its term's sum over the patterns."""
+    """Whether each write adds its term's sum over the patterns, unless each pattern has its own place to write to."""
 
     @cached_property
     def across(self) -> bool:
@@ -99,8 +99,8 @@ class Shape:
         return any(sweep.reduction for sweep in self.sweeps)
 
     @cached_property
-    def writes_from_lane_links(self) -> bool:
-        parts = (part for sweep in self.sweeps for _, term in sweep.writes for part in within(term))
+    def writes_with_lane_links(self) -> bool:
+        parts = (part for sweep in self.sweeps for write in sweep.writes for term in write for part in within(term))
         return any(isinstance(part, Read) and part.place in LANE_LINKS for part in parts)
 
     @cached_property

@@ -71,8 +71,6 @@ class Tiling(NamedTuple):
     """Nodes in a tile, when vectors run over patterns."""
     summed: int
     """Nodes in a tile whose sums over the patterns are gathered into one vector."""
-    gathered: int
-    """The same for terms that can't be turned on their side, since they differ by both link and pattern."""
     vectors: int
     """Vectors in a tile, when they run over the nodes."""
     exact: int
@@ -113,5 +111,5 @@ def tiling(target: Target, width: int) -> Tiling:
     vectors, exact = _even_tile(needed, 4), max(tile for tile in (1, 2, 3, 4) if needed % tile == 0)
     summed_pitch, vector_pitch = round_up(width, summed), round_up(width, vectors * target.width)
     rows = max(round_up(width, nodes), summed_pitch)
-    gathered, across = min(summed, most, target.width // 2), power_of_two(width, target.width)
-    return Tiling(nodes, summed, gathered, vectors, exact, across, rows, summed_pitch, vector_pitch)
+    across = power_of_two(width, target.width)
+    return Tiling(nodes, summed, vectors, exact, across, rows, summed_pitch, vector_pitch)

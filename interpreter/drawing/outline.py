@@ -24,6 +24,8 @@ class Group(NamedTuple):
     kind: str
     nodes: list[int]
     control: bool
+    shape: tuple[int, ...] = ()
+    """If the group is one grid: its rows, its columns unless it is a series, and its channels."""
 
 
 class GroupEdge(NamedTuple):
@@ -55,9 +57,13 @@ def outline(spec: Spec) -> NetworkOutline:
     layer_of = [layer for layer, each in zip(layers, spec.populations, strict=True) for _ in each.nodes]
     kind_of = [each.kind for each in spec.populations for _ in each.nodes]
     control = {kind: is_control(program) for kind, program in spec.programs.items()}
+    shapes = {(each.nodes.start, len(each.nodes)): each.shape for each in spec.populations if each.positions > 1}
 
     def outlined(partition: list[list[int]]) -> NetworkOutline:
-        groups = [Group(kind_of[nodes[0]], nodes, control[kind_of[nodes[0]]]) for nodes in partition]
+        groups = [
+            Group(kind_of[nodes[0]], nodes, control[kind_of[nodes[0]]], shapes.get((nodes[0], len(nodes)), ()))
+            for nodes in partition
+        ]
         groups.sort(key=lambda group: (group.control, min(layer_of[node] for node in group.nodes), group.nodes[0]))
         return NetworkOutline(groups, _group_edges(spec, groups))
 
@@ -76,7 +82,7 @@ def outline(spec: Spec) -> NetworkOutline:
 def _partitions(spec: Spec, kinds: list[str], layers: list[int]) -> Iterator[list[list[int]]]:
     like = like_nodes(spec)
     ports = {node for port in ("input", "target", "output") for node in spec.ports(port)}
-    for most in (MOST_SINGLES, MOST_SINGLES // 2):
+    for most in () if any(each.positions > 1 for each in spec.populations) else (MOST_SINGLES, MOST_SINGLES // 2):
         if all(len(nodes) <= most or nodes[0] in ports for nodes in like):
             yield [part for nodes in like for part in ([nodes] if len(nodes) > most else [[node] for node in nodes])]
     yield like
@@ -86,8 +92,14 @@ def _partitions(spec: Spec, kinds: list[str], layers: list[int]) -> Iterator[lis
 
 
 def like_nodes(spec: Spec) -> list[list[int]]:
-    """Nodes of one kind, with the same parameters, that are on the same sides of the same blocks."""
-    sides: list[list[int]] = [[] for _ in spec.populations]
+    """Nodes of one kind, with the same parameters, that are on the same sides of the same blocks.
+
+    A population that lies on a grid, or at one end of a window, is like no other.
+    """
+    windowed = {side[0] for block in spec.blocks if block.window for side in (block.sources, block.targets)}
+    sides = [
+        [-1 - k] if each.positions > 1 or each.nodes in windowed else [] for k, each in enumerate(spec.populations)
+    ]
     for number, populations in enumerate(_sides(spec).values()):
         for population in populations:
             sides[population].append(number)
@@ -135,7 +147,9 @@ def images(spec: Spec, image: Sequence[int]) -> Iterator[tuple[Block, Counter[tu
     """Maps each node to `image[node]`, and counts each block's connections between the mapped nodes."""
     counted = cache(lambda side: Counter(image[node] for node in chain(*side)).items())
     for block in spec.blocks:
-        if block.paired:
+        if block.window:  # its sides are whole populations, which are never divided
+            yield block, Counter({(image[block.sources[0].start], image[block.targets[0].start]): block.size})
+        elif block.paired:
             yield block, Counter((image[source], image[target]) for source, target in block.pairs())
         else:
             pairs = product(counted(block.sources), counted(block.targets))

@@ -69,8 +69,10 @@ def signal_colours(spec: Spec) -> dict[str, str]:
 
 
 def _caption(spec: Spec, group: Group, names: Mapping[int, str]) -> list[str]:
-    """A node's kind and number, or a group's kind and size; then a port's name, or a word that its nodes share."""
+    """A node's kind and number, or a group's kind and size or shape; then a port's name, or a word that its nodes share."""
     first = f"{group.kind} ×{len(group.nodes):,}" if len(group.nodes) > 1 else f"{group.kind} {group.nodes[0]}"
+    if group.shape:
+        first = f"{group.kind} {'×'.join(map(str, group.shape))}"
     if len(group.nodes) == 1 and (name := names.get(group.nodes[0])):
         return [first, shortened(name, LONGEST_NAME)]
     members = set(group.nodes)
@@ -105,7 +107,7 @@ def network_picture(spec: Spec, network: Weighted | None = None, names: Mapping[
     add_nodes(control=True)
     _place_controls(graph, groups, boxes, {k: each for k, each in enumerate(edges) if k not in flowing}, colours)
     graph.graph_attr.update(
-        label=_legend(usual, bool(weights), bool(boxes), edges), fontcolor=FAINT, fontsize=10, bb=""
+        label=_legend(usual, bool(weights), bool(boxes), edges, groups), fontcolor=FAINT, fontsize=10, bb=""
     )
     return Picture(graph, groups, edges)
 
@@ -258,10 +260,11 @@ def _spline(points: list[tuple[float, float]], tip: tuple[float, float], text: t
     return {"pos": " ".join([f"e,{tip_at}", *curve]), "lp": text_at}
 
 
-def _legend(usual: str, weighed: bool, controlled: bool, edges: list[DrawnEdge]) -> str:
+def _legend(usual: str, weighed: bool, controlled: bool, edges: list[DrawnEdge], groups: list[Group]) -> str:
     lines = (
         (usual, f"Unlabelled edges carry {usual.replace(';', ', and')}."),
         (weighed, "Blue weights are positive and red ones negative; thicker is larger."),
+        (any(each.shape for each in groups), "A box with a shape is a grid, with its channels last."),
         (any(each.sources == each.targets for each in edges), "A loop stands for connections within a group."),
         (controlled, "Hexagons are control nodes. An edge to a grey box reaches every node in it."),
     )
