@@ -69,7 +69,7 @@ def signal_colours(spec: Spec) -> dict[str, str]:
 
 
 def _caption(spec: Spec, group: Group, names: Mapping[int, str]) -> list[str]:
-    """A node's kind and number, or a group's kind and size or shape; then a port's name, or a word that its nodes share."""
+    """The kind with a node's number or a group's size or shape; then a port's name, or a word that its nodes share."""
     first = f"{group.kind} ×{len(group.nodes):,}" if len(group.nodes) > 1 else f"{group.kind} {group.nodes[0]}"
     if group.shape:
         first = f"{group.kind} {'×'.join(map(str, group.shape))}"

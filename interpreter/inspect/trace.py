@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
@@ -12,13 +12,13 @@ from numpy.typing import ArrayLike
 
 from ...grammar.errors import InputError
 from ...grammar.ir.program import Add, Assign, Let, Rule, Send
-from ...grammar.ir.spec import Block, Population, Spec
+from ...grammar.ir.spec import Spec
 from ..contract import Array
-from ..drawing.outline import images, like_nodes
 from ..network import Network
 from ..reference.engine import Pattern, Reference
 from ..reference.node import Node
 from .diagnosis import Evidence, Finding, diagnose, probed
+from .miniature import miniature
 
 EFFORT = 200_000
 """The work that a trace may take by default, as nodes and connections times cycles."""
@@ -140,29 +140,10 @@ def _affordable(spec: Spec, effort: float) -> tuple[Spec, list[int]]:
     small, stand_ins = spec, list(range(spec.size))
     for width in MINIATURE_WIDTHS:
         if _work(small) * spec.budget > effort:
-            smaller = _miniature(spec, like_nodes(spec), width)
+            smaller = miniature(spec, width)
             if _work(smaller[0]) < WORTH_NARROWING * _work(small):
                 small, stand_ins = smaller
     return small, stand_ins
-
-
-def _miniature(spec: Spec, like: list[list[int]], width: int) -> tuple[Spec, list[int]]:
-    starting_at = {population.nodes.start: population for population in spec.populations}
-    populations: list[Population] = []
-    stand_ins, start = [0] * spec.size, 0
-    for nodes in like:
-        kept = range(start, start := start + min(len(nodes), width))
-        populations.append(starting_at[nodes[0]]._replace(nodes=kept))
-        for rank, node in enumerate(nodes):
-            stand_ins[node] = kept[rank % len(kept)]
-    blocks = dict.fromkeys(small for block, pairs in images(spec, stand_ins) for small in _small_blocks(block, pairs))
-    return replace(spec, populations=tuple(populations), blocks=tuple(blocks)), stand_ins
-
-
-def _small_blocks(block: Block, pairs: Collection[tuple[int, int]]) -> Iterator[Block]:
-    for joined in ([pair] for pair in pairs) if block.paired else [pairs]:
-        sources, targets = (tuple(range(k, k + 1) for k in sorted(set(side))) for side in zip(*joined, strict=True))
-        yield Block(sources, targets, block.along, block.against)
 
 
 def _narrowed(row: Array, ports: list[int], stand_ins: Sequence[int]) -> Array:
@@ -207,7 +188,8 @@ class _Recorder:
         """The nodes whose lasting memory is not as it was at the last call."""
         before, now = self._memory[: len(self._owners)], self.engine.memory[: len(self._owners)].copy()
         self._memory = now
-        return set(self._owners[(now != before) & ~(np.isnan(now) & np.isnan(before))].tolist())
+        owners = set(self._owners[(now != before) & ~(np.isnan(now) & np.isnan(before))].tolist())
+        return {node.number for node in self.engine.nodes if (node.keeper or node).number in owners}
 
     def _record(self) -> None:
         changed = self._changed()

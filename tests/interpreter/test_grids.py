@@ -6,9 +6,10 @@ from agreement import assert_engines_agree
 from random_specs import random_grid_spec
 from scipy.signal import correlate
 
-from syntapse import InputError, Network, NetworkFailure, Spec, load_grammar
+from syntapse import InputError, Network, NetworkFailure, Spec, load_grammar, trace
 from syntapse.grammar.ir.joining import joined_spec, joined_state
 from syntapse.interpreter.copies import Copies
+from syntapse.interpreter.drawing.outline import outline
 from syntapse.interpreter.plan.machine import Mode
 
 TEXT = """
@@ -129,6 +130,27 @@ def test_grids_join_and_run_as_copies(layer):
     np.testing.assert_allclose(joined.predict(X), np.mean([each.predict(X) for each in members], axis=0), atol=1e-6)
     (copies := Copies(members[0])).begin([np.concatenate(list(each.state().values())) for each in members], [0, 0])
     np.testing.assert_allclose(copies.step(X), [each.predict(X)[k] for k, each in enumerate(members)], atol=1e-6)
+
+
+@pytest.mark.parametrize("steps", [5, 5000])
+def test_a_trace_has_the_same_timing_at_any_length(layer, steps):
+    recorded = trace(network := Network(layer((steps, 2), RECURRENT)))
+    assert (len(recorded.cycles), recorded.updates, recorded.miniature) == (12, 1, steps > 5)
+    assert not recorded.findings
+    assert all(recorded.nodes[node].learned for node in network.spec.populations[1].nodes)
+
+
+def test_a_grid_is_one_box_and_all_its_edges_in_a_graph(layer):
+    network = Network(layer((5, 4, 3)))
+    assert [(each.kind, each.shape) for each in outline(network.spec).groups[:2]] == [
+        ("i", (5, 4, 3)),
+        ("n", (3, 2, 2)),
+    ]
+    assert "n 3×2×2" in network._repr_svg_()
+    weights, graph = network.state()["n.weight"].reshape(2, 3, 3, 3), network.to_networkx()
+    source, target = np.ravel_multi_index((4, 2, 1), (5, 4, 3)), 60 + np.ravel_multi_index((2, 1, 1), (3, 2, 2))
+    assert graph.edges[source, target]["weight"] == weights[1, 2, 1, 1]
+    assert graph.nodes[target]["bias"] == network.state()["n.bias"][1]
 
 
 def test_a_recurrence_with_no_fixed_schedule_fails_plainly(layer):
