@@ -1,0 +1,1 @@
+"""Environments, and what makes a network an agent in one."""
