@@ -157,4 +157,5 @@ class Engine(Protocol):
     def advance(self, row: Array, supervised: bool, learn: bool, sample: bool, episode: int, step: int) -> Array | None:
         """Presents a row of inputs followed by targets. None means that some of them aren't finite."""
 
-    def copies(self) -> Lanes: ...
+    def copies(self, usual: float) -> Lanes:
+        """`usual` is how many there will mostly be. It bears only on speed."""

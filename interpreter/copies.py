@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -20,20 +22,22 @@ def learned_places(network: Network) -> Indexes:
 class Copies:
     """The copies run side by side, draw noise and don't learn. An output that isn't finite harms no other copy."""
 
-    def __init__(self, network: Network) -> None:
-        self._copies = network.engine.copies()  # first, since it may arrange the memory anew
+    def __init__(self, network: Network, usual: float = math.inf) -> None:
+        """A few copies run faster if `usual` says how many there will mostly be."""
+        self._copies = network.engine.copies(usual)  # first, since it may arrange the memory anew
         self._memory, self._places = network.engine.memory.copy(), learned_places(network)
         self._inputs, self._outputs = (len(network.spec.ports(port)) for port in ("input", "output"))
-        self._count = 0
+        self._count, self._memories = 0, np.empty(0, self._memory.dtype)
 
     def begin(self, weights: ArrayLike, episodes: ArrayLike) -> None:
         """Makes a copy for each row of `weights`. Copies whose `episodes` have the same number draw the same noise."""
         numbers = np.array(episodes, np.int64)
         if numbers.ndim != 1 or not len(numbers) or np.shape(weights) != (len(numbers), len(self._places)):
             raise InputError(f"Each copy needs {len(self._places)} weights, and the number of an episode.")
-        memories = np.tile(self._memory, (len(numbers), 1))
-        memories[:, self._places] = weights
-        self._copies.begin(memories, numbers)
+        if len(self._memories) != len(numbers):
+            self._memories = np.tile(self._memory, (len(numbers), 1))
+        self._memories[:, self._places] = weights
+        self._copies.begin(self._memories, numbers)
         self._count = len(numbers)
 
     def step(self, inputs: ArrayLike) -> Array:

@@ -42,7 +42,7 @@ def shipped_environments() -> list[str]:
 class CompiledEnvironment(Environment):
     """The node `environment` of a file, or one of the trials beside it. docs/agents.md has the conventions."""
 
-    lanes = 32
+    cheap = True
 
     def __init__(self, name: str, file: NodeFile, options: Mapping[str, Scalar], node: str = MAIN) -> None:
         self.name, self._file, self._options, self._node = name, file, dict(options), node
@@ -79,8 +79,8 @@ class CompiledEnvironment(Environment):
         trials = [CompiledEnvironment(self.name, self._file, self._options, each) for each in nodes]
         return [(each, each._whole("episodes", 1, 100_000)) for each in trials]
 
-    def rollouts(self, network: Network) -> ClosedLoop:
-        return ClosedLoop(self, network)
+    def rollouts(self, network: Network, usual: int) -> ClosedLoop:
+        return ClosedLoop(self, network, usual)
 
     def _settings_of(self, node: str) -> dict[str, Scalar]:
         options = {key: float(value) if type(value) is int else value for key, value in self._options.items()}
@@ -138,11 +138,11 @@ class CompiledEnvironment(Environment):
 class ClosedLoop:
     """An environment's learned memory, if it has any, is given the number of the episode."""
 
-    def __init__(self, environment: CompiledEnvironment, network: Network) -> None:
+    def __init__(self, environment: CompiledEnvironment, network: Network, usual: int) -> None:
         agent, state = environment.spaces.around(network)
         # The seed is the same for every agent, so that an episode's number alone decides how it begins.
         loop = Network(chained_spec([agent, environment.spec], closed=True), 0, network.engine_name, network.dtype)
-        self._copies = Copies(loop.load_state(loop.state() | state))
+        self._copies = Copies(loop.load_state(loop.state() | state), usual)
         self._numbered = loop.weights - network.weights
         self._steps, self._actions = environment.steps, len(environment.spaces.action_names)
         self._until = len(loop.spec.ports("output")) + END

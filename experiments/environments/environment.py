@@ -42,12 +42,12 @@ class Environment(ABC):
     """The mean return at which the task counts as solved, if it says."""
     varies: bool = True
     """Whether episodes with different numbers differ."""
-    lanes: int = 1
-    """So many episodes take about as long as one."""
+    cheap: bool = False
+    """Whether an episode costs so little that there is no need to be sparing."""
 
     @abstractmethod
-    def rollouts(self, network: Network) -> Rollouts:
-        """For a network with the inputs and outputs that `spaces` asks for."""
+    def rollouts(self, network: Network, usual: int) -> Rollouts:
+        """For a network with the inputs and outputs that `spaces` asks for, in about `usual` episodes at a time."""
 
     @property
     def trials(self) -> Sequence[tuple["Environment", int]]:

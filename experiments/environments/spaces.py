@@ -16,6 +16,7 @@ from ...grammar.ir.program import Program
 from ...grammar.ir.spec import Block, Population
 from ...grammar.node_file import load_nodes
 from ...interpreter import Network
+from ...interpreter.contract import Array
 
 Memory = dict[str, Any]
 
@@ -73,11 +74,14 @@ class Spaces(NamedTuple):
         back, back_state = _acting(self.action, network.spec.bounded)
         return chained_spec([front, network.spec, back]), front_state | network.state() | back_state
 
-    def as_action(self, outputs: Any) -> Any:
-        """The outputs of such a network, in the type and the shape that the environment takes."""
+    def as_actions(self, outputs: Array) -> Any:
+        """For each row of such a network's outputs, an action of the type and the shape that the environment takes."""
         if isinstance(self.action, Discrete):
-            return int(outputs[0])
-        return outputs.astype(self.action.dtype).reshape(self.action.shape)
+            return outputs[:, 0].astype(int).tolist()
+        actions = outputs.astype(self.action.dtype)
+        if actions.dtype != outputs.dtype:  # rounding may have carried a value past its bound
+            actions = actions.clip(*np.array(self.action[:2], actions.dtype))
+        return actions.reshape(len(outputs), *self.action.shape)
 
 
 @cache

@@ -144,9 +144,9 @@ class Compiled:
         self._stepper = stepper
         return stepper
 
-    def copies(self) -> Lanes:
+    def copies(self, usual: float) -> Lanes:
         mode = PREDICTING._replace(sampling=True, copies=True)
-        return _CopiesInLanes(self.executable(mode), self._outputs)
+        return _CopiesInLanes(self.executable(mode, usual), self._outputs)
 
 
 class _Stepper:

@@ -197,6 +197,17 @@ def advance(
     return DONE
 
 
+@inlined
+def _any_may_end(arena: Words, code: Code, place: int, ended: Flags) -> bool:
+    """A test with no branch, which runs in vectors. In float64 it leaves the question to the caller."""
+    found = np.uint32(0)
+    if code.words == 1:
+        for lane in range(np.uint64(len(ended))):
+            found = np.uint32(found | arena[np.uint64(place) + lane] * np.uint32(not ended[lane]))
+        return bool(found)
+    return True
+
+
 @jit
 def run_copies(
     arenas: Words, code: Code, episodes: Indexes, start: int, stop: int, until: int, outputs: Words, ended: Flags
@@ -205,7 +216,8 @@ def run_copies(
 
     A copy has `ended` once its output `until`, if there is one, is not 0. Its `outputs` then stay as they were.
     """
-    arrived, results, mode = True, code.routines[PRESENTATION]["outputs"], set_float_mode(_FLUSH_TO_ZERO, -1)
+    arrived, routine, mode = True, code.routines[PRESENTATION], set_float_mode(_FLUSH_TO_ZERO, -1)
+    place = code.results[routine["outputs"] + until] if until >= 0 else -1
     for first in range(0, len(episodes), code.lanes):
         arena, count = arenas[first // code.lanes], min(code.lanes, len(episodes) - first)
         running = 0
@@ -215,12 +227,13 @@ def run_copies(
         for step in range(start, stop):
             if not running:
                 break
-            for lane in range(code.lanes if len(code.draws) else 0):
+            for lane in range(code.lanes if step == 0 or routine["draws"] < routine["draws_end"] else 0):
                 code.numbers[lane] = presentation_number(episodes[code.rows[lane]], step)
             for number in (START, PRESENTATION):
                 if number != START or step == 0:
                     run(arena, code, number)
-            place = code.results[results + until] if until >= 0 else -1
+            if step < stop - 1 and (place < 0 or not _any_may_end(arena, code, place, ended[first : first + count])):
+                continue
             for lane in range(count):
                 ends = place >= 0 and get(arena, code, place + lane) != 0
                 if (ends or step == stop - 1) and not ended[first + lane]:
@@ -248,11 +261,13 @@ def transfer(memory: Words, arena: Words, matrices: Indexes, words: int, inwards
 def fill_lanes(memories: Words, arenas: Words, matrices: Indexes, words: int, lanes: int) -> None:
     """Gives each lane of each arena the next of `memories`. Spare lanes repeat the last."""
     for number in range(len(arenas)):
+        arena = arenas[number]
         for matrix in range(len(matrices)):
             offset, place, rows, width, row_stride, column_stride = matrices[matrix]
             for cell in range(rows * width):
                 start = place + cell // width * row_stride + cell % width * column_stride
-                for lane in range(lanes):
-                    copy = min(number * lanes + lane, len(memories) - 1)
-                    for word in range(words):
-                        arenas[number, (start + lane) * words + word] = memories[copy, (offset + cell) * words + word]
+                for word in range(words):
+                    source = np.uint64((offset + cell) * words + word)
+                    for lane in range(lanes):
+                        copy = np.uint64(min(number * lanes + lane, len(memories) - 1))
+                        arena[np.uint64((start + lane) * words + word)] = memories[copy, source]

@@ -207,7 +207,7 @@ class Reference(NeuralKernel[Node, Pattern]):
             raise NetworkFailure(NetworkFailure.NOT_FINITE)
         return outputs
 
-    def copies(self) -> Lanes:
+    def copies(self, usual: float) -> Lanes:
         return _CopiesInTurn(Reference(self.spec, self.keys, self.memory.dtype))
 
 
