@@ -58,7 +58,9 @@ class Strategy:
         self._generations += 1
         self.mean = self.mean + self.sigma * step
         self._sigma_path *= 1 - c_sigma
-        self._sigma_path += math.sqrt(c_sigma * (2 - c_sigma) * self._effective) * (self._recombination @ noise[:parents])
+        self._sigma_path += math.sqrt(c_sigma * (2 - c_sigma) * self._effective) * (
+            self._recombination @ noise[:parents]
+        )
         length = math.sqrt(self._sigma_path @ self._sigma_path) / self._usual_length
         self.sigma *= math.exp(min(1, c_sigma / self._damping * (length - 1)))
         settled = length / math.sqrt(1 - (1 - c_sigma) ** (2 * self._generations)) < 1.4 + 2 / (len(step) + 1)

@@ -41,7 +41,9 @@ class NodeFile:
             for name in definitions.nodes:
                 kind = compile_node(name, context)
                 self.programs[name] = kind.program
-                self.defaults[name] = {key: own.default for key, own in kind.parameters.items() if own.default is not None}
+                self.defaults[name] = {
+                    key: own.default for key, own in kind.parameters.items() if own.default is not None
+                }
                 for own in (own for own in kind.parameters.values() if own.default is None):
                     report.add(own.name.place, f"'{own.name.text}' needs a default, as no production gives it a value.")
         report.finish()

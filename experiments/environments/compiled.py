@@ -61,7 +61,9 @@ class CompiledEnvironment(Environment):
         self._observations = [each for each in file.signals if each in _sent(program) - internal]
         self._actions = [each for each in file.signals if each in program.hears - internal]
         if not (self._observations and self._actions and REWARD in _sent(program)):
-            raise InputError(f"The node '{node}' of '{name}' must send an observation, hear an action and send {REWARD}.")
+            raise InputError(
+                f"The node '{node}' of '{name}' must send an observation, hear an action and send {REWARD}."
+            )
         self.steps = self._whole("steps", 1, MAX_STEPS)
         self.solved = float(self._settings["solved"]) if "solved" in self._settings else None
         self.spaces = Spaces(self._box(self._observations), self._action_space(), self._observations, self._actions)
@@ -74,7 +76,7 @@ class CompiledEnvironment(Environment):
         return {"name": self.name, "sources": self._file.sources, "options": self._options}
 
     @cached_property
-    def trials(self) -> Sequence[tuple[Environment, int]]:  # type: ignore[override]
+    def trials(self) -> Sequence[tuple[Environment, int]]:
         nodes = [each for each, own in self._file.defaults.items() if {"episodes", "solved"} <= own.keys()]
         trials = [CompiledEnvironment(self.name, self._file, self._options, each) for each in nodes]
         return [(each, each._whole("episodes", 1, 100_000)) for each in trials]
@@ -114,9 +116,10 @@ class CompiledEnvironment(Environment):
         populations: list[Population] = []
 
         def add(program: Program, count: int = 1, settings: Mapping[str, Scalar] = {}) -> tuple[range]:
-            start, values = populations[-1].nodes.stop if populations else 0, map(settings.get, program.parameters)
+            start = populations[-1].nodes.stop if populations else 0
+            values = tuple(settings[name] for name in program.parameters)
             programs[program.name] = program
-            populations.append(Population(program.name, range(start, start + count), (*values,), len(programs), 0))
+            populations.append(Population(program.name, range(start, start + count), values, len(programs), 0))
             return (populations[-1].nodes,)
 
         main = self._file.programs[self._node]

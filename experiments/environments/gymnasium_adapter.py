@@ -153,8 +153,8 @@ class OpenLoop:
             for _ in range(self._environment.steps):
                 outputs, seen = self._copies.step(rows), rows[0].copy() if watch else None
                 if not math.isfinite(outputs.sum()):
-                    broken = ~np.isfinite(outputs).all(axis=1)
-                    for copy in [copy for copy in playing if broken[copy]]:
+                    broken = np.unique(np.nonzero(~np.isfinite(outputs))[0])
+                    for copy in set(playing).intersection(broken.tolist()):
                         returns[copy] = math.nan
                         playing.remove(copy)
                     outputs[broken] = 0

@@ -34,7 +34,9 @@ def _holders(cells: Cells) -> list[tuple[int, int]]:
 def _origins(child: Spec, parent: Spec) -> Indexes:
     """For each of the child's nodes, the parent's. Populations that are alike match first, then those of one kind."""
     origins = np.full(child.size, NEW)
-    mine, theirs = ([(each.kind, len(each.nodes), each.parameters) for each in spec.populations] for spec in (child, parent))
+    mine, theirs = (
+        [(each.kind, len(each.nodes), each.parameters) for each in spec.populations] for spec in (child, parent)
+    )
     for _, start, stop, first, last in SequenceMatcher(None, mine, theirs, autojunk=False).get_opcodes():
         free = list(parent.populations[first:last])
         for population in child.populations[start:stop]:
