@@ -28,6 +28,7 @@ from .values import (
     Far,
     Graph,
     Links,
+    Map,
     Stored,
     Through,
     Value,
@@ -360,8 +361,10 @@ class Machine:
         writes = list(also)
         for memory, update in group.program.updates.items():
             for port in self.holders(group, memory, update):
-                old = self.memory(group, memory.value, port)
-                writes.append((old, self.graph.choose(guard, self.value(group, update, port), old)))
+                old, new = self.memory(group, memory.value, port), self.value(group, update, port)
+                # An update that the parameters make a mere copy would still cost a pass over the memory.
+                if not (writes and isinstance(new, Map) and new.template.op == "slot" and new.operands == (old,)):
+                    writes.append((old, self.graph.choose(guard, new, old)))
         effect = Effect(group.number, writes, guard, summed=False)
         self.graph.record(effect)
         group.version.expires = effect.time
