@@ -40,3 +40,21 @@ def test_oja_finds_the_first_principal_component_without_targets():
 @pytest.mark.parametrize("batch", [1, 2])
 def test_the_engines_agree_on_oja(batch):
     assert_engines_agree(network(OJA, "i o").spec, batch, supervised=False)
+
+
+@pytest.mark.parametrize("engine", ["compiled", "reference"])
+def test_a_kohonen_map_learns_as_in_numpy(engine):
+    net, X = network(EXAMPLES / "kohonen.ag", "i o judge", 2, 6, engine, side=3), np.abs(patterns(5, inputs=2)[0])
+    weights, places = net.state()["o.weight"].reshape(6, 2), np.array(np.divmod(np.arange(6), 3)).T
+    for left in (1, 0.5):
+        for x in X:
+            apart = np.square(places - places[np.square(x - weights).sum(axis=1).argmin()]).sum(axis=1)
+            weights = weights + 0.2 * left * np.exp(-apart / (2 * (0.3 + 1.5 * left) ** 2))[:, None] * (x - weights)
+    assert net.train(X, epochs=2, shuffle=False).state()["o.weight"] == pytest.approx(weights.ravel())
+
+
+def test_a_kohonen_map_puts_near_points_on_neighbouring_units():
+    X = np.random.default_rng(0).random((300, 2))
+    distances = network(EXAMPLES / "kohonen.ag", "i o judge", 2, 25).train(X, epochs=20).predict(X)
+    best, second = (np.array(np.divmod(each, 5)) for each in distances.argsort(axis=1).T[:2])
+    assert (np.abs(best - second).max(axis=0) == 1).mean() > 0.97 and distances.min(axis=1).mean() < 0.015
