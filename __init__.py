@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from .interpreter import Network as Network
     from .interpreter import NetworkFailure as NetworkFailure
     from .interpreter.inspect.trace import trace as trace
+    from .interpreter.inspect.trace import trace_steps as trace_steps
     from .interpreter.patterns import Episodes as Episodes
 
 # Names are imported on first use, so that the command line starts without NumPy, LLVM or scikit-learn.
@@ -51,7 +52,7 @@ _EXPORTS = {
     "grammar": ["Grammar", "Spec", "Tree", "load_grammar"],
     "grammar.errors": ["InputError"],
     "interpreter": ["Network", "NetworkFailure"],
-    "interpreter.inspect.trace": ["trace"],
+    "interpreter.inspect.trace": ["trace", "trace_steps"],
     "interpreter.patterns": ["Episodes"],
 }
 _HOMES = {name: module for module, names in _EXPORTS.items() for name in names}

@@ -15,9 +15,17 @@ def trace(
     source: show.Source,
     tree: show.TreeText = None,
     individual: Individual = None,
-    row: Annotated[int | None, Option(help="With a run: the training row to present.  [default: 0]")] = None,
-    given: Annotated[str | None, Option("--input", metavar="X,Y,...", help="Present these inputs.")] = None,
+    row: Annotated[int | None, Option(help="With a run: the training row or episode.  [default: 0]")] = None,
+    given: Annotated[
+        str | None, Option("--input", metavar="X,Y,...", help="Present these inputs; ';' parts steps.")
+    ] = None,
     target: Annotated[str | None, Option(metavar="X,Y,...", help="Present these targets.")] = None,
+    steps: Annotated[
+        int | None, Option(min=1, max=1000, help="Follow this many steps.  [default: 3 if memory is carried]")
+    ] = None,
+    first: Annotated[
+        int | None, Option("--from", min=0, max=1_000_000, metavar="STEP", help="Begin to follow at this step.")
+    ] = None,
     predict: Annotated[bool, Option("--predict", help="Present no target, and don't learn.")] = False,
     batch: Annotated[int | None, Option(min=1, help="Trace as at this batch size.")] = None,
     values: Annotated[bool, Option("--values", help="Also print values and memory.")] = False,
@@ -32,34 +40,39 @@ def trace(
     trust_code: TrustCode = False,
     as_json: show.AsJson = False,
 ) -> None:
-    """Follow one presentation cycle by cycle, and say why nodes don't learn."""
+    """Follow a presentation, or several steps, cycle by cycle, and say why nodes don't learn."""
     from ...experiments.views.inspection import diagram, terminal
-    from ...experiments.views.inspection.patterns import choose_pattern, numbers
+    from ...experiments.views.inspection.patterns import choose_episode, typed_steps
     from ...interpreter.inspect import trace as tracing
 
     if tree is not None and inputs is None and given is not None:
-        inputs = len(numbers("--input", given))
+        inputs = max(map(len, typed_steps("--input", given)))
     if tree is not None and outputs is None and target is not None:
-        outputs = len(numbers("--target", target))
+        outputs = max(map(len, typed_steps("--target", target))) or None
     with show.opened(
         source, tree, individual, inputs, outputs, classification, seed, parameters, trust_code
     ) as subject:
         spec, groups = subject.spec, diagram.chosen_groups(subject.spec, node or [])
-        pattern, (network, weights) = choose_pattern(subject, row, given, target), subject.network()
-        effort = math.inf if full else tracing.EFFORT
-        recorded = tracing.trace(
-            network, *pattern[:2], batch=batch or subject.batch, training=not predict, effort=effort
+        episode, (network, weights) = choose_episode(subject, row, given, target, steps, first), subject.network()
+        if predict:
+            episode = episode._replace(targets=[None] * len(episode.inputs))
+        recorded = tracing.trace_steps(
+            network,
+            episode.inputs,
+            episode.targets,
+            first=episode.first,
+            batch=batch or subject.batch,
+            training=not predict,
+            effort=math.inf if full else tracing.EFFORT,
         )
         if as_json:
             print(json.dumps(diagram.as_data(spec, groups, recorded)))
             return
         console = terminal.open_console()
         terminal.emit(console, terminal.title(subject))
-        terminal.emit(console, diagram.setting(spec, pattern, weights, recorded, predict))
-        terminal.emit(console, diagram.diagram(spec, groups, recorded, console.width, everything))
-        if values:
-            terminal.emit(console, diagram.values(spec, groups, recorded))
-        terminal.emit(console, diagram.verdict(spec, recorded))
+        terminal.emit(console, diagram.setting(episode, weights, recorded[0], predict))
+        view = diagram.View(console.width, everything, values)
+        terminal.emit(console, diagram.step_by_step(spec, groups, episode, recorded, view))
 
 
 COMMANDS = [trace]

@@ -137,10 +137,12 @@ def _ineffective(node: Node, wanted: Sequence[Statement], evidence: Evidence) ->
 
 def _waited_for(lead: _Lead, evidence: Evidence) -> tuple[list[Expr], str]:
     node, rule, opening = lead
+    name = f"rule '{rule.name}'" if rule.name else "rule"
     never = [probe.guard for probe in rule.probes or (rule,) if id(probe) not in evidence.ran[node.number]]
+    if settled := [each for each in never if formula(each, node.parameters) == "false"]:
+        return [], f"{opening} {name} is turned off by the node's parameters: it needs {formula(settled[0])}."
     text = " and ".join(formula(each, node.parameters) for each in never or [rule.guard])
     text = re.sub(r"\b(any|all)\(present\((\w+)\)\)", r"\1(\2)", text)  # as a grammar file would say it
-    name = f"rule '{rule.name}'" if rule.name else "rule"
     return never, f"{opening} {name} never fired: it waited for {text}{'' if never else ', all in one cycle'}."
 
 
@@ -157,6 +159,8 @@ def _causes(node: Node, conditions: list[Expr], evidence: Evidence) -> Iterator[
         assigns = [each for each in statements(node.program.body) if isinstance(each, Assign) and each.memory == name]
         if rule := _obstacle(node, assigns, evidence):
             yield _Lead(node, rule, f"'{name}' is set by {node.program.name}, whose")
+        elif assigns and node.program.memory[name].role == "carried":
+            yield f"'{name}' is carried, so what is assigned to it stands only from the next step."
     if any(read.op == "supervised" and not node.value(read) for read in reads):
         yield "No target was presented."
 

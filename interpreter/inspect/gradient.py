@@ -13,6 +13,8 @@ from ..noise import Indexes
 from .held_noise import Draw, draws_of, frozen
 
 PATTERNS = 8
+STEPS = 6
+"""A network with carried memory gets episodes of so many steps in place of patterns."""
 REPEATS = 2048
 """How often each pattern is presented, so that the noise of a rule averages out."""
 NOISE_SAMPLES = 8
@@ -54,6 +56,8 @@ class GradientReport:
     """Another loss that fits about as well, so that the changes don't show which is meant."""
     averaged: float | None
     """If noise changes the outputs: the cosine of the mean change with the gradient of the network without noise."""
+    steps: int = 1
+    """The length of the episodes over which the loss is summed."""
 
 
 @dataclass(frozen=True)
@@ -117,13 +121,15 @@ def measure_gradient(spec: Spec, seed: int = 0) -> GradientReport:
     if noise:
         mean_change = batch.changes(_only_adding(spec), [plain])
         averaged = _alignment(mean_change, batch.descents([plain], {loss: losses[loss]})[loss]).cosine
-    return GradientReport(loss, _alignment(added, descents[loss]), by_memory[loss], applied, rival, averaged)
+    steps = STEPS if spec.remembers else 1
+    return GradientReport(loss, _alignment(added, descents[loss]), by_memory[loss], applied, rival, averaged, steps)
 
 
 def _random_batch(network: Network, rng: np.random.Generator) -> _Batch:
-    inputs = rng.uniform(-1, 1, (PATTERNS, len(network.spec.ports("input"))))
+    shape = (PATTERNS, STEPS) if network.spec.remembers else (PATTERNS,)
+    inputs = rng.uniform(-1, 1, (*shape, len(network.spec.ports("input"))))
     outputs = len(network.spec.ports("output"))
-    targets = rng.dirichlet(np.ones(max(2, outputs)), PATTERNS)[:, :outputs]
+    targets = rng.dirichlet(np.ones(max(2, outputs)), shape)[..., :outputs]
     sample = {name: rng.permutation(len(places))[:MOST_WEIGHTS] for name, places in _learned(network).items()}
     return _Batch(inputs, targets, sample)
 
@@ -187,7 +193,7 @@ def _nudged(network: Network, place: int, step: float, inputs: Array) -> Array:
 def _losses(outputs: Array) -> Iterator[tuple[str, Loss]]:
     """The losses that suit the outputs, the likelier one first."""
     probabilities = ((outputs > 0) & (outputs < 1)).all()
-    softmax = probabilities and outputs.shape[1] > 1 and np.allclose(outputs.sum(axis=1), 1)
+    softmax = probabilities and outputs.shape[-1] > 1 and np.allclose(outputs.sum(axis=-1), 1)
     if softmax:
         yield "cross-entropy", lambda a, t: float(-(t * np.log(a)).sum())
     yield "squared error", lambda a, t: float(np.square(a - t).sum() / 2)
@@ -208,7 +214,8 @@ def describe_gradient(report: GradientReport) -> Iterator[str]:
         figures = "" if part.cosine is None else f", cosine {part.cosine:.4f}, rate {part.rate:.4g}"
         return f"{name}: {part.changed:,} of {part.weights:,} change{figures}"
 
-    yield line(f"against the gradient of {report.loss}", report.added)
+    over = f" over episodes of {report.steps} steps" * (report.steps > 1)
+    yield line(f"against the gradient of {report.loss}{over}", report.added)
     yield from (f"  {line(name, part)}" for name, part in report.by_memory.items())
     if report.rival_loss is not None and report.added.cosine is not None:
         yield f"{report.rival_loss} fits about as well, so the changes don't show which loss is meant"

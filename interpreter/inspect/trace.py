@@ -1,17 +1,18 @@
-"""Records one presentation on the reference engine: what each node sent, kept and learned, cycle by cycle."""
+"""Records presentations on the reference engine: what each node sent, kept and learned, cycle by cycle."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from ...grammar.errors import InputError
-from ...grammar.ir.program import Add, Assign, Let, Rule, Send
+from ...grammar.ir.program import Add, Assign, Let, Memory, Rule, Send
 from ...grammar.ir.spec import Spec
 from ..contract import Array
 from ..network import Network
@@ -28,6 +29,7 @@ WORTH_NARROWING = 0.9
 
 Ending = Literal["rest", "budget", "cut"]
 Lasting = dict[str, list[float]]
+Step = tuple[Array, Array | None]
 
 
 @dataclass
@@ -41,7 +43,7 @@ class Moment:
     rules: list[str] = field(default_factory=list)
     """The named rules that fired."""
     memory: dict[str, Any] = field(default_factory=dict)
-    """The lets and the transient memory that it wrote."""
+    """The lets and the transient and carried memory that it wrote. Link memory has a list."""
     added: dict[str, list[float]] = field(default_factory=dict)
     """By learned memory, what it added on each link."""
     changed: bool = False
@@ -58,6 +60,9 @@ class Life:
     """The signals that it can send somewhere: on a connection, or as the network's output."""
     before: Lasting = field(default_factory=dict)
     after: Lasting = field(default_factory=dict)
+    received: Lasting = field(default_factory=dict)
+    handed_on: Lasting = field(default_factory=dict)
+    """Its carried memory in this step, and in the next."""
     learned: bool = False
     """Whether its lasting memory changed, during the presentation or as its batch ended."""
     output: float | None = None
@@ -74,7 +79,8 @@ class Trace:
     miniature: bool
     """Whether wide layers were narrowed. Like nodes then share a `Life`, and values are not the network's own."""
     findings: list[Finding]
-    """Why nodes didn't learn, or gave no output."""
+    """Why nodes didn't learn, or gave no output. Of several steps, the last has those that hold for them all."""
+    step: int = 0
 
     @property
     def updates(self) -> int:
@@ -92,33 +98,75 @@ def trace(
     effort: float = EFFORT,
 ) -> Trace:
     """Presents one pattern to a copy of the network. With no `inputs`, the pattern is made up."""
-    spec = network.spec
     if inputs is None:
-        inputs, made_up = made_up_pattern(spec)
+        inputs, made_up = made_up_pattern(network.spec)
         targets = made_up if targets is None else targets
-    given = {"input": inputs, "target": targets if training and spec.ports("target") else None}
-    rows = {port: _row(spec, port, values, network.dtype) for port, values in given.items() if values is not None}
+    return trace_steps(network, [inputs], [targets], batch=batch, training=training, effort=effort)[0]
+
+
+def trace_steps(
+    network: Network,
+    inputs: Iterable[ArrayLike],
+    targets: Iterable[ArrayLike | None],
+    *,
+    first: int = 0,
+    batch: int | None = None,
+    training: bool = True,
+    effort: float = EFFORT,
+) -> list[Trace]:
+    """Presents an episode to a copy of the network, and records its steps from `first` on, each with this `effort`.
+
+    A step with no target has None or NaN. A step that is cut is the last.
+    """
+    spec = network.spec
+    steps = [_checked(network, x, y if training else None) for x, y in zip(inputs, targets, strict=True)]
+    if not 0 <= first < len(steps):
+        raise InputError(f"The episode has no step {first}. Its steps go from 0 to {len(steps) - 1}.")
     batched = training and (batch or spec.batch) > 1
     small, stand_ins = _affordable(spec, effort)
     if _work(small) > effort:
-        return Trace([Life()] * spec.size, range(1, 1), "cut", batched, False, [])
-    rows = {port: _narrowed(row, spec.ports(port), stand_ins) for port, row in rows.items()}
+        return [Trace([Life()] * spec.size, range(1, 1), "cut", batched, False, [], first)]
+    is_small = small is not spec
     recorder = _Recorder(network, small, effort / _work(small))
-    ending = recorder.present(Pattern(rows["input"], rows.get("target"), training, batched, progress=0.0))
-    lives = recorder.lives
-    if small is not spec and any(life.learned for life in lives):
-        for life in lives:  # that a stand-in happened to add 0 says nothing of the nodes that it stands for
-            life.learned |= any(moment.added for moment in life.moments)
-    evidence = Evidence(recorder.engine.nodes, recorder.ran, [life.learned for life in lives], stand_ins)
-    findings = [] if ending == "cut" else diagnose(evidence, training)
-    cycles = range(1, recorder.engine.steps + 1)
-    return Trace([lives[node] for node in stand_ins], cycles, ending, batched, small is not spec, findings)
+    if not is_small:
+        recorder.copy.restore(_after(network, steps[:first], training and not batched))
+    traces, learned = [], np.zeros(small.size, bool)
+    for step, (x, y) in enumerate(steps[first:], first):
+        x = _narrowed(x, spec.ports("input"), stand_ins)
+        y = y if y is None else _narrowed(y, spec.ports("target"), stand_ins)
+        pattern = Pattern(x, y, training, batched, progress=0.0, step=step - first if is_small else step)
+        ending, lives = recorder.present(pattern, ends_batch=step == len(steps) - 1)
+        if is_small and any(life.learned for life in lives):
+            for life in lives:  # that a stand-in happened to add 0 says nothing of the nodes that it stands for
+                life.learned |= any(moment.added for moment in life.moments)
+        learned |= [life.learned for life in lives]
+        cycles = range(1, recorder.engine.steps + 1)
+        traces.append(Trace([lives[node] for node in stand_ins], cycles, ending, batched, is_small, [], step))
+        if ending == "cut":
+            return traces
+    findings = diagnose(Evidence(recorder.engine.nodes, recorder.ran, learned.tolist(), stand_ins), training)
+    return [*traces[:-1], replace(traces[-1], findings=findings)]
 
 
-def made_up_pattern(spec: Spec) -> tuple[Array, Array]:
+def _after(network: Network, steps: Sequence[Step], learn: bool) -> dict[str, NDArray[Any]]:
+    """The checkpoint that a copy reaches in the first steps of an episode, on its own engine."""
+    copy = deepcopy(network).reset() if steps else network
+    for x, y in steps:
+        copy.step(x, y, learn)
+    return copy.checkpoint()
+
+
+def made_up_pattern(spec: Spec, step: int = 0) -> tuple[Array, Array]:
     """Inputs that are not 0, and targets that no output is likely to hit, so that there is something to learn."""
     inputs, targets = (np.arange(len(spec.ports(port))) for port in ("input", "target"))
-    return np.cos(1.0 + 2.0 * inputs).round(2), np.where(targets == 0, 0.9, 0.1 / max(len(targets) - 1, 1))
+    return np.cos(1.0 + step + 2.0 * inputs).round(2), np.where(targets == 0, 0.9, 0.1 / max(len(targets) - 1, 1))
+
+
+def _checked(network: Network, inputs: ArrayLike, targets: ArrayLike | None) -> Step:
+    spec, x = network.spec, _row(network.spec, "input", inputs, network.dtype)
+    if targets is None or not spec.ports("target") or (np.size(targets) and np.isnan(np.asarray(targets, float)).all()):
+        return x, None
+    return x, _row(spec, "target", targets, network.dtype)
 
 
 def _row(spec: Spec, port: str, values: ArrayLike, dtype: np.dtype[Any]) -> Array:
@@ -158,31 +206,32 @@ class _Cut(Exception):
 class _Recorder:
     def __init__(self, network: Network, spec: Spec, most_cycles: float) -> None:
         programs = {kind: probed(program) for kind, program in spec.programs.items()}
-        copy = Network(replace(spec, programs=programs), network.seed, "reference", network.dtype)
-        if spec is network.spec:
-            copy.load_state(network.state())
-        assert isinstance(copy.engine, Reference)
-        self.engine = copy.engine
+        self.copy = Network(replace(spec, programs=programs), network.seed, "reference", network.dtype)
+        assert isinstance(self.copy.engine, Reference)
+        self.engine = self.copy.engine
         self.engine.after_cycle = self._record
-        self.lives = [Life([], _outlets(node), _lasting(node)) for node in self.engine.nodes]
-        self.ran: list[set[int]] = [set() for _ in self.lives]
+        self.ran: list[set[int]] = [set() for _ in self.engine.nodes]
         """For each node, the `id` of every statement that ever ran, or whose guard ever held."""
         self._most_cycles = most_cycles
-        self._last_sent: list[dict[str, str]] = [{} for _ in self.lives]
-        self._memory = self.engine.memory.copy()
         self._owners = np.concatenate([np.empty(0, np.int64), *(cells.owners for cells in self.engine.cells)])
 
-    def present(self, pattern: Pattern) -> Ending:
+    def present(self, pattern: Pattern, ends_batch: bool) -> tuple[Ending, list[Life]]:
+        nodes = self.engine.nodes
+        self.lives = [Life([], _outlets(node), _held(node, node.program.lasting)) for node in nodes]
+        self._last_sent: list[dict[str, str]] = [{} for _ in nodes]
+        self._memory = self.engine.memory.copy()
         ending: Ending = "cut"
         with suppress(_Cut):
             self.engine.macro_step(pattern)
-            self.engine.apply(1)
+            if ends_batch:
+                self.engine.apply(1)
             ending = "rest" if self.engine.at_rest else "budget"
         changed = self._changed()
         for node, life in zip(self.engine.nodes, self.lives, strict=True):
-            life.after, life.output = _lasting(node), None if node.output is None else float(node.output)
+            life.after, life.handed_on = _held(node, node.program.lasting), _held(node, node.program.carried)
+            life.output = None if node.output is None else float(node.output)
             life.learned = node.number in changed or any(moment.changed for moment in life.moments)
-        return ending
+        return ending, self.lives
 
     def _changed(self) -> set[int]:
         """The nodes whose lasting memory is not as it was at the last call."""
@@ -194,6 +243,7 @@ class _Recorder:
     def _record(self) -> None:
         changed = self._changed()
         for node, life in zip(self.engine.nodes, self.lives, strict=True):
+            life.received = life.received or _held(node, node.program.carried)
             life.moments.append(moment := self._moment(node, node.number in changed))
             self._note_news(node, moment)
         if self._most_cycles <= self.engine.steps < self.engine.spec.budget and not self.engine.at_rest:
@@ -201,12 +251,14 @@ class _Recorder:
 
     def _moment(self, node: Node, changed: bool) -> Moment:
         moment = Moment(changed=changed)
-        for statement, _, value in self.engine.acts[node]:
+        for statement, link, value in self.engine.acts[node]:
             match statement:
                 case Rule() if not value:
                     continue
                 case Rule(name=name) if name:
                     moment.rules.append(name)
+                case Assign(name) if link:
+                    moment.memory.setdefault(name, []).append(float(value))
                 case Let(name) | Assign(name):
                     moment.memory[name] = np.asarray(value).item()
                 case Add(name):
@@ -233,8 +285,9 @@ def _outlets(node: Node) -> list[str]:
     return list(dict.fromkeys(send.signal for send in node.program.sends if send.signal in wired))
 
 
-def _lasting(node: Node) -> Lasting:
-    found: Lasting = {}
-    for (name, _), cell in node.cells.items():
-        found.setdefault(name, []).append(float(node.lasting[cell]))
-    return found
+def _held(node: Node, memories: Iterable[Memory]) -> Lasting:
+    found: Lasting = {memory.name: [] for memory in memories}
+    for (name, _), cell in sorted(node.cells.items(), key=lambda item: link.far if (link := item[0][1]) else 0):
+        if name in found:
+            found[name].append(float(node.lasting[cell]))
+    return {name: values for name, values in found.items() if values}

@@ -1,8 +1,9 @@
 """What `trace` prints: the timing diagram, the values, and why nodes didn't learn."""
 
-from collections.abc import Iterable, Iterator, Sequence
+import math
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import groupby
-from typing import Any
+from typing import Any, NamedTuple
 
 from rich.console import RenderableType
 from rich.padding import Padding
@@ -12,7 +13,7 @@ from ....grammar import Spec
 from ....grammar.errors import InputError
 from ....interpreter.drawing.outline import Group, outline
 from ....interpreter.drawing.picture import signal_colours
-from ....interpreter.inspect.trace import Life, Moment, Trace
+from ....interpreter.inspect.trace import Lasting, Life, Moment, Trace
 from .facts import Namer, scalar
 from .patterns import Chosen
 from .terminal import grid, heading, text
@@ -36,6 +37,12 @@ Column = tuple[int, str]
 """A cycle's index and its heading, which is "…" if it stands for a run of equal cycles."""
 
 
+class View(NamedTuple):
+    width: int
+    everything: bool
+    values: bool
+
+
 def chosen_groups(spec: Spec, nodes: Sequence[int]) -> list[Group]:
     """The nodes that the user named, one by one, or else the network's outline."""
     if strays := [node for node in nodes if not 0 <= node < spec.size]:
@@ -44,8 +51,26 @@ def chosen_groups(spec: Spec, nodes: Sequence[int]) -> list[Group]:
     return [Group(kinds[node], [node], False) for node in dict.fromkeys(nodes)] or outline(spec).groups
 
 
-def as_data(spec: Spec, groups: list[Group], recorded: Trace) -> dict[str, Any]:
-    """What `--json` prints."""
+def as_data(spec: Spec, groups: list[Group], steps: Sequence[Trace]) -> dict[str, Any]:
+    """What `--json` prints: the last step and, if there are several or memory is carried, a list of them all."""
+    each_step = [
+        {"step": recorded.step, **_step_data(spec, groups, recorded), "carried": list(_carried_data(groups, recorded))}
+        for recorded in (steps if len(steps) > 1 or spec.remembers else ())
+    ]
+    return _step_data(spec, groups, steps[-1]) | ({"steps": each_step} if each_step else {})
+
+
+def _carried_data(groups: list[Group], recorded: Trace) -> Iterator[dict[str, Any]]:
+    for node in (node for group in groups for node in group.nodes if not recorded.miniature):
+        for memory, values in recorded.nodes[node].handed_on.items():
+            yield {"node": node, "memory": memory, "next": list(map(_finite, values))}
+
+
+def _finite(number: float | None) -> float | None:
+    return number if number is not None and math.isfinite(number) else None
+
+
+def _step_data(spec: Spec, groups: list[Group], recorded: Trace) -> dict[str, Any]:
     rows = [
         {
             "nodes": [node for each in row.groups for node in groups[each].nodes],
@@ -61,9 +86,7 @@ def as_data(spec: Spec, groups: list[Group], recorded: Trace) -> dict[str, Any]:
         "ending": recorded.ending,
         "updates": recorded.updates,
         "miniature": recorded.miniature,
-        "outputs": [
-            each if each is not None and abs(each) < float("inf") else None for each in _outputs(spec, recorded)
-        ],
+        "outputs": list(map(_finite, _outputs(spec, recorded))),
         "rows": rows,
         "findings": [
             {"nodes": each.nodes, "fault": each.fault, "reasons": [words for _, words in each.reasons]}
@@ -82,12 +105,35 @@ def _busy(lane: Lane) -> list[int]:
     return [cycle for cycle, mark in enumerate(lane.marks, 1) if mark != IDLE]
 
 
-def setting(spec: Spec, pattern: Chosen, weights: str, recorded: Trace, predicting: bool) -> Iterator[RenderableType]:
+def setting(episode: Chosen, weights: str, recorded: Trace, predicting: bool) -> Iterator[RenderableType]:
     how = "in miniature" if recorded.miniature else f"with {weights}"
-    yield heading("Predicting" if predicting else "Training", f"on {pattern.origin}, {how}")
-    ports = {"input": pattern.inputs.tolist(), "target": [] if predicting else pattern.targets.tolist()}
-    ports["output"] = _outputs(spec, recorded)
-    yield grid([text(port, "dim"), listed(numbers, 10)] for port, numbers in ports.items() if numbers)
+    yield heading("Predicting" if predicting else "Training", f"on {episode.origin}, {how}")
+
+
+def step_by_step(
+    spec: Spec, groups: list[Group], episode: Chosen, steps: Sequence[Trace], view: View
+) -> Iterator[RenderableType]:
+    """A diagram is drawn once, however many steps have it."""
+    drawn: dict[tuple[tuple[Lane, ...], ...], int] = {}
+    for recorded in steps:
+        if len(episode.inputs) > 1:
+            yield heading(f"Step {recorded.step}")
+        target = episode.targets[recorded.step]
+        ports = {"input": episode.inputs[recorded.step].tolist(), "target": [] if target is None else target.tolist()}
+        ports["output"] = _outputs(spec, recorded)
+        yield grid([text(port, "dim"), listed(numbers, 10)] for port, numbers in ports.items() if numbers)
+        like = drawn.setdefault(tuple(row.lanes for row in timing_rows(spec, groups, recorded)), recorded.step)
+        if is_new := like == recorded.step:
+            yield from diagram(spec, groups, recorded, view.width, view.everything)
+        if view.values:
+            yield from values(spec, groups, recorded)
+        if spec.remembers and recorded.ending != "cut":
+            yield heading("Carried memory", "in this step and the next")
+            yield _memory(spec, groups, recorded, lambda life: (life.received, life.handed_on))
+        yield Text()
+        sentences = outcome(spec, recorded, len(steps) > 1) if is_new else [f"The timing is that of step {like}."]
+        yield from map(text, sentences)
+    yield from verdict(spec, steps[-1])
 
 
 def diagram(spec: Spec, groups: list[Group], recorded: Trace, width: int, everything: bool) -> Iterator[Text]:
@@ -133,8 +179,6 @@ def _marks(marks: list[str], cell: int, colour: str) -> Text:
 
 
 def verdict(spec: Spec, recorded: Trace) -> Iterator[RenderableType]:
-    yield Text()
-    yield from map(text, outcome(spec, recorded))
     if recorded.miniature or recorded.ending == "cut":
         yield text("--full traces the whole network to the end, which takes longer.", "dim")
     for fault, reasons in findings(spec, recorded):
@@ -149,7 +193,7 @@ def values(spec: Spec, groups: list[Group], recorded: Trace) -> Iterator[Rendera
     yield heading("Values", "what is new in each cycle; rules that start to fire are in brackets")
     yield grid(_value_rows(named, recorded.cycles), [0])
     yield heading("Lasting memory", "before and after")
-    yield grid(row for name, lives in named for row in _memory_rows(name, lives))
+    yield _memory(spec, groups, recorded, lambda life: (life.before, life.after))
 
 
 def _value_rows(named: list[tuple[str, list[Life]]], cycles: range) -> Iterator[list[str | Text]]:
@@ -162,11 +206,18 @@ def _value_rows(named: list[tuple[str, list[Life]]], cycles: range) -> Iterator[
         last = now
 
 
-def _memory_rows(name: str, lives: list[Life]) -> Iterator[list[str]]:
-    for place, memory in enumerate(lives[0].before):
-        before = [value for life in lives for value in life.before.get(memory, [])]
-        after = [value for life in lives for value in life.after.get(memory, [])]
-        yield ["" if place else name, memory, listed(before), "" if before == after else f"⇒  {listed(after)}"]
+def _memory(
+    spec: Spec, groups: list[Group], recorded: Trace, read: Callable[[Life], tuple[Lasting, Lasting]]
+) -> RenderableType:
+    """A table of the memory that `read` gives, before and after."""
+    namer, rows = Namer(spec), []
+    for group in groups:
+        sides = list(zip(*map(read, lives_of(group.nodes, recorded)), strict=True))
+        for place, memory in enumerate(sides[0][0]):
+            before, after = ([value for held in side for value in held.get(memory, [])] for side in sides)
+            change = "" if before == after else f"⇒  {listed(after)}"
+            rows.append(["" if place else namer.brief(group.nodes), memory, listed(before), change])
+    return grid(rows)
 
 
 def listed(numbers: Sequence[Any], most: int = MOST_VALUES) -> str:

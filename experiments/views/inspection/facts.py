@@ -12,7 +12,7 @@ from ....grammar import Spec
 from ....grammar.errors import InputError
 from ....grammar.formula import formula
 from ....grammar.ir.operators import Scalar
-from ....grammar.ir.program import Add, Let, Program, statements
+from ....grammar.ir.program import Add, Assign, Let, Program, Rule, Statement
 from ....grammar.ir.spec import Block, Ranges
 from ....interpreter.drawing.outline import is_control
 from ....interpreter.drawing.picture import signals_text
@@ -126,12 +126,14 @@ def _in_reading_order(spec: Spec) -> tuple[Block, ...]:
 
 def _role(program: Program) -> str:
     learned = ", ".join(memory.name for memory in program.memories if memory.role == "learned")
+    carries = ", ".join(memory.name for memory in program.carried)
     sent = ", ".join(dict.fromkeys(send.signal for send in program.sends))
     parts = [
         *sorted(program.ports),
         "control" * is_control(program),
         sent and f"sends {sent}",
         learned and f"learns {learned}",
+        carries and f"carries {carries}",
     ]
     return "; ".join(filter(None, parts))
 
@@ -140,7 +142,7 @@ class LearningRule(NamedTuple):
     nodes: str
     additions: tuple[str, ...]
     where: tuple[str, ...]
-    """The lets that the additions read."""
+    """The lets that the additions read, and the next values of the carried memory that they read."""
     apply: tuple[str, ...]
     """What becomes of the sums of the additions, unless they are simply added."""
 
@@ -158,12 +160,28 @@ def learning_rules(spec: Spec) -> list[LearningRule]:
     return [rule._replace(nodes=namer.nodes(ranges_of(nodes))) for rule, nodes in rules.items() if rule.additions]
 
 
+def _possible(body: Iterable[Statement], parameters: Mapping[str, Scalar]) -> Iterator[Statement]:
+    """The statements, without those of the rules that the parameters turn off."""
+    for each in body:
+        if not isinstance(each, Rule):
+            yield each
+        elif formula(each.guard, parameters) != "false":
+            yield from _possible(each.body, parameters)
+
+
 def _learning_rule(program: Program, parameters: Mapping[str, Scalar]) -> LearningRule:
-    body = list(statements(program.body))
+    body = list(_possible(program.body, parameters))
     additions = [f"{each.memory} += {formula(each.value, parameters)}" for each in body if isinstance(each, Add)]
     where: list[str] = []
+
+    def is_read(name: str) -> bool:
+        return name in re.findall(r"[\w']+", " ".join([*additions, *where]))
+
+    for each in body:
+        if isinstance(each, Assign) and program.memory[each.memory].role == "carried" and is_read(each.memory):
+            where.append(f"next {each.memory} = {formula(each.value, parameters)}")
     for let in reversed(body):
-        if isinstance(let, Let) and let.name in re.findall(r"[\w']+", " ".join([*additions, *where])):
+        if isinstance(let, Let) and is_read(let.name):
             where.append(f"{let.name} = {formula(let.value, parameters)}")
     apply = tuple(f"{each.memory} = {formula(each.value, parameters)}" for each in program.apply)
     return LearningRule("", tuple(additions), tuple(where), apply)

@@ -71,8 +71,8 @@ def _learning(moments: Sequence[Moment]) -> str:
     return ADDED if any(moment.added for moment in moments) else IDLE
 
 
-def outcome(spec: Spec, recorded: Trace) -> list[str]:
-    """Why the presentation ended, and what was learned when."""
+def outcome(spec: Spec, recorded: Trace, several: bool = False) -> list[str]:
+    """Why the presentation ended, and what was learned when. It may be one of `several` steps."""
     if not (length := len(recorded.cycles)):
         return ["The network has too many connections to trace."]
     sentences = [
@@ -83,7 +83,7 @@ def outcome(spec: Spec, recorded: Trace) -> list[str]:
         }[recorded.ending]
     ]
     if recorded.ending != "cut":
-        sentences.append(_learned(spec, recorded))
+        sentences.append(_learned(spec, recorded, several))
     if recorded.miniature:
         sentences.append(
             "Wide layers were narrowed to a few nodes with fresh weights. The timing is the network's own, "
@@ -98,11 +98,14 @@ def findings(spec: Spec, recorded: Trace) -> list[tuple[str, Sequence[tuple[int,
     return [(f"{namer.nodes(ranges_of(nodes))} {fault}", reasons) for nodes, fault, reasons in recorded.findings]
 
 
-def _learned(spec: Spec, recorded: Trace) -> str:
+def _learned(spec: Spec, recorded: Trace, several: bool) -> str:
     if not any(memory.role == "learned" for program in spec.programs.values() for memory in program.memories):
         return "No node of this network has learned memory."
-    if not (learned := [node for node, life in enumerate(recorded.nodes) if life.learned]):
-        return "No weight changed."
+    learned = [node for node, life in enumerate(recorded.nodes) if life.learned]
+    if deferred := several and recorded.batched:  # what changes as the batch ends may have been added in another step
+        learned = [node for node, life in enumerate(recorded.nodes) if any(moment.added for moment in life.moments)]
+    if not learned:
+        return "No weight was added to." if deferred else "No weight changed."
     marks = (ADDED, CHANGED) if recorded.batched or recorded.miniature else (CHANGED,)
     cycles = zip(*(life.moments for life in lives_of(learned, recorded)), strict=True)
     busy = [cycle for cycle, moments in enumerate(cycles, 1) if _learning(moments) in marks]

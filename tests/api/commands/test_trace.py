@@ -79,3 +79,38 @@ def test_a_wide_network_is_traced_in_miniature(syntapse):
 def test_bad_input_gets_a_message(syntapse, arguments, message):
     code, out, err = syntapse("trace", "ffs1", TREE, *arguments)
     assert (code, out) == (2, "") and message in err
+
+
+RECURRENT = "i o f sgd(0.1, 0) train(1, constant) phased(s t z_a) cells(2, 9, gated, traces) direct"
+
+
+def test_several_steps_show_what_is_carried(syntapse):
+    arguments = ["trace", "online", RECURRENT, "--input", "1,0;0,1;0,0", "--target", ";;1"]
+    code, out, _ = syntapse(*arguments)
+    assert code == 0 and out.count("Carried memory") == 3 and "The timing is that of step 0." in out
+    assert "didn't learn" not in out and re.search(r"cell \d+ +h +0 +⇒", out)
+    whole, end = (json.loads(syntapse(*arguments, *more, "--json")[1])["steps"] for more in ([], ["--steps", "1"]))
+    assert [(each["step"], each["updates"]) for each in whole] == [(0, 0), (1, 0), (2, 1)]
+    assert [each["step"] for each in end] == [2] and end[0]["outputs"] == pytest.approx(whole[2]["outputs"], rel=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (["--input", "1,0;0,1", "--target", "1;1;1"], "--input has 2 steps, but the episode has 3"),
+        (["--input", "1,0;0"], "one value for each input of the network: 2, not 1"),
+        (["--input", "1,0;0,1", "--from", "2"], "Its steps go from 0 to 1"),
+    ],
+)
+def test_bad_steps_are_named(syntapse, options, message):
+    code, _, error = syntapse("trace", "online", RECURRENT, *options)
+    assert code == 2 and message in error
+
+
+def test_a_rule_that_parameters_turn_off_is_explained_and_not_shown(syntapse):
+    reservoir = RECURRENT.replace("traces", "fixed")
+    assert (
+        'turned off by the node\'s parameters: it needs credit != "fixed"' in syntapse("trace", "online", reservoir)[1]
+    )
+    assert "next trace = " in syntapse("show", "online", RECURRENT)[1]
+    assert len(json.loads(syntapse("show", "online", reservoir, "--json")[1])["learning"]) == 1

@@ -95,3 +95,11 @@ def test_the_command_says_what_it_cannot_measure(syntapse, tmp_path):
 def test_a_network_with_nothing_to_learn(tmp_path):
     (path := tmp_path / "still.ag").write_text('use "ffs1" override node n { when all(A) { send A = sum(A) } }')
     assert measure_gradient(network(path, "i o f z_b n").spec).added == Alignment(0, 0, None, None)
+
+
+@pytest.mark.parametrize(("credit", "exact"), [("traces", True), ("one_step", False)])
+def test_carried_memory_is_measured_over_episodes(credit, exact):
+    tree = f"i o f sgd(0.1, 0) train(4, constant) phased(s t z_a) cells(2, 9, gated, {credit}) direct"
+    report = measure_gradient(network("online", tree, classification=True).spec)
+    assert (report.steps, report.loss) == (6, "cross-entropy") and report.by_memory["o.weight"].cosine > 1 - 1e-8
+    assert (report.by_memory["candidate.weight"].cosine > 1 - 1e-8) == exact

@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 from inspecting import layered, network
 
+from syntapse import Network, load_grammar
 from syntapse.grammar.errors import InputError
-from syntapse.interpreter.inspect.trace import trace
+from syntapse.interpreter.inspect.trace import trace, trace_steps
 
 
 def sent(life, signal):
@@ -78,3 +79,16 @@ def test_effort_cuts_a_trace_short_and_then_nothing_is_blamed():
 def test_a_bad_pattern_is_refused(inputs, message):
     with pytest.raises(InputError, match=message):
         trace(network("i o f z_b n"), inputs, [1])
+
+
+@pytest.mark.parametrize(("batch", "first"), [(1, 0), (1, 2), (4, 0)])
+def test_traced_steps_end_where_training_on_the_episode_does(batch, first):
+    tree = "i o f sgd(0.1, 0) train(1, constant) phased(s t z_a) cells(2, 9, gated, traces) direct"
+    network = Network(load_grammar("online").specify(tree, inputs=2, outputs=1), dtype="float64")
+    X, Y = np.random.default_rng(0).random((4, 2)), np.array([[np.nan], [1], [np.nan], [0]])
+    steps = trace_steps(network, X, Y, first=first, batch=batch)
+    assert [each.step for each in steps] == list(range(first, 4)) and not steps[-1].findings
+    assert all(one.handed_on == other.received for one, other in zip(steps[-2].nodes, steps[-1].nodes, strict=True))
+    traced = [weight for life in steps[-1].nodes for weight in life.after.get("weight", [])]
+    trained = network.train([X], [Y], batch=batch).state()
+    assert traced == pytest.approx(np.concatenate([trained[f"{kind}.weight"] for kind in ("o", "candidate", "update")]))
