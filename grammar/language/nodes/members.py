@@ -85,6 +85,9 @@ def _add(members: Members, member: Named) -> None:
         _register_rules(members, member)
         members.body.append(member)
         return
+    if isinstance(member, syntax.Apply) and not overrides and (earlier := members.blocks.get("apply")):
+        members.blocks["apply"] = replace(earlier, body=(*earlier.body, *member.body))
+        return
     name = member.name
     tables: dict[type, dict[str, Any]] = {
         syntax.Def: members.defs,

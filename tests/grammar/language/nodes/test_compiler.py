@@ -77,6 +77,11 @@ def test_apply_runs_in_sequence():
     }
 
 
+def test_a_second_apply_continues_the_first():
+    program = program_of("kept t = 0, u = 0  apply { let one = 1  t = t + one }  apply { u = t - one }")
+    assert {each.memory: formula(each.value) for each in program.apply} == {"t": "t + 1", "u": "t + 1 - 1"}
+
+
 def test_an_heir_overrides_in_place_and_appends():
     grammar = grammar_of("""use "ffs1"  override node o(rate = 2) extends n {
         output A  override learned bias = 0  last: when closed { send F = 0 }
