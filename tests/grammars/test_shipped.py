@@ -10,13 +10,14 @@ from syntapse.grammar import shipped_grammars
 
 EXAMPLES = Path(__file__).parents[2] / "docs/examples"
 NEW = [name for name in shipped_grammars() if name != "ffs1"]
+WIDTHS = ("width", "filters")
 
 
 def narrowed(tree):
     """The reference interpreter is slow on wide layers."""
     for production in tree:
         values = zip(production.genes, production.values, strict=True)
-        yield production.with_values([2 + value % 2 if gene.name == "width" else value for gene, value in values])
+        yield production.with_values([2 + value % 2 if gene.name in WIDTHS else value for gene, value in values])
 
 
 @pytest.mark.parametrize("seed", range(6))
