@@ -6,8 +6,8 @@ from itertools import chain
 from typing import Any, NamedTuple
 
 from ...grammar.ir.expression import Expr
-from ..plan.machine import LIVE
 from ..plan.storage import Rows, Storage
+from ..plan.writing import LIVE
 from .operands import Buffer, Copied, Held, Operand, Single, Size
 from .schedule import Schedule
 from .target import Target, round_up, tiling

@@ -16,7 +16,7 @@ from ..contract import Array, Lanes, NetworkFailure, Patterns, TrainingCall
 from ..jit import entry_point
 from ..noise import Indexes, Keys
 from ..plan.arrangement import PREDICTING, Arrangement
-from ..plan.machine import Mode
+from ..plan.structure import Mode
 from . import driver, loops
 from .executable import Executable
 from .schedule import Schedule, make_schedule

@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ..noise import Indexes
-from ..plan.machine import Mode, Structure
 from ..plan.planning import Routine, make_plan, planning
+from ..plan.structure import Mode, Structure
 from ..plan.values import TRUE, Constant, Effect, Fold, Given, Map, Stored, Timeline, Value, Variable
 from .fusion import Step, StepWriter
 from .operands import Operand

@@ -13,9 +13,9 @@ from ...grammar.ir.spec import Spec
 from ..contract import Array
 from .analysis import facts
 from .groups import group
-from .machine import Mode, NodesDisagree, Structure
 from .planning import Plan, make_plan
 from .storage import Storage
+from .structure import Mode, NodesDisagree, Structure
 from .values import Given, Stored
 
 PREDICTING = Mode(training=False, supervised=False, lanes=True)

@@ -11,8 +11,9 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from .machine import Machine, Mode, Structure
+from .machine import Machine
 from .state import OUTPUT, Cell, GroupState, cells
+from .structure import Mode, Structure
 from .values import (
     INTERNING,
     TRUE,
@@ -97,14 +98,14 @@ def make_plan(structure: Structure, mode: Mode) -> Plan:
     kinds = (False, True) if mode.supervised is None else (mode.supervised,)
     machines = [Machine(structure, mode, supervised) for supervised in kinds]
     presentations = tuple(map(_presentation, machines))
-    machine, learners = machines[-1], machines[0].learners | machines[-1].learners
-    machine.graph = Graph()
+    machine, learners = machines[-1], machines[0].writer.learners | machines[-1].writer.learners
+    machine.evaluator.graph = after_batch = Graph()
     for number, surely in learners.items():
         if structure.programs[number].apply:
             machine.groups[number].version = Version()  # time starts again, and must not end the old version early
-            machine.apply_pending(machine.groups[number], surely)
+            machine.writer.apply_pending(machine.groups[number], surely)
     adding = [number for number in learners if not structure.programs[number].apply]
-    return Plan(_start(structure, mode), presentations, Routine(machine.graph.timeline), adding)
+    return Plan(_start(structure, mode), presentations, Routine(after_batch.timeline), adding)
 
 
 def _start(structure: Structure, mode: Mode) -> Routine:
@@ -113,38 +114,39 @@ def _start(structure: Structure, mode: Mode) -> Routine:
     machine = Machine(structure, mode, supervised=False)
     for group in machine.groups:
         for memory in group.program.carried:
-            machine.carry(group, memory, memory.initial, TRUE)
-    machine.hand_on(masked=False)
+            machine.writer.carry(group, memory, memory.initial, TRUE)
+    machine.writer.hand_on(masked=False)
     return Routine(machine.graph.timeline)
 
 
 def _presentation(machine: Machine) -> Routine:
     routine, budget, timeline = Routine(scans=machine.graph.scans), machine.structure.budget, machine.graph.timeline
-    while machine.awake and machine.cycles < min(budget, 4 * len(machine.groups) + 100) and not machine.uncertain:
-        machine.cycle()
-    if machine.awake and machine.cycles < budget:
-        routine.cycles = budget - machine.cycles
-        _roll(machine, routine)
+    cycles = 0
+    while machine.awake and cycles < min(budget, 4 * len(machine.groups) + 100) and not machine.uncertain:
+        machine.cycle(cycles := cycles + 1)
+    if machine.awake and cycles < budget:
+        routine.cycles = budget - cycles
+        _roll(machine, routine, cycles + 1)
     else:
         routine.once = list(timeline)
     if machine.mode.stepping or not machine.mode.training:
         outputs = ((group.number, group.outlets[OUTPUT]) for group in machine.groups if group.program.output)
         routine.outputs = [Output(number, channel.signal, channel.present) for number, channel in outputs]
     end = len(timeline)
-    machine.hand_on(masked=True)
+    machine.writer.hand_on(masked=True)
     routine.finish = timeline[end:]
     return routine
 
 
-def _roll(machine: Machine, routine: Routine) -> None:
+def _roll(machine: Machine, routine: Routine, first_cycle: int) -> None:
     """Finds the state that a cycle changes, by assuming that it is none and widening until that holds."""
     carrying = [group for group in machine.groups if group.program.carried]
     for group in carrying:
         for memory in group.program.carried:
-            for port in machine.holders(group, memory, memory.value):
-                group.following.setdefault((memory, port), machine.memory(group, memory.value, port))
-        machine.set_aside(group)
-    machine.looping, timeline = True, machine.graph.timeline
+            for port in group.holders(memory, memory.value):
+                group.following.setdefault((memory, port), machine.evaluator.memory(group, memory.value, port))
+        machine.writer.set_aside(group)
+    machine.evaluator.looping, timeline = True, machine.graph.timeline
     routine.once, start = list(timeline), len(timeline)
     first = {cell: cell.get() for cell in cells(machine.groups)}
     versions = {group: group.version for group in machine.groups}
@@ -164,10 +166,10 @@ def _roll(machine: Machine, routine: Routine) -> None:
         attempt = len(timeline)
         machine.wake_all()
         for group in carrying:
-            machine.take_from_aside(group)
-        machine.cycle()
+            machine.writer.take_from_aside(group)
+        machine.cycle(first_cycle)
         for group in carrying:
-            machine.set_aside(group)
+            machine.writer.set_aside(group)
         written.update(group for group, version in entered.items() if group.version is not version)
         first |= {cell: cell.silence for cell in cells(machine.groups) if cell not in first}
         for cell, value in first.items():

@@ -3,17 +3,16 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from ...grammar.ir.expression import Expr, constant
-from ...grammar.ir.operators import Scalar
 from ...grammar.ir.program import Memory, Program
-from .analysis import facts
-from .groups import Port
+from .analysis import facts, needs
+from .groups import Port, ports_of
+from .structure import Mode, Settings, Structure
 from .values import FALSE, ZERO, Value, Version, known
 
-Settings = tuple[tuple[Expr, Scalar], ...]
 Reader = tuple[int, dict[Expr, Value], Expr | None]
 """The number and the names of a group that read a signal, and the reduction that it keeps of it, if any."""
 
@@ -63,10 +62,32 @@ class GroupState:
         first, *others = signals
         return [port for port in self.ports[first] if signals.issubset(port.arriving)] if others else self.ports[first]
 
+    def holders(self, memory: Memory, amount: Expr) -> Sequence[Port | None]:
+        """Where a memory exists and `amount` does too. None stands for the nodes themselves."""
+        return self.receiving(needs(amount, memory.signal)) if memory.signal else [None]
+
     def forget(self) -> None:
         """Drops what was worked out from signals or lasting memory."""
         for read in self.facts.derived:
             self.names.pop(read, None)
+
+
+def group_states(structure: Structure, mode: Mode) -> list[GroupState]:
+    numbers = range(len(structure.programs))
+    groups = list(
+        map(GroupState, numbers, structure.programs, ports_of(len(numbers), structure.edges), structure.settings)
+    )
+    for number in structure.grids:
+        groups[number].grid, groups[number].shares = number, True
+    for source, target, *_, window in structure.edges if structure.grids else ():
+        if window:
+            groups[source].shares = groups[target].shares = True
+            groups[source].recurrent |= window.recurrent
+    for group in groups:
+        group.version.by_lane = mode.copies
+        if group.facts.carried:
+            group.carried, group.aside = (Version(carried=True, by_lane=mode.lanes) for _ in range(2))
+    return groups
 
 
 class Cell(NamedTuple):

@@ -5,7 +5,7 @@ from oracles import finite_differences, matrix, network, nodes_of
 
 from syntapse import Network, load_grammar
 from syntapse.interpreter.copies import learned_places
-from syntapse.interpreter.plan.machine import Mode
+from syntapse.interpreter.plan.structure import Mode
 
 PLAIN = "i o f sgd(0.1, 0) train(4, constant) phased(s t z_a) "
 

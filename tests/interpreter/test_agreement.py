@@ -13,7 +13,7 @@ from syntapse.grammar.ir.expression import call, constant, leaf
 from syntapse.grammar.ir.program import Assign, Memory, Program, Rule, Send
 from syntapse.grammar.ir.spec import Population, Spec
 from syntapse.interpreter.cpu import fusion, schedule
-from syntapse.interpreter.plan.machine import Mode
+from syntapse.interpreter.plan.structure import Mode
 
 FFS1 = load_grammar("ffs1")
 

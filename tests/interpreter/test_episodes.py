@@ -11,7 +11,7 @@ from random_specs import random_spec
 from syntapse import InputError, Network, NetworkFailure, Spec, load_grammar
 from syntapse.interpreter.copies import Copies, learned_places
 from syntapse.interpreter.cpu import engine as compiled
-from syntapse.interpreter.plan.machine import Mode
+from syntapse.interpreter.plan.structure import Mode
 
 ENGINES = ["compiled", "reference"]
 LAYER = """

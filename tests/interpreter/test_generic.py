@@ -12,7 +12,7 @@ from agreement import assert_engines_agree
 from textbook import Textbook, layered_body, weights_of
 
 from syntapse import Network, interpreter, load_grammar
-from syntapse.interpreter.plan.machine import Mode
+from syntapse.interpreter.plan.structure import Mode
 
 TEXT = files("syntapse.grammar").joinpath("shipped/ffs1.ag").read_text(encoding="utf-8")
 BODY = "seq(par(n, seq(n, n)), par(n, n))"

@@ -10,7 +10,7 @@ from syntapse import InputError, Network, NetworkFailure, Spec, load_grammar, tr
 from syntapse.grammar.ir.joining import joined_spec, joined_state
 from syntapse.interpreter.copies import Copies
 from syntapse.interpreter.drawing.outline import outline
-from syntapse.interpreter.plan.machine import Mode
+from syntapse.interpreter.plan.structure import Mode
 
 TEXT = """
 use "ffs1"
