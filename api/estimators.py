@@ -16,6 +16,7 @@ from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from ..experiments.models.model import Model
 from ..experiments.runs.runner import run
 from ..experiments.search.config import Config
 from ..experiments.search.effort import REFIT_GROWTH
@@ -66,7 +67,8 @@ class _Evolved(BaseEstimator):  # type: ignore[misc]
         rows = repeated_rows(inputs, y, weights)
         data = Data(inputs.take(rows, axis=0), y[rows])
         with run(config, source=data) as finished:
-            self.model_, self.summary_ = finished.model(), finished.summary()
+            self.model_: Model = finished.model()
+            self.summary_ = finished.summary()
             most_rows = REFIT_GROWTH * (finished.config.training.rows or len(rows))
         self.tree_: str = self.summary_["tree"]
         self.n_weights_: int = self.summary_["weights"]

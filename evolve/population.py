@@ -16,6 +16,8 @@ class Job(NamedTuple):
 
     tree: Tree
     seed: int
+    parent: "Job | None" = None
+    """The network whose weights it starts from, in a search with inheritance."""
 
 
 def seed_of(tree: Tree, run_seed: int) -> int:
@@ -46,7 +48,7 @@ class Evaluation(NamedTuple):
 
 class Origin(NamedTuple):
     operator: str
-    """`start` (the user's), `random`, `crossover`, `mutation` or `gene`."""
+    """`start` (the user's), `random`, `crossover`, `mutation`, `gene` or `training` (its parent's tree, trained on)."""
     parents: tuple[int, ...] = ()
     """The individual that was changed, then the one that gave the subtree in a crossover."""
     position: int | None = None

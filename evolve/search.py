@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import lru_cache
-from itertools import count, islice
+from itertools import chain, count, islice
 from random import Random
 from typing import NamedTuple
 
@@ -38,8 +38,10 @@ class Contestant(NamedTuple):
 class Search:
     """Holds no state of its own, so any process can take any step and get the same result."""
 
-    def __init__(self, grammar: Grammar, settings: Settings, seed: int) -> None:
+    def __init__(self, grammar: Grammar, settings: Settings, seed: int, inherits: bool = False) -> None:
+        """If a child `inherits` its parent's weights, each is a job of its own, even where two have one tree."""
         self._settings = settings
+        self._inherits = inherits
         self._seed = seed
         self._space = Space(grammar, settings.max_size, settings.fix)
         self._starting = [Child(self._space.admit(text), Origin("start")) for text in settings.start]
@@ -51,6 +53,8 @@ class Search:
         """Breeds and evaluates `batch` children at a time, or all at once. `stop` may end it after any batch."""
         elite, contestants = self._select(state)
         children = self._brood(state, contestants, self._settings.population - len(elite))
+        if self._inherits:
+            children = self._heirs(state, children, self._settings.population - len(elite))
         generation, ids = state.generation + 1, count(state.born + 1)
         born: list[Individual] = []
         while brood := list(islice(children, batch)):
@@ -86,6 +90,17 @@ class Search:
                     break
             living.add(job.seed)
             yield child, job
+
+    def _heirs(self, state: State, brood: Iterator[tuple[Child, Job]], size: int) -> Iterator[tuple[Child, Job]]:
+        """The best tree trains on, and a stranger comes in, in case the whole family is stuck."""
+        rng, living = Random(f"{self._seed}/{state.generation}/heirs"), {each.id: each for each in state.population}
+        first = []
+        if living and self._settings.strategy == "evolve":
+            first = [Child(state.best.tree, Origin("training", (state.best.id,))), next(self._strangers(rng))]
+        for child in islice(chain(first[: size // 2], (child for child, _ in brood)), size):
+            parent = living[child.origin.parents[0]] if child.origin.parents else None
+            origin = None if parent is None else self._job(parent.tree)._replace(seed=parent.seed)
+            yield child, self._job(child.tree)._replace(seed=rng.getrandbits(63), parent=origin)
 
     def _new_job(self, tree: Tree) -> Job:
         """The seed doesn't depend on what is pinned, so searches that differ only there start from equal weights."""

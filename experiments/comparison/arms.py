@@ -52,7 +52,8 @@ def label(setting: Overrides) -> str:
 def tasks_of(config: Config) -> dict[str, Overrides]:
     if not config.tasks:
         task = config.task
-        return {task.name or Path(task.table or "").name or (task.function or "data").rpartition(":")[2]: {}}
+        named = Path(task.table or task.environment or task.function or "data").name
+        return {task.name or (named if task.table else named.rpartition(":")[2]): {}}
     tasks = {}
     for name, table in config.tasks.items():
         keys = _own_keys(table, "tasks", name)

@@ -19,6 +19,7 @@ from ..search.config import Config, ConfigSource, load_config
 from ..search.executors import Executor, cores, open_executor
 from ..tasks import Source
 from . import files
+from .arms import tasks_of
 from .plan import Entry, Trial, plan, refuse_changes, trials
 from .records import RepeatResult, trial_key
 from .results import (
@@ -124,8 +125,10 @@ def _extend(
 def _facts(store: Store | None, config: Config, entries: list[Entry], tasks: Tasks) -> dict[str, Any]:
     outlines = survey(entries, tasks, stored_outlines(store) if store else [])
     environments = store.fact("environments") if store else []
+    # An environment brings defaults of its own, so where a task names one they must stay open.
+    open_defaults = any("task.environment" in keys for keys in tasks_of(config).values())
     return {
-        "config": config.model_dump(mode="json"),
+        "config": config.model_dump(mode="json", exclude_unset=open_defaults),
         "comparison": [outline._asdict() for outline in outlines],
         "grammars": {entry.config.grammar: entry.grammar.sources for entry in entries},
         "environments": environments + [environment()] * (environment() not in environments),

@@ -39,7 +39,7 @@ class Tasks:
         for trial in begun:
             if folder and not self.has_old_rows(trial) and database.holds_run(folder / trial.folder):
                 with open_run(folder / trial.folder) as run:
-                    if stored := run.task_facts.stored:
+                    if isinstance(stored := run.task_facts.stored, Format1Task):
                         self._stored[trial.entry.config.task, trial.seed] = stored
         self._last: dict[tuple[TaskConfig, int], Task] = {}
 

@@ -1,6 +1,5 @@
 """A trained network with the encoding of its task: all that it takes to predict."""
 
-import json
 import warnings
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -14,11 +13,10 @@ import numpy as np
 from ...grammar.errors import InputError
 from ...grammar.ir.spec import Spec
 from ...interpreter import Network
-from ..checksums import model_checksum
 from ..tasks.config import Format
 from ..tasks.encoding import Classes, Encoding
 from ..tasks.metrics import Array
-from .model_json import FORMAT, read_model
+from .model_json import read_model, written_model
 
 INPUTS_AT_ONCE = 2**22
 """Rows are encoded a slice at a time, since a column of categories may become hundreds of inputs."""
@@ -91,16 +89,11 @@ class Model:
         return self.encoding.target.decode(np.concatenate(outputs), self.spec.bounded)
 
     def to_json(self) -> str:
-        data = {
-            "format": FORMAT,
-            "encoding": self.encoding.to_data(),
-            "spec": json.loads(self.spec.to_json()),
-            "seed": self.seed,
-            "dtype": self.dtype,
-            "state": {name: values.tolist() for name, values in self.state.items()},
-        }
-        return json.dumps(data | {"checksum": model_checksum(data)})
+        return written_model({"encoding": self.encoding.to_data()}, self.spec, self.state, self.seed, self.dtype)
 
     @classmethod
     def from_json(cls, text: str | bytes) -> Self:
-        return cls(*read_model(text))
+        encoding, spec, state, seed = read_model(text)
+        if not isinstance(encoding, Encoding):
+            raise InputError("This is an agent, not a model of a table. Open it with `load_model`.")
+        return cls(encoding, spec, state, seed)

@@ -1,6 +1,7 @@
-"""Reading an exported model, which may have been damaged or edited since."""
+"""Writing a model or an agent as JSON, and reading one that may have been damaged or edited since."""
 
 import json
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -8,14 +9,22 @@ import numpy as np
 from ...grammar.errors import InputError
 from ...grammar.ir.spec import Spec
 from ..checksums import Damaged, model_checksum
+from ..environments.spaces import Spaces
 from ..tasks.encoding import Encoding
 from ..tasks.metrics import Array
 
 FORMAT = 2
 
 
-def read_model(text: str | bytes) -> tuple[Encoding, Spec, dict[str, Array], int]:
-    """The encoding, specification, state and seed."""
+def written_model(own: Mapping[str, Any], spec: Spec, state: Mapping[str, Array], seed: int, dtype: str) -> str:
+    """`own` holds a model's encoding, or an agent's spaces."""
+    arrays = {name: values.tolist() for name, values in state.items()}
+    data = {"format": FORMAT, **own, "spec": json.loads(spec.to_json()), "seed": seed, "dtype": dtype, "state": arrays}
+    return json.dumps(data | {"checksum": model_checksum(data)})
+
+
+def read_model(text: str | bytes) -> tuple[Encoding | Spaces, Spec, dict[str, Array], int]:
+    """The encoding or the spaces, and the specification, state and seed."""
     try:
         return _read(json.loads(text))
     except InputError:
@@ -25,16 +34,20 @@ def read_model(text: str | bytes) -> tuple[Encoding, Spec, dict[str, Array], int
         raise InputError(f"This is not a model that `syntapse export --json` wrote: {cause}.") from error
 
 
-def _read(data: dict[str, Any]) -> tuple[Encoding, Spec, dict[str, Array], int]:
+def _read(data: dict[str, Any]) -> tuple[Encoding | Spaces, Spec, dict[str, Array], int]:
     _require(type(data["format"]) is int and data["format"] > 0, "its format is no version number")
     if data["format"] > FORMAT:
         raise InputError(f"The model has format {data['format']}, which needs a newer Syntapse.")
     _require(type(data["seed"]) is int, "its seed is not a whole number")
     _require(data["dtype"] in ("float32", "float64"), "its dtype is neither float32 nor float64")
-    encoding, spec = Encoding.from_data(data["encoding"]), Spec.from_json(json.dumps(data["spec"]))
+    encoding = Spaces.from_data(data["spaces"]) if "spaces" in data else Encoding.from_data(data["encoding"])
+    spec = Spec.from_json(json.dumps(data["spec"]))
     ports = len(spec.ports("input")), len(spec.ports("output"))
-    _require(ports == (encoding.width, encoding.target.width), "its encoding doesn't fit its network")
-    _check_encoding(encoding, spec.bounded)
+    if isinstance(encoding, Spaces):
+        _require(ports == (encoding.inputs, encoding.outputs), "its spaces don't fit its network")
+    else:
+        _require(ports == (encoding.width, encoding.target.width), "its encoding doesn't fit its network")
+        _check_encoding(encoding, spec.bounded)
     learned = {
         f"{kind}.{memory.name}"
         for kind, program in spec.programs.items()

@@ -35,7 +35,7 @@ def load_engine(run: Run) -> None:
 def make_model(experiment: Experiment) -> None:
     """Stores the winner's weights, so that using it needs neither the data nor any code, and then any ensemble."""
     run, winner = experiment.run, experiment.run.winner
-    if run.store.state(winner.seed) is None:
+    if run.store.state(winner.seed) is None and not run.problem.inherits:
         trainer, job = MemberTrainer(experiment.scorer, None), experiment.job(winner.id)
         with closing(experiment.executor.map(trainer, [(job, None, math.inf)])) as results:
             for _, weights in results:  # A user's fitness may favour a network that can't be trained on the task.
@@ -85,7 +85,7 @@ def _make_ensemble(experiment: Experiment) -> None:
     """Members far worse than the winner, or not trained in time, are left out. With none, it is the searched winner."""
     run, began = experiment.run, time.perf_counter()
     refit = refit_scorer(run) if run.config.search.refit and run.problem.trains else None
-    members = _train_members(experiment, MemberTrainer(experiment.scorer, refit))
+    members = {} if run.problem.inherits else _train_members(experiment, MemberTrainer(experiment.scorer, refit))
     refitted = refit is not None and bool(members)
     members = members or {run.picked[0]: run.network(run.picked[0])}
     first, network = next(iter(members.items()))

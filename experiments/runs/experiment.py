@@ -20,7 +20,8 @@ class Experiment:
 
     @cached_property
     def scorer(self) -> Scorer:
-        return Scorer(self.run.factory, self.run.problem, self.fitness, self.run.config.search.max_weights)
+        search = self.run.config.search
+        return Scorer(self.run.factory, self.run.problem, self.fitness, search.max_weights, search.target)
 
     def job(self, id: int) -> Job:
         return Job(self.run.tree(id), self.run.individual(id).seed)

@@ -32,7 +32,7 @@ def evolve(experiment: Experiment, search: Search, progress: Progress | None, lo
     timings: dict[int, float] = {}
     while ending(settings, latest, store) is None:
         evaluator, began = Evaluator(experiment, clock, latest), latest.seconds if latest else clock.seconds
-        state = search.step(state, evaluator.evaluate, batch, evaluator.out_of_time)
+        state = search.step(state, evaluator.evaluate, batch, evaluator.is_over)
         timings = {each.seed: timings[each.seed] for each in state.population if each.seed in timings}
         timings |= evaluator.timings
         # A generation with nothing new to train has timed nothing, and keeps the last pace.
@@ -58,9 +58,9 @@ class Clock:
         self._began = 0.0
         self.running = False
 
-    def start(self) -> None:
+    def start(self, ago: float = 0.0) -> None:
         if not self.running:
-            self._began, self.running = time.perf_counter(), True
+            self._began, self.running = time.perf_counter() - ago, True
 
     @property
     def seconds(self) -> float:
@@ -74,6 +74,7 @@ class Evaluator:
         self._experiment, self._clock, self._before = experiment, clock, before
         self._settings = experiment.run.config.search
         self._limit = searching_seconds(self._settings, before) or math.inf
+        self._inherits, self._reached = experiment.run.problem.inherits, False
         self._leaders: dict[int, Scored] = {}
         self.new: dict[int, Evaluation] = {}
         self.timings: dict[int, float] = {}
@@ -84,23 +85,29 @@ class Evaluator:
         """How many networks the whole run has trained."""
         return (self._before.evaluations if self._before else 0) + len(self.new)
 
-    def out_of_time(self) -> bool:
-        return self._clock.seconds >= self._limit
+    def is_over(self) -> bool:
+        return self._reached or self._clock.seconds >= self._limit
 
     def weights_of(self, seed: int) -> dict[int, Weights]:
+        """Those to store, given the seed of the best."""
+        if self._inherits:
+            return {each: scored.weights for each, scored in self._leaders.items() if scored.weights}
         leader = self._leaders.get(seed)
         return {seed: leader.weights} if leader and leader.weights else {}
 
     def evaluate(self, jobs: list[Job]) -> dict[int, Evaluation]:
         known = self._experiment.run.store.evaluations([job.seed for job in jobs])
         for batch, until in self._schedule([job for job in jobs if job.seed not in known and job.seed not in self.new]):
-            self._score(batch, until)
+            (self._score_in_order if self._inherits else self._score)(batch, until)
         return known | {job.seed: self.new[job.seed] for job in jobs if job.seed in self.new}
 
     def _schedule(self, jobs: list[Job]) -> Iterator[tuple[list[Job], float]]:
         """The jobs that the budget allows, in batches, each with the time on the clock at which it is abandoned."""
         if self._settings.evaluations is not None:
             jobs = jobs[: self._settings.evaluations - self.evaluated]
+        if self._inherits:  # These trainings end in time by themselves, with a result.
+            yield jobs, self._limit
+            return
         if self._settings.seconds is None:
             jobs.sort(key=lambda job: -len(job.tree))  # The small ones come last, so that workers finish together.
         elif not self._clock.running:
@@ -122,12 +129,40 @@ class Evaluator:
                 if self._clock.seconds >= leave:
                     break
 
+    def _score_in_order(self, jobs: list[Job], until: float) -> None:
+        """The first job to reach the target ends the generation, however many workers there are."""
+        store, target, left = self._experiment.run.store, self._settings.target, until - self._clock.seconds
+        deadline = self._experiment.deadline_in(left)
+        requests: list[Request] = []
+        for job in jobs:
+            inheritance = store.state(job.parent.seed) if job.parent else None
+            first = not (self.evaluated or requests)  # It has no deadline, so that there is always a result.
+            requests.append(Request(job, -math.inf, math.inf if first else deadline, left, inheritance))
+        arrived: dict[int, Scored] = {}
+        turn = 0
+        with closing(self._experiment.executor.map(self._experiment.scorer, requests)) as results:
+            for index, scored in results:
+                self._clock.start(scored.seconds)
+                arrived[index] = scored
+                while turn in arrived:
+                    self._keep(jobs[turn].seed, scored := arrived.pop(turn))
+                    if target is not None and scored.evaluation and scored.evaluation.fitness >= target:
+                        self._reached = True
+                        return
+                    turn += 1
+                if self._settings.scheduler and self.evaluated and self.is_over():
+                    break
+        for index, scored in arrived.items():
+            self._keep(jobs[index].seed, scored)
+
     def _keep(self, seed: int, scored: Scored) -> None:
         self.counts.update(scored.counts)
         if scored.evaluation is None:
             return
         self.new[seed], self.timings[seed] = scored.evaluation, scored.seconds
-        if scored.weights is not None:  # Only the weights that may yet be the winner's stay in memory.
+        if self._inherits:
+            self._leaders[seed] = scored
+        elif scored.weights is not None:  # Only the weights that may yet be the winner's stay in memory.
             contenders = self._leaders | {seed: scored}
             top = max(self.new[each].rank for each in contenders)
             self._leaders = {each: kept for each, kept in contenders.items() if self.new[each].rank == top}

@@ -11,7 +11,10 @@ from ...grammar import Grammar, Spec, Tree
 from ...grammar.errors import InputError
 from ...grammar.ir.joining import joined_spec
 from ...interpreter import Network, NetworkFailure
+from ..environments.spaces import Spaces
+from ..models.agent import Agent
 from ..models.model import Model
+from ..models.model_json import read_model
 from ..models.port_names import port_names
 from ..search.config import Config
 from ..search.effort import REFIT_GROWTH
@@ -41,8 +44,8 @@ def open_run(folder: str | os.PathLike[str], task: Task | None = None, *, trust_
     return Run(Store(open_existing(Path(folder)), Path(folder)), task, trust_code=trust_code)
 
 
-def load_model(path: str | os.PathLike[str], individual: int | None = None, *, trust_code: bool = False) -> Model:
-    """From an exported JSON file, or from a run's folder: its winner, unless another individual is named.
+def load_model(path: str | os.PathLike[str], individual: int | None = None, *, trust_code: bool = False) -> Any:
+    """A `Model` or an `Agent`, from exported JSON or a run's folder: its winner, unless another individual is named.
 
     `trust_code` lets the folder's task function run, if an individual has to be trained again.
     """
@@ -51,7 +54,9 @@ def load_model(path: str | os.PathLike[str], individual: int | None = None, *, t
             return run.model(individual)
     if individual is not None:
         raise InputError(f"{path} holds one model. To choose an individual, give the run's folder.")
-    return Model.from_json(Path(path).read_bytes())
+    fitted_to, *network = read_model(Path(path).read_bytes())
+    kind: Any = Agent if isinstance(fitted_to, Spaces) else Model
+    return kind(fitted_to, *network)
 
 
 class Run:
@@ -100,12 +105,17 @@ class Run:
         """None for a task that has no columns."""
         return Encoding.from_data(self.task_facts.encoding) if self.task_facts.kind == "supervised" else None
 
+    @cached_property
+    def spaces(self) -> Spaces | None:
+        """None unless the task is an environment."""
+        return Spaces.from_data(self.task_facts.encoding["spaces"]) if self.task_facts.kind == "control" else None
+
     def task(self) -> Task:
         """Loaded again if need be, and refused if its rows are not those that the run began with."""
         if self._task is None:
-            if self.config.task.function is not None and not self._trust_code:
+            if self.config.task.code is not None and not self._trust_code:
                 raise InputError(
-                    f"The run's rows come from the function {self.config.task.function!r}, and a folder's code is "
+                    f"The run's task comes from the code {self.config.task.code!r}, and a folder's code is "
                     "run only on request. If you trust it, add --trust-code, or in Python trust_code=True."
                 )
             self._task = load_task(self.config.task, self.config.seed, stored=self.task_facts.stored)
@@ -242,12 +252,15 @@ class Run:
         id = self._fixed_id(id)
         return self.factory.network(self.spec(id), self._seed(id), self.weights(id))
 
-    def model(self, id: int | None = None) -> Model:
+    def model(self, id: int | None = None) -> Any:
+        """An `Agent` if the task is an environment, and otherwise a `Model`."""
         if reason := wrong_ports(self.spec(id), self.task_facts.inputs, self.task_facts.outputs):
             raise InputError(f"The network is no model of the task: {reason}. Use `open_run(folder).network()`.")
+        id = self._fixed_id(id)
+        if self.spaces is not None:
+            return Agent(self.spaces, self.spec(id), self.weights(id), self._seed(id))
         if self.encoding is None:
             raise InputError("The task has no columns to predict from. Use `open_run(folder).network()`.")
-        id = self._fixed_id(id)
         encoding = with_factors(self.encoding, self.store.fact("decision"))
         return Model(encoding, self.spec(id), self.weights(id), self._seed(id))
 

@@ -43,8 +43,10 @@ class TaskFacts(NamedTuple):
             )
 
     @property
-    def stored(self) -> Format1Task | None:
-        """What `load_task` needs to give a run of format 1 the rows that it had."""
+    def stored(self) -> Format1Task | dict[str, Any] | None:
+        """What `load_task` needs to give a run the environment that it had or, in format 1, the rows."""
+        if self.kind == "control":
+            return dict(self.encoding)
         return Format1Task(Encoding.from_data(self.encoding), self.split) if self.giveaways is None else None
 
 

@@ -30,7 +30,7 @@ from .verdict import score_model
 
 CHANGEABLE = (
     *(f"search.{key}" for key in (*BUDGETS, "target", "workers", "scheduler", "patience")),
-    *(f"task.{key}" for key in ("table", "validation", "test", "function")),
+    *(f"task.{key}" for key in ("table", "validation", "test", "function", "environment")),
     "fitness",
     "final",
 )
@@ -61,12 +61,12 @@ def run(
         # Rebuilt from its text, as on workers, so that no stored message depends on where the file lies.
         grammar = Grammar.from_sources((grammar or load_grammar(config.grammar)).sources)
         grammar.resolve(config.parameters)
-        search = Search(grammar, config.search, config.seed)
         functions = chosen_functions(config, fitness, final)
         began = time.perf_counter()
         with limit_threads(config.search.workers):
             task = task or load_task(config.task, config.seed, source)
         config, notes = settled(config, task.problem)
+        search = Search(grammar, config.search, config.seed, inherits=task.problem.inherits)
         if functions[0] is validation_fitness and not task.problem.trains:
             raise InputError(NEEDS_FITNESS)
         with new_store(folder) as store:
@@ -100,7 +100,7 @@ def resume(
             environments, now = store.fact("environments"), circumstances(config)
             environments += [] if now in environments else [now]
             store.note(config=config.model_dump(mode="json"), environments=environments)
-            search = Search(before.grammar, config.search, config.seed)
+            search = Search(before.grammar, config.search, config.seed, inherits=task.problem.inherits)
             _carry_out(Experiment(Run(store, task), *functions, executor), search, progress)
     return open_run(folder, task)
 

@@ -17,7 +17,8 @@ def score_model(experiment: Experiment) -> None:
         return
     try:
         factors = task.problem.decision_factors(_winner_by_fold(experiment))
-        if experiment.final is held_out_verdict and not task.can_judge(run.spec()):
+        evolved = run.config.training.method == "evolution" and task.problem.trains  # It needs no target nodes.
+        if experiment.final is held_out_verdict and not (evolved or task.can_judge(run.spec())):
             verdict = Verdict(run.winner.evaluation.fitness, "fitness", task.rated_on)
         else:
             candidate = experiment.candidate(run.winner.id if saw_final_rows(run) else None)

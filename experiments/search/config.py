@@ -28,6 +28,8 @@ class SearchConfig(Settings):
     seconds: float | None = Field(default=None, gt=0)
     evaluations: int | None = Field(default=None, ge=1)
     target: float | None = None
+    solve: bool = False
+    """Whether the target is the return at which the environment counts as solved."""
     max_weights: int | None = Field(default=None, ge=1)
 
     tolerance: float = Field(default=0.01, ge=0)
@@ -72,6 +74,17 @@ class Config(BaseModel):
     arms: dict[str, dict[str, Any]] = {}
     tasks: dict[str, dict[str, Any]] = {}
     compare: CompareConfig = CompareConfig()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _defaults_for_an_environment(cls, keys: Any) -> Any:
+        """With neither a budget nor a target, the search ends once the environment is solved."""
+        match {"search": {}, "training": {}} | keys if isinstance(keys, dict) else None:
+            case {"task": {"environment": str()}, "search": dict(search), "training": dict(training)}:
+                solve = all(search.get(key) is None for key in (*BUDGETS, "target"))
+                search = {"population": 8, "solve": solve} | search
+                return {"grammar": "agent"} | keys | {"search": search, "training": {"method": "evolution"} | training}
+        return keys
 
     @property
     def is_comparison(self) -> bool:
@@ -166,14 +179,15 @@ def _read(path: Path) -> Config:
 
 def overridden(config: Config, overrides: Mapping[str, Any], place: str = "override", folder: Path = Path()) -> Config:
     """`place` is what an error names, and `folder` is where the overrides' relative paths start."""
-    keys = config.model_dump()
+    keys = config.model_dump(exclude_unset=True)  # Defaults may depend on what is overridden.
     if any(f"search.{budget}" in overrides for budget in BUDGETS):
-        keys["search"] |= dict.fromkeys(BUDGETS)  # or the old budget would still end the run
+        keys["search"] = keys.get("search", {}) | dict.fromkeys(BUDGETS)  # or the old budget would still end the run
     for dotted, value in overrides.items():
         *sections, key = dotted.split(".")
-        table = keys
+        table, whole = keys, config.model_dump()
         for section in sections:
-            if not isinstance(table := table.setdefault(section, {}), dict):
+            table, whole = table.setdefault(section, {}), whole.get(section, {})
+            if not isinstance(table, dict) or not isinstance(whole, dict):
                 raise InputError(f"{place}: {dotted}: '{section}' is a value, not a table.")
         table[key] = value
         if value is None and key in table and _is_known(sections, key):

@@ -3,7 +3,9 @@
 import math
 from typing import Any
 
+from ...grammar.errors import InputError
 from ..tasks import Problem, SupervisedProblem
+from ..tasks.control import ControlProblem
 from ..tasks.training import Training
 from .config import Config, SearchConfig
 
@@ -34,12 +36,27 @@ def settled(config: Config, problem: Problem) -> tuple[Config, list[str]]:
         training = training.model_copy(update={"folds": problem.most_folds})
         notes.append(f"training.folds is {asked}, but the search used {problem.most_folds}, as {_why_few(problem)}.")
     work = 1.0
-    if isinstance(problem, SupervisedProblem):
+    if isinstance(problem, ControlProblem):
+        search = _settled_control(training, search, problem)
+    elif search.solve:
+        raise InputError("search.solve is for an environment. Give a search.target.")
+    if training.method == "evolution":
+        training = training.model_copy(update={"refit_epochs": training.refit_epochs or training.epochs})
+    elif isinstance(problem, SupervisedProblem):
         training, work = _settled_training(training, search, problem)
     if search.reserve is None and search.makes_model:
         reserve = search.most_members * (MARGIN * work + JOINING) / (training.folds or 1)
         search = search.model_copy(update={"reserve": round(reserve, 1)})
     return config.model_copy(update={"training": training, "search": search}), notes
+
+
+def _settled_control(training: Training, search: SearchConfig, problem: ControlProblem) -> SearchConfig:
+    if training.method != "evolution":
+        raise InputError('An environment gives no targets to learn from, so training.method must be "evolution".')
+    if search.refit or search.members > 1:
+        raise InputError("search.refit and search.members are for tables. An agent is one network, as it evolved.")
+    target = problem.environment.solved if search.solve and search.target is None else search.target
+    return search.model_copy(update={"target": target, "reserve": 0})
 
 
 def _why_few(problem: Problem) -> str:

@@ -1,7 +1,6 @@
 """How a tree is scored. A fitness function and a final function are all that a kind of experiment replaces."""
 
 import math
-import sys
 import time
 import traceback
 from collections.abc import Callable, Iterator, Mapping
@@ -11,14 +10,14 @@ from functools import cached_property
 from statistics import fmean
 from typing import Any, NamedTuple
 
-import cloudpickle
-
 from ...evolve.population import Evaluation, Job
 from ...grammar import Grammar, Spec, Tree
 from ...grammar.errors import InputError
 from ...interpreter import Network, NetworkFailure
 from ..tasks import Problem, Task
+from ..tasks.evolution import evolve_weights
 from ..tasks.functions import resolve_function
+from ..tasks.inheritance import inherit
 from ..tasks.task import Meter, OutOfTime
 from ..tasks.task import Rating as Rating
 from ..tasks.task import Verdict as Verdict
@@ -63,13 +62,15 @@ class Candidate:
         weights: Weights | None = None,
     ) -> None:
         """`spec` takes the place of the tree's own. With `weights`, the network counts as trained."""
-        self.tree, self.seed = job
+        self.tree, self.seed = job.tree, job.seed
         self.problem = problem
         self.training = factory.training
         self.meter = meter or Meter()
         self._factory, self._given_spec, self._weights = factory, spec, weights
         self._trained = weights is not None
         self._built: Network | None = None
+        self.rating: Rating | None = None
+        """The task's own, if training has given it."""
 
     @property
     def _shape(self) -> tuple[int, int, bool]:
@@ -91,7 +92,7 @@ class Candidate:
             self.meter.check()
             if reason := self.problem.misfit(self.spec):
                 raise NetworkFailure(reason)
-            self.problem.fit(self.unfitted, self.training, self.meter)
+            self.rating = self.problem.fit(self.unfitted, self.training, self.meter)
             self._trained = True
         return self.unfitted
 
@@ -99,6 +100,10 @@ class Candidate:
     def rated(self) -> Network | None:
         """The network whose weights are worth storing, if the fitness function has used one of the task's shape."""
         return self.unfitted if self._trained else self._built
+
+    def inherit(self, parent: Job, weights: Weights) -> None:
+        spec = self._factory.spec(parent.tree, *self._shape)
+        inherit(self.unfitted, self._factory.network(spec, parent.seed, weights))
 
     def build(self, inputs: int, outputs: int, seed: int | None = None, classification: bool = False) -> Network:
         """A new, untrained network of the same tree, for a task of any shape."""
@@ -121,7 +126,8 @@ Final = Callable[[Candidate, Task], float | Verdict]
 
 
 def validation_fitness(candidate: Candidate) -> Rating:
-    return candidate.problem.rate(candidate.network, candidate.meter)
+    network = candidate.network
+    return candidate.rating or candidate.problem.rate(network, candidate.meter)
 
 
 def held_out_verdict(candidate: Candidate, task: Task) -> Verdict:
@@ -133,6 +139,10 @@ class Request(NamedTuple):
     record: float = -math.inf
     """Weights come back only from a network that is as fit as this."""
     deadline: float = math.inf
+    seconds: float = math.inf
+    """A training that has a result at any moment ends with it after so long."""
+    inheritance: Weights | None = None
+    """The weights of the job's parent."""
 
 
 class Scored(NamedTuple):
@@ -151,15 +161,19 @@ class Scorer:
     problem: Problem
     fitness: Fitness
     max_weights: int | None = None
+    target: float | None = None
 
     @cached_property
     def _folds(self) -> list[Problem]:
         return self.problem.folds(self.factory.training.folds or 1)
 
     def __call__(self, request: Request) -> Scored:
-        began, meter = time.perf_counter(), Meter(request.deadline)
+        began = time.perf_counter()
+        meter = Meter(request.deadline, target=self.target, stop=time.time() + request.seconds)
         candidate, evaluation, weights = Candidate(request.job, self.factory, self.problem, meter), None, None
         try:
+            if request.job.parent and request.inheritance:
+                candidate.inherit(request.job.parent, request.inheritance)
             evaluation = self._evaluate(candidate, request.job)
             if candidate.rated and evaluation.fitness >= request.record:
                 weights = candidate.rated.state()
@@ -189,6 +203,11 @@ class Scorer:
         return Evaluation(fmean(fitnesses), weights, None, score, loss)
 
     def _rate(self, candidate: Candidate) -> Rating:
+        if candidate.training.method == "evolution" and not self.problem.trains:
+            evolve_weights(candidate.network, candidate.training, candidate.meter, lambda: self._ask(candidate).fitness)
+        return self._ask(candidate)
+
+    def _ask(self, candidate: Candidate) -> Rating:
         with blamed("fitness", self.fitness):
             rating = self.fitness(candidate)
             given = rating if isinstance(rating, Rating) else Rating(rating)
@@ -210,19 +229,9 @@ def judge(final: Final, candidate: Candidate, task: Task) -> Verdict:
 def chosen_functions(config: Config, fitness: Fitness | None, final: Final | None) -> tuple[Fitness, Final]:
     """Those that were passed, or else those that the config names, or else the task's own."""
     return (
-        fitness or (_named_function(config.fitness) if config.fitness else validation_fitness),
-        final or (_named_function(config.final) if config.final else held_out_verdict),
+        fitness or (resolve_function(config.fitness, travels=True) if config.fitness else validation_fitness),
+        final or (resolve_function(config.final, travels=True) if config.final else held_out_verdict),
     )
-
-
-def _named_function(reference: str) -> Callable[..., Any]:
-    """A file's code travels with its function, so that workers need no shared disk."""
-    function = resolve_function(reference)
-    place = reference.rpartition(":")[0]
-    for module in list(sys.modules.values()):
-        if getattr(module, "__dict__", {}).get("__file__") == place:
-            cloudpickle.register_pickle_by_value(module)
-    return function
 
 
 @contextmanager

@@ -1,7 +1,7 @@
 """The `[task]` table of a config."""
 
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
@@ -23,6 +23,9 @@ class TaskConfig(Format):
     name: str | None = None
     table: str | None = None
     function: str | None = None
+    environment: str | None = None
+    options: dict[str, Any] = {}  # noqa: RUF012
+    """The environment's params, or the arguments of the function that makes it."""
     bits: int = Field(4, ge=1, le=20)
     inputs: int | None = Field(None, ge=0)
     outputs: int | None = Field(None, ge=0)
@@ -66,7 +69,12 @@ class TaskConfig(Format):
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         if sum(source is not None for source in self._sources) > 1:
-            raise ValueError("give only one of 'name', 'table', 'function' and 'inputs'.")
+            raise ValueError("give only one of 'name', 'table', 'function', 'environment' and 'inputs'.")
+        if self.environment is None and self.options:
+            raise ValueError("'options' are those of an 'environment', and there is none.")
+        if self.environment is not None and (self.metric or any(getattr(self, key) for key in _COLUMN_KEYS)):
+            hint = " A return to aim for is 'target' under [search]." * (self.target is not None)
+            raise ValueError(f"an environment takes only 'options'.{hint}")
         if (self.inputs is None) != (self.outputs is None):
             raise ValueError("give both 'inputs' and 'outputs', or neither.")
         shares = [part for part in (self.validation, self.test) if not isinstance(part, str)]
@@ -78,22 +86,33 @@ class TaskConfig(Format):
             raise ValueError("'time' splits the rows in order and 'shuffle' at random: give only one.")
         return self
 
+    def __hash__(self) -> int:
+        return hash(self._sources)
+
     @property
     def _sources(self) -> tuple[object, ...]:
-        return self.name, self.table, self.function, self.inputs
+        return self.name, self.table, self.function, self.environment, self.inputs
 
     @property
     def is_given(self) -> bool:
         return any(source is not None for source in self._sources)
 
+    @property
+    def code(self) -> str | None:
+        """What the task names that would run a user's code. An id such as `module:Name-v0` imports the module."""
+        return self.function or (self.environment if ":" in (self.environment or "") else None)
+
     def anchored(self, folder: Path) -> Self:
         """The same task with absolute paths, taking relative ones to start at `folder`."""
         paths = {"table": self.table, "validation": self.validation, "test": self.test}
+        if self.environment is not None and self.environment.endswith(".ag"):
+            paths["environment"] = self.environment
         absolute = {
             key: str((folder / Path(path).expanduser()).absolute())
             for key, path in paths.items()
             if isinstance(path, str)
         }
-        if self.function is not None:
-            absolute["function"] = anchored(self.function, folder)
+        for key, reference in (("function", self.function), ("environment", self.environment)):
+            if reference is not None and key not in absolute:
+                absolute[key] = anchored(reference, folder)
         return self.model_copy(update=absolute)

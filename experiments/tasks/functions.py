@@ -11,6 +11,8 @@ from threading import RLock
 from types import ModuleType
 from typing import Any, cast
 
+import cloudpickle
+
 from ...grammar.errors import InputError, suggestion
 
 _LOADING = RLock()
@@ -23,13 +25,16 @@ def anchored(reference: str, folder: Path) -> str:
     return f"{(folder / place).absolute()}:{name}" if place.endswith(".py") else reference
 
 
-def resolve_function(reference: str) -> Callable[..., Any]:
+def resolve_function(reference: str, travels: bool = False) -> Callable[..., Any]:
+    """If it `travels`, a file's code is pickled with it, so that workers need no shared disk."""
     place, _, name = reference.rpartition(":")
     if not place or not name:
         raise InputError(f'\'{reference}\' names no function. Write "module:function" or "file.py:function".')
     if place.endswith(".py"):
         with _LOADING:
             module = _run_file(Path(place).absolute())
+        if travels:
+            cloudpickle.register_pickle_by_value(module)
     else:
         module = _import(place)
     functions = {key: value for key, value in vars(module).items() if callable(value)}

@@ -1,12 +1,14 @@
 """From a config's `[task]` table to a task."""
 
 from dataclasses import replace
+from typing import Any
 
 from ...grammar.errors import InputError
 from ..tables.table import numbered
 from . import splits
 from .builtin import BUILT_IN
 from .config import TaskConfig
+from .control import control_task
 from .custom import custom_task
 from .encoding import Classes, Encoding, NumberColumn, Quantity
 from .functions import resolve_function
@@ -15,8 +17,15 @@ from .supervised import assemble
 from .task import Task
 
 
-def load_task(config: TaskConfig, seed: int, source: Source | None = None, stored: Format1Task | None = None) -> Task:
-    """`source` gives rows from memory, in place of any built-in task, table or function that the config names."""
+def load_task(
+    config: TaskConfig, seed: int, source: Source | None = None, stored: Format1Task | dict[str, Any] | None = None
+) -> Task:
+    """`source` gives rows from memory, or makes an environment, in place of what the config names."""
+    if config.environment is not None:
+        if source is not None and not callable(source):
+            raise InputError("The task is an environment, so 'source' can only be a function that makes one.")
+        return control_task(config, seed, source, stored if isinstance(stored, dict) else None)
+    assert not isinstance(stored, dict)
     if source is None and config.name is not None:
         return _built_in(config.name, config, seed)
     if source is None and config.inputs is not None and config.outputs is not None:
@@ -30,7 +39,7 @@ def load_task(config: TaskConfig, seed: int, source: Source | None = None, store
         return memory_task(resolve_function(config.function), config, seed, stored)
     if config.table is not None:
         return file_task(config.table, config, seed, stored)
-    raise InputError("The task needs a 'name', a 'table' or a 'function'.")
+    raise InputError("The task needs a 'name', a 'table', a 'function' or an 'environment'.")
 
 
 def _built_in(name: str, config: TaskConfig, seed: int) -> Task:

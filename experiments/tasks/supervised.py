@@ -13,9 +13,10 @@ from ...grammar.errors import InputError
 from ...interpreter import Network, NetworkFailure
 from .decision import EXPECTED_STRENGTH, expected_factors, fitted_factors, with_factors
 from .encoding import Classes, Encoding, Quantity, Target
+from .evolution import evolve_weights
 from .metrics import METRICS, Array
 from .rows import PARTS, Rows
-from .task import Meter, Problem, Rating, Task, Verdict
+from .task import Meter, Problem, Rating, Task, Verdict, wrong_ports
 from .training import Training
 
 LOSS_SHARE = 0.5
@@ -69,19 +70,32 @@ class SupervisedProblem(Problem):
             self._targets[bounded] = self.target.encode(self.train.truth, bounded)
         return self._targets[bounded]
 
-    def fit(self, network: Network, training: Training, meter: Meter) -> None:
+    def fit(self, network: Network, training: Training, meter: Meter) -> Rating | None:
         """A network with no target nodes is shown only the inputs."""
+        if training.method == "evolution":
+            return self._evolve(network, training, meter)
         targets = self.targets(network.spec.bounded) if network.spec.ports("target") else None
         network.train(
             self.train.inputs, targets, training.epochs_on(len(self.train)), training.batch, pause=meter.check
         )
+        return None
+
+    def _evolve(self, network: Network, training: Training, meter: Meter) -> Rating:
+        if reason := wrong_ports(network.spec, self.inputs, self.outputs):
+            raise NetworkFailure(reason)
+        inputs, targets = self.train.inputs, self.targets(network.spec.bounded)
+        evolve_weights(network, training, meter, lambda: -float(np.square(network.predict(inputs) - targets).mean()))
+        return self._rating(network)
 
     def rate(self, network: Network, meter: Meter) -> Rating:
-        """The metric on the validation rows. Counting right answers gives few distinct values, so a loss is added."""
         if not network.spec.ports("target"):
             raise NetworkFailure(
                 'a network with no target nodes needs a fitness function of yours: set fitness = "FILE.py:NAME"'
             )
+        return self._rating(network)
+
+    def _rating(self, network: Network) -> Rating:
+        """The metric on the validation rows. Counting right answers gives few distinct values, so a loss is added."""
         score = self.score(network.predict(self.validation.inputs), network.spec.bounded)
         penalty = LOSS_SHARE * score.loss if self.classification else 0
         return Rating(score.merit - penalty, score.value, score.loss)

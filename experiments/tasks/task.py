@@ -39,10 +39,17 @@ class OutOfTime(Exception):
 
 @dataclass(frozen=True)
 class Meter:
-    """The deadline of one evaluation, and what it has used. A run's summary has the sums of the counts."""
+    """The limits of one evaluation, and what it has used. A run's summary has the sums of the counts."""
 
     deadline: float = math.inf
     counts: Counter[str] = field(default_factory=Counter)
+    target: float | None = None
+    """The fitness that ends the search."""
+    stop: float = math.inf
+    """The time from which a training that has a result at any moment should end with it."""
+
+    def should_stop(self) -> bool:
+        return time.time() > min(self.deadline, self.stop)
 
     def check(self) -> None:
         if time.time() > self.deadline:
@@ -55,6 +62,8 @@ class Problem(ABC):
     metric: str
     trains: ClassVar[bool] = True
     """False if only the user's fitness function can set a network's weights."""
+    inherits: ClassVar[bool] = False
+    """Whether a network starts from its parent's weights. It then can't be trained again, so all weights are stored."""
 
     @property
     @abstractmethod
@@ -69,8 +78,8 @@ class Problem(ABC):
         return False
 
     @abstractmethod
-    def fit(self, network: Network, training: Training, meter: Meter) -> None:
-        """Sets the network's weights. Anything random must follow from `network.seed`."""
+    def fit(self, network: Network, training: Training, meter: Meter) -> Rating | None:
+        """Sets the network's weights, and gives their rating if it knows. Anything random follows from the seed."""
 
     @abstractmethod
     def rate(self, network: Network, meter: Meter) -> Rating:

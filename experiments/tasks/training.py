@@ -12,6 +12,9 @@ MAX_EPOCHS = 1_000_000_000
 class Training(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
+    method: Literal["rules", "evolution"] = "rules"
+    population: int | None = Field(default=None, ge=4, le=10_000)
+    episodes: int | None = Field(default=None, ge=1, le=1000)
     epochs: int | None = Field(default=None, ge=0, le=MAX_EPOCHS)
     refit_epochs: int | None = Field(default=None, ge=0, le=MAX_EPOCHS)
     batch: int | None = Field(default=None, ge=1)

@@ -25,6 +25,7 @@ def describe(summary: Mapping[str, Any]) -> str:
         ("Task", f"{summary['task']}: {summary['split']}"),
         *(("Note", note) for note in summary["notes"]),
         ("Search", search + ENDINGS.get(summary["ending"], "")),
+        *([("", f"{summary['episodes']:,} episodes, {summary['steps']:,} steps")] if "episodes" in summary else []),
         *(("Failed", failure) for failure in failures[:3]),
         ("Winner" if summary["ending"] else "Best", summary["tree"]),
         *_winner(summary),
@@ -66,6 +67,8 @@ def _result(summary: Mapping[str, Any]) -> str:
     result = f"{summary['scored_on']} {summary['metric']} {summary['test_score']:.4g}"
     if summary["baseline"] is not None:
         result += f", against {summary['baseline']:.4g} for {summary['baseline_name'] or 'the baseline'}"
+    if "solved" in summary:
+        result += ": solved" if summary["solved"] else ": not solved"
     if columns := summary["giveaways"]:
         each = "each of " * (len(columns) > 1)
         result += f", but {each}{listed(columns, 3)} alone gives the target: drop it if it isn't known beforehand"

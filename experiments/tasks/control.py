@@ -1,0 +1,225 @@
+"""Tasks in which a network acts in an environment, and is rated by the return of its episodes."""
+
+from __future__ import annotations
+
+import json
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from hashlib import sha256
+from typing import Any
+
+import numpy as np
+
+from ...evolve.strategy import Vectors
+from ...grammar import Spec
+from ...grammar.node_file import NodeFile
+from ...interpreter import Network, NetworkFailure
+from ...interpreter.contract import Array
+from ...interpreter.noise import Indexes
+from ..environments.compiled import CompiledEnvironment
+from ..environments.environment import Environment, Rollouts
+from ..environments.loading import load_environment, names_function
+from ..environments.spaces import Spaces
+from .config import TaskConfig
+from .evolution import POPULATION, generations, learned, new_strategy, one_thread, set_learned
+from .functions import resolve_function
+from .task import Meter, Problem, Rating, Task, Verdict, wrong_ports
+from .training import Training
+
+TRAINING, CONFIRMATION, VALIDATION, TEST = range(4)
+SPAN = 2**29
+"""Each of those four uses has so many episode numbers of its own, so no episode serves two."""
+TEST_EPISODES = 100
+MARGIN = 3
+"""A fitness is the mean return less so many standard errors, so that a target is seldom passed by luck."""
+CHECKING = 0.25
+"""Failed attempts to confirm the target may take this share of a candidate's episodes."""
+NOT_FINITE = "an action or a reward is not finite"
+
+
+@dataclass(frozen=True, eq=False)
+class ControlProblem(Problem):
+    metric = "return"
+    inherits = True
+
+    environment: Environment
+    seed: int
+
+    @property
+    def inputs(self) -> int:
+        return self.environment.spaces.inputs
+
+    @property
+    def outputs(self) -> int:
+        return self.environment.spaces.outputs
+
+    def misfit(self, spec: Spec) -> str | None:
+        return wrong_ports(spec, self.inputs, self.outputs)
+
+    def episodes(self, use: int, count: int) -> Indexes:
+        """The run's first so many for this use."""
+        first = int(np.random.default_rng([self.seed, use]).integers(SPAN))
+        return use * SPAN + (first + np.arange(count)) % SPAN
+
+    @one_thread()
+    def fit(self, network: Network, training: Training, meter: Meter) -> Rating:
+        """The weights of a generation play the same episodes. It ends early once the target is confirmed."""
+        varies, cheap = self.environment.varies, self.environment.cheap
+        population = training.population or (POPULATION if varies and cheap else POPULATION // 2)
+        each = (training.episodes or 2) if varies else 1
+        player = Player(self, network, meter, population * each)
+        finalists, next_check, strategy = [learned(network)], 0.0, None
+        for generation in range(generations(network, training)):
+            strategy = strategy or new_strategy(finalists[0], population, player.rng)
+            vectors = strategy.ask()
+            strategy.tell(means := player.returns(vectors, player.fresh(TRAINING, each)).mean(axis=1))
+            best = int(np.argsort(-means)[0])
+            # Where episodes vary, the best of a generation is mostly lucky, and the mean is the better guess.
+            finalists[1:] = [strategy.mean] if varies else [player.keep_best(vectors[best], means[best])]
+            if meter.target is not None and means[best] >= meter.target and generation >= next_check:
+                before = player.effort
+                if rating := player.confirmed(strategy.mean if varies else vectors[best], means[best]):
+                    return rating
+                next_check = generation + (player.effort - before) / (CHECKING * population * each)
+            if meter.should_stop():
+                break
+        return player.chosen(finalists)
+
+    def rate(self, network: Network, meter: Meter) -> Rating:
+        return Player(self, network, meter, POPULATION).chosen([learned(network)])
+
+
+class Player:
+    """Plays a network's episodes with any weights, and counts them."""
+
+    def __init__(self, problem: ControlProblem, network: Network, meter: Meter, usual: int) -> None:
+        self._problem, self._environment, self._network, self._meter = problem, problem.environment, network, meter
+        self._rollouts = problem.environment.rollouts(network, usual)
+        self._trials: dict[Environment, Rollouts] = {}
+        self._sample = 1 if not self._environment.varies else 128 if self._environment.cheap else 32
+        """So many episodes validate weights, and as many confirm the target."""
+        self._best: tuple[Vectors, float] | None = None
+        self.rng = np.random.default_rng(network.seed)
+        self.effort = 0.0
+
+    def fresh(self, use: int, count: int) -> Indexes:
+        return use * SPAN + self.rng.integers(SPAN, size=count)
+
+    def returns(self, vectors: Vectors, episodes: Indexes) -> Vectors:
+        """A row for each vector of weights, and a column for each episode."""
+        outcomes = self._rollouts(vectors.repeat(len(episodes), axis=0), np.tile(episodes, len(vectors)))
+        self._meter.counts["episodes"] += len(outcomes.returns)
+        self._meter.counts["steps"] += outcomes.steps
+        self.effort += len(outcomes.returns)
+        returns = outcomes.returns.reshape(len(vectors), -1)
+        return np.where(np.isfinite(returns), returns, np.nan)
+
+    def keep_best(self, weights: Vectors, value: float) -> Vectors:
+        if self._best is None or not value < self._best[1]:
+            self._best = weights, value
+        return self._best[0]
+
+    def confirmed(self, weights: Vectors, value: float) -> Rating | None:
+        """Gives the network the weights if they reach the target on fresh episodes. `value` is their return so far."""
+        target, returns = self._meter.target, np.array([value])
+        assert target is not None
+        if self._environment.varies:
+            glance = self.returns(weights[None], self.fresh(CONFIRMATION, self._sample // 4))
+            if not glance.mean() >= target:
+                return None
+            returns = self.returns(weights[None], self.fresh(CONFIRMATION, self._sample))[0]
+        if not (_assured(returns) >= target and (target < (self._environment.solved or 0) or self.passes(weights))):
+            return None
+        set_learned(self._network, weights)
+        return Rating(_assured(returns), float(returns.mean()))
+
+    def passes(self, weights: Vectors) -> bool:
+        """Whether the weights pass the environment's own trials, which are counted apart."""
+        for trial, count in self._environment.trials:
+            if trial not in self._trials:
+                self._trials[trial] = trial.rollouts(self._network, count)
+            returns, _ = self._trials[trial](np.tile(weights, (count, 1)), range(count))
+            self._meter.counts["trial_episodes"] += count
+            self.effort += POPULATION
+            if not returns.mean() >= (trial.solved or 0):
+                return False
+        return True
+
+    def chosen(self, finalists: list[Vectors]) -> Rating:
+        """Gives the network the finalist that does best on the validation episodes, which all candidates share."""
+        returns = self.returns(np.array(finalists), self._problem.episodes(VALIDATION, self._sample))
+        fitnesses = np.array([_assured(each) for each in returns])
+        best = int(np.argsort(-fitnesses)[0])
+        fitness, score, target = float(fitnesses[best]), float(returns[best].mean()), self._meter.target
+        if math.isnan(fitness):
+            raise NetworkFailure(NOT_FINITE)
+        set_learned(self._network, finalists[best])
+        if target is None or fitness < target:
+            return Rating(fitness, score)
+        # A fitness at the target ends the search, so only a confirmed one may reach it.
+        return self.confirmed(finalists[best], score) or Rating(math.nextafter(target, -math.inf), score)
+
+
+def _assured(returns: Vectors) -> float:
+    return float(returns.mean() - MARGIN * returns.std() / math.sqrt(len(returns)))
+
+
+@dataclass(frozen=True, eq=False)
+class ControlTask(Task):
+    kind = "control"
+
+    problem: ControlProblem
+
+    @property
+    def environment(self) -> Environment:
+        return self.problem.environment
+
+    @cached_property
+    def digest(self) -> str:
+        """A function's file may move, so the name is left out."""
+        return sha256(json.dumps(self.description() | {"name": ""}, sort_keys=True).encode()).hexdigest()
+
+    def description(self) -> dict[str, Any]:
+        return self.environment.to_data() | {"spaces": self.environment.spaces.to_data()}
+
+    @property
+    def scored_cases(self) -> int:
+        return TEST_EPISODES
+
+    def unseen(self, network: Network, count: int, weights: Vectors | None = None) -> Array:
+        """The returns of the first so many test episodes."""
+        vectors = np.tile(learned(network) if weights is None else weights, (count, 1))
+        return self.environment.rollouts(network, count)(vectors, self.problem.episodes(TEST, count)).returns
+
+    def judge(self, network: Network) -> Verdict:
+        environment, count = self.environment, TEST_EPISODES if self.environment.varies else 1
+        score, idle = (float(self.unseen(network, count, each).mean()) for each in (None, 0 * learned(network)))
+        if not math.isfinite(score):
+            raise NetworkFailure(NOT_FINITE)
+        extras = {}
+        if environment.solved is not None:
+            passes = Player(self.problem, network, Meter(), count).passes if environment.trials else lambda _: True
+            extras["solved"] = bool(score >= environment.solved and passes(learned(network)))
+        return Verdict(score, "return", "test", idle if math.isfinite(idle) else None, "weights of 0", extras)
+
+
+def control_task(
+    config: TaskConfig, seed: int, factory: Callable[..., Any] | None, stored: Mapping[str, Any] | None
+) -> ControlTask:
+    """A run goes on in the environment as it `stored` it: with the same text, or the same scale of observations."""
+    name = config.environment or ""
+    if stored is not None and "sources" in stored:
+        environment: Environment = CompiledEnvironment(
+            stored["name"], NodeFile.from_sources(stored["sources"]), config.options
+        )
+    else:
+        factory = factory or (resolve_function(name, travels=True) if names_function(name) else None)
+        spaces = None if stored is None else Spaces.from_data(stored["spaces"])
+        shown = name.rpartition(":")[2] if names_function(name) else name
+        environment = load_environment(shown if factory else name, config.options, factory, spaces)
+    manner = "compiled" if environment.cheap else "through Gymnasium"
+    split = f"{manner}, with {TEST_EPISODES} unseen episodes for the test" if environment.varies else manner
+    notes = () if environment.varies else ("Nothing in this environment is random, so all its episodes are the same.",)
+    return ControlTask(environment.name, ControlProblem(environment, seed), split, notes=notes)
