@@ -82,7 +82,7 @@ class _Evolved(BaseEstimator):  # type: ignore[misc]
         if hasattr(self, "feature_names_in_") and not hasattr(inputs, "columns"):
             inputs = dict(zip(self.feature_names_in_, inputs.T, strict=True))
         with limit_threads(effective_n_jobs(self.n_jobs)):
-            return self.model_.probabilities(inputs) if self.model_.labels else self.model_.predict(inputs)
+            return np.asarray((self.model_.probabilities if self.model_.labels else self.model_.predict)(inputs))
 
     def _checked(self, X: Any, reset: bool) -> Any:
         """A pandas frame, whose columns keep their names and types, or else a dense array."""

@@ -30,19 +30,24 @@ def fit(
     seed: Annotated[int, Option(help="Decides the split and the search.")] = 0,
     pick: Annotated[str | None, Option(help="The winner: 'best' or 'compact'.")] = None,
     max_weights: Annotated[int | None, Option(help="The most weights that a network may have.")] = None,
-    grammar: Annotated[str | None, Option(help="A shipped grammar or a file. The default is deep.")] = None,
+    grammar: Annotated[
+        str | None, Option(help="A shipped grammar or a file. The default is deep, or online for episodes.")
+    ] = None,
     workers: Workers = None,
     out: Out = None,
     overrides: Overrides = None,
     as_json: AsJson = False,
     kind: Annotated[str | None, Option(help="'classification' or 'regression'.")] = None,
     metric: Annotated[
-        str | None, Option(help="accuracy, balanced_accuracy, f1, roc_auc, log_loss; r2, rmse, mae.")
+        str | None, Option(help="accuracy, balanced_accuracy, f1, roc_auc, log_loss; r2, rmse, mae, mse.")
     ] = None,
     validation: Annotated[
         str | None, Option(metavar="FILE|SHARE", help="The validation rows. The default is 0.2.")
     ] = None,
     test: Annotated[str | None, Option(metavar="FILE|SHARE", help="The test rows. The default is 0.2.")] = None,
+    episode: Annotated[
+        str | None, Option(metavar="COLUMN", help="Rows that share its value are the steps of one episode.")
+    ] = None,
     group: Annotated[str | None, Option(metavar="COLUMN", help="Keep rows that share its value in one part.")] = None,
     time: Annotated[str | None, Option(metavar="COLUMN", help="Hold out the latest rows by this column.")] = None,
     shuffle: Annotated[bool, Option("--shuffle", help="Split at random even if the rows are sorted by time.")] = False,

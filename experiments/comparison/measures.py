@@ -4,6 +4,8 @@ import time
 from collections.abc import Container
 from itertools import pairwise
 
+import numpy as np
+
 from ...grammar import Tree
 from ...interpreter import Network
 from ...interpreter.inspect.trace import trace
@@ -17,7 +19,7 @@ CURVE_STEPS = 20
 def learning_curve(winner: Candidate, problem: SupervisedProblem, seed: int | None) -> tuple[Curve, float]:
     """Trains the winner from `seed` or its own, pausing to score the validation rows. Also gives the time taken."""
     network, bounded = _untrained(winner, seed), winner.spec.bounded
-    epochs = winner.training.epochs_on(len(problem.train))
+    epochs = winner.training.epochs_on(problem.train.cost)
 
     def score() -> float:
         return problem.score(network.predict(problem.validation.inputs), bounded).value
@@ -36,8 +38,9 @@ def activity(winner: Candidate, problem: SupervisedProblem) -> tuple[int | None,
 
     The network is untrained, since one that has nothing left to learn comes to rest early.
     """
-    inputs, targets = problem.train.inputs, problem.targets(winner.spec.bounded)
-    traced = trace(_untrained(winner), inputs[0], targets[0], batch=winner.training.batch)
+    inputs, targets = np.atleast_2d(*problem.example(0, winner.spec.bounded))
+    step = np.isfinite(targets[:, 0]).argmax()  # In an episode, this is the first step that has a target.
+    traced = trace(_untrained(winner), inputs[step], targets[step], batch=winner.training.batch)
     return (None, None) if traced.ending == "cut" else (len(traced.cycles), traced.updates)
 
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from hashlib import blake2b
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -44,6 +44,7 @@ class Entry:
     pinned: dict[str, str]
     """`search.fix` as the user wrote it."""
     retrains: int
+    grammar_named: bool = True
 
     @property
     def definition(self) -> dict[str, Any]:
@@ -92,9 +93,11 @@ def plan(config: Config, grammars: Mapping[str, Grammar]) -> list[Entry]:
         shared = _in_evaluations(overridden(common, task_keys, f"tasks.{task}", folder))
         for arm, arm_keys in arms.items():
             own = _in_evaluations(overridden(shared, arm_keys, f"arms.{arm}", folder))
+            named, own = own.grammar, own.model_copy(update={"grammar": own.grammar or own.task.default_grammar})
             try:
                 known[own.grammar] = known.get(own.grammar) or _portable(load_grammar(own.grammar))
-                entries.append(_entry(task, arm, own, known[own.grammar], arm_keys, shared.search.population))
+                entry = _entry(task, arm, own, known[own.grammar], arm_keys, shared.search.population)
+                entries.append(replace(entry, grammar_named=bool(named)))
             except InputError as error:
                 raise InputError(f"Arm '{arm}' on '{task}': {error}") from error
     _refuse_too_many(sum(entry.repeats for entry in entries))

@@ -25,6 +25,10 @@ def survey(entries: list[Entry], tasks: Tasks, before: Iterable[Outline]) -> lis
     old_rows: dict[tuple[str, str], list[int]] = {}
     for trial in trials(entries):
         key, task = (trial.entry.task, trial.entry.arm), tasks.of(trial)
+        if not trial.entry.grammar_named and task.grammar != trial.entry.config.grammar:
+            raise InputError(
+                f"To compare on '{key[0]}', name a grammar that suits it, as in grammar = \"{task.grammar}\"."
+            )
         split = task.split.replace(f" by seed {trial.seed}", "")
         firsts.setdefault(key, _Split(task.problem.metric, split, list(task.notes), task.overlap, task.scored_cases))
         digests.setdefault(key, []).append(task.digest)

@@ -18,6 +18,7 @@ from ..tasks.encoding import (
     CategoryColumn,
     Classes,
     NumberColumn,
+    Quantities,
     Quantity,
 )
 from .model import Model
@@ -141,11 +142,21 @@ def _labels(graph: _Graph, outputs: str, target: Classes) -> list[onnx.ValueInfo
     ]
 
 
-def _values(graph: _Graph, outputs: str, target: Quantity, bounded: bool) -> list[onnx.ValueInfoProto]:
+def _values(graph: _Graph, outputs: str, target: Quantity | Quantities, bounded: bool) -> list[onnx.ValueInfoProto]:
+    if isinstance(target, Quantity):
+        graph.add("Squeeze", _value(graph, outputs, target, bounded), [1], output="prediction")
+        return [_tensor("prediction", TensorProto.DOUBLE)]
+    columns = [
+        _value(graph, graph.add("Gather", outputs, [k], axis=1), each, bounded) for k, each in enumerate(target.parts)
+    ]
+    graph.add("Concat", *columns, axis=1, output="prediction")
+    return [_tensor("prediction", TensorProto.DOUBLE, target.width)]
+
+
+def _value(graph: _Graph, output: str, target: Quantity, bounded: bool) -> str:
     offset, slope = target.line(bounded)
-    values = graph.add("Add", graph.add("Mul", graph.add("Squeeze", outputs, [1]), slope), offset)
+    values = graph.add("Add", graph.add("Mul", output, slope), offset)
     if target.knee is not None:  # ONNX Runtime has no Sinh for doubles.
         difference = graph.add("Sub", graph.add("Exp", values), graph.add("Exp", graph.add("Neg", values)))
         values = graph.add("Mul", difference, target.knee / 2)
-    graph.add("Clip", values, *target.limits or (), output="prediction")
-    return [_tensor("prediction", TensorProto.DOUBLE)]
+    return graph.add("Clip", values, *target.limits or ())

@@ -13,11 +13,15 @@ import numpy as np
 from ...grammar.errors import InputError
 from ...grammar.ir.spec import Spec
 from ...interpreter import Network
+from ...interpreter.patterns import Episodes, is_episodes
+from ..tables.table import Table
 from ..tasks.config import Format
-from ..tasks.encoding import Classes, Encoding
+from ..tasks.encoding import Classes, Columns, Encoding
+from ..tasks.episode_layout import EpisodeLayout, stacked
 from ..tasks.metrics import Array
 from .model_json import read_model, written_model
 
+Remark = Callable[[str], object]
 INPUTS_AT_ONCE = 2**22
 """Rows are encoded a slice at a time, since a column of categories may become hundreds of inputs."""
 
@@ -46,26 +50,62 @@ class Model:
     def _predictor(self) -> Network:
         return self.network()
 
+    @cached_property
+    def _stepper(self) -> Network:
+        return self.network()
+
     def __reduce__(self) -> tuple[Any, ...]:
         return Model, (self.encoding, self.spec, self.state, self.seed)
 
-    def predict(self, rows: Any, **written: Any) -> Array:
-        """A label or value for each row of a file, data frame or array. `written` says how a file is written."""
-        return self.decide(self.estimate(rows, Format(**written)))
+    def predict(self, rows: Any, **written: Any) -> Any:
+        """A label or value for each row of a file, data frame or array. `written` says how a file is written.
+
+        A model of episodes also takes a 3-D array or a list of episodes, and answers in the same shape.
+        """
+        return self._answers(rows, Format(**written), self.decide)
+
+    def probabilities(self, rows: Any, **written: Any) -> Any:
+        if not self.labels:
+            raise InputError("A regression model has no probabilities.")
+        return self._answers(rows, Format(**written), lambda estimates: estimates)
+
+    def reset(self) -> None:
+        """Makes the next `step` the first of an episode."""
+        self._stepper.reset()
+
+    def step(self, row: Any) -> Any:
+        """The label or value for the episode's next step. `row` is a sequence of values, or has them by name."""
+        _, columns = self._read([dict(row) if hasattr(row, "keys") else row], Format.model_validate({}), None)
+        outputs = self._stepper.step(self.encoding.encode(columns)[0])
+        return self.decide(self.encoding.target.decode(outputs[None], self.spec.bounded))[0]
 
     def decide(self, estimates: Array) -> Array:
         return np.array(self.labels, object)[estimates.argmax(axis=1)] if self.labels else estimates
 
-    def probabilities(self, rows: Any, **written: Any) -> Array:
-        if not self.labels:
-            raise InputError("A regression model has no probabilities.")
-        return self.estimate(rows, Format(**written))
-
-    def estimate(self, rows: Any, written: Format, remark: Callable[[str], object] | None = None) -> Array:
+    def estimate(
+        self, rows: Any, written: Format, remark: Remark | None = None, layout: EpisodeLayout | None = None
+    ) -> Array:
         """For each row, the probability of each label, or the value.
 
         `remark` is told how a file was read, and of odd cells. Without it, odd cells raise a warning.
         """
+        table, columns = self._read(rows, written, remark)
+        most = max(1, INPUTS_AT_ONCE // self.encoding.width)
+        if self.encoding.episode is not None and table.rows:
+            outputs = self._episode_outputs(columns, layout or self._layout(table), most)
+        else:
+            slices = (slice(start, start + most) for start in range(0, max(table.rows, 1), most))
+            outputs = np.concatenate([self._predictor.predict(self.encoding.encode(columns, each)) for each in slices])
+        return self.encoding.target.decode(outputs, self.spec.bounded)
+
+    def _answers(self, rows: Any, written: Format, finish: Callable[[Array], Array]) -> Any:
+        if self.encoding.episode is None or not is_episodes(rows):
+            return finish(self.estimate(rows, written))
+        steps, layout = stacked(rows, "the data")
+        return Episodes(finish(self.estimate(steps, written, layout=layout)), layout.starts).unpacked()
+
+    def _read(self, rows: Any, written: Format, remark: Remark | None) -> tuple[Table, Columns]:
+        # These bring in DuckDB, which is slow to import.
         from ..tables.file_format import Expected
         from ..tables.reading import read_file, read_memory
         from ..tasks.cells import read_columns
@@ -80,13 +120,24 @@ class Model:
             for note in table.notes + odd:
                 remark(note)
         elif odd:
-            warnings.warn(" ".join(odd), stacklevel=3)
-        step = max(1, INPUTS_AT_ONCE // self.encoding.width)
-        outputs = [
-            self._predictor.predict(self.encoding.encode(columns, slice(start, start + step)))
-            for start in range(0, max(table.rows, 1), step)
-        ]
-        return self.encoding.target.decode(np.concatenate(outputs), self.spec.bounded)
+            warnings.warn(" ".join(odd), stacklevel=5)
+        return table, columns
+
+    def _layout(self, table: Table) -> EpisodeLayout:
+        """A model that was fitted to arrays knows no column of episodes, and takes a table for one episode."""
+        if not self.encoding.episode:
+            return EpisodeLayout.consecutive([table.rows], table.source)
+        if (name := table.match(self.encoding.episode)) is None:
+            raise InputError(f"{table.source} lacks '{self.encoding.episode}', which names the episode of each row.")
+        return EpisodeLayout.by_column(table, name)
+
+    def _episode_outputs(self, columns: Columns, layout: EpisodeLayout, most: int) -> Array:
+        """In the order of the table's rows. Whole episodes go through together, about `most` steps at a time."""
+        outputs = np.empty((len(layout.rows), self.encoding.target.width), self.dtype)
+        for batch in np.unique(batches := layout.starts[:-1] // most):
+            rows, starts = layout.among(batches == batch)
+            outputs[rows] = self._predictor.predict(Episodes(self.encoding.encode(columns, rows), starts)).rows
+        return outputs
 
     def to_json(self) -> str:
         return written_model({"encoding": self.encoding.to_data()}, self.spec, self.state, self.seed, self.dtype)

@@ -3,7 +3,7 @@
 import re
 
 from ...grammar import Spec
-from ..tasks import Encoding
+from ..tasks.encoding import Classes, Encoding, Quantities
 
 
 def port_names(spec: Spec, encoding: Encoding | None) -> dict[int, str]:
@@ -22,4 +22,6 @@ def _names(encoding: Encoding) -> list[str]:
             cycles = [f"{column.name} {wave} {k + 1}" for k in range(len(column.cycles)) for wave in ("sin", "cos")]
             inputs += [column.name, *[f"{column.name} missing"] * column.flagged, *cycles]
     target = encoding.target
-    return [*inputs, *(target.labels if target.kind == "classification" else [target.name])]
+    if isinstance(target, Classes):
+        return [*inputs, *target.labels]
+    return [*inputs, *(each.name for each in (target.parts if isinstance(target, Quantities) else [target]))]

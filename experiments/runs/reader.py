@@ -103,7 +103,8 @@ class Run:
     @cached_property
     def encoding(self) -> Encoding | None:
         """None for a task that has no columns."""
-        return Encoding.from_data(self.task_facts.encoding) if self.task_facts.kind == "supervised" else None
+        facts = self.task_facts
+        return Encoding.from_data(facts.encoding) if facts.kind in ("supervised", "custom") and facts.encoding else None
 
     @cached_property
     def spaces(self) -> Spaces | None:
@@ -310,7 +311,8 @@ class Run:
         if (rows := self.config.training.rows) is None:
             return []
         refitting = f", and refitting at most {REFIT_GROWTH * rows:,}" * self.config.search.refit
-        return [f"The search used at most {rows:,} training rows{refitting}."]
+        unit = "rows" if self.encoding is None or self.encoding.episode is None else "episodes"
+        return [f"The search used at most {rows:,} training {unit}{refitting}."]
 
     def _environment_notes(self) -> list[str]:
         first, *later = self.store.fact("environments")

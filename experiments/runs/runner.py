@@ -58,13 +58,16 @@ def run(
     if folder is not None:
         database.refuse_to_overwrite(folder)
     with _executor(config, executor) as executor:  # Workers start while the rest loads.
-        # Rebuilt from its text, as on workers, so that no stored message depends on where the file lies.
-        grammar = Grammar.from_sources((grammar or load_grammar(config.grammar)).sources)
-        grammar.resolve(config.parameters)
         functions = chosen_functions(config, fitness, final)
+        grammar = grammar or (load_grammar(config.grammar) if config.grammar else None)
         began = time.perf_counter()
         with limit_threads(config.search.workers):
             task = task or load_task(config.task, config.seed, source)
+        loading = time.perf_counter() - began
+        config = config.model_copy(update={"grammar": config.grammar or task.grammar})
+        # It is rebuilt from its text, as on workers, so that no stored message depends on where the file lies.
+        grammar = Grammar.from_sources((grammar or load_grammar(config.grammar)).sources)
+        grammar.resolve(config.parameters)
         config, notes = settled(config, task.problem)
         search = Search(grammar, config.search, config.seed, inherits=task.problem.inherits)
         if functions[0] is validation_fitness and not task.problem.trains:
@@ -72,7 +75,7 @@ def run(
         with new_store(folder) as store:
             store.create(_facts(config, grammar, task, notes) | {"functions": function_names(config, fitness, final)})
             experiment = Experiment(Run(store, task, grammar), *functions, executor)
-            _carry_out(experiment, search, progress, loading=time.perf_counter() - began)
+            _carry_out(experiment, search, progress, loading)
     return Run(store if folder is None else Store(database.open_existing(folder), folder), task, grammar)
 
 

@@ -61,7 +61,8 @@ class SearchConfig(Settings):
 class Config(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
-    grammar: str = "ffs1"
+    grammar: str = ""
+    """If none is named, the task chooses."""
     seed: int = Field(default=0, ge=0, lt=2**63)
     fitness: str | None = None
     final: str | None = None

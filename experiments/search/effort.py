@@ -70,7 +70,7 @@ def _why_few(problem: Problem) -> str:
 def _settled_training(training: Training, search: SearchConfig, problem: SupervisedProblem) -> tuple[Training, float]:
     """Also gives the work of a member's last training, as a multiple of a training in the search."""
     keys: dict[str, Any] = _adapted(training, search, problem) if training.adapt else {"rows": training.rows}
-    epochs = keys.setdefault("epochs", training.epochs_on(len(problem.train)))
+    epochs = keys.setdefault("epochs", training.epochs_on(problem.train.cost))
     work = 1.0
     if search.refit:
         known = len(problem.train) + problem.holds_out * len(problem.validation)
@@ -89,9 +89,9 @@ def _lengthened(epochs: int, rows: int, growth: float) -> int:
 
 def _adapted(training: Training, search: SearchConfig, problem: SupervisedProblem) -> dict[str, Any]:
     patterns = min(max(PATTERNS_A_SECOND * (search.seconds or 0), PATTERNS[0]), PATTERNS[1])
-    patterns *= min(1, WIDE / problem.inputs)
+    patterns *= min(1, WIDE / problem.inputs) * (len(problem.train) / problem.train.cost)
     rows = min(len(problem.train), training.rows or math.ceil(patterns / EPOCHS[0]))
-    wanted = math.ceil(ENOUGH_TO_VALIDATE / len(problem.validation))
+    wanted = math.ceil(ENOUGH_TO_VALIDATE / len(problem.validation.truth))
     folds = training.folds or max(1, min(problem.most_folds, wanted, int(patterns / rows / FOLD_EPOCHS)))
     epochs = min(max(round(patterns / folds / rows), EPOCHS[0]), EPOCHS[1])
     return {

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from ...evolve.population import Evaluation
 from .config import SearchConfig
 
-IN_TARGET_UNITS = ("rmse", "mae", "return")
+IN_TARGET_UNITS = ("rmse", "mae", "mse", "return")
 """For these metrics, a tolerance is a share of the best fitness."""
 
 

@@ -16,7 +16,11 @@ from .metrics import METRICS
 Part = Annotated[float | str, Field(union_mode="left_to_right")]
 """A share of the table's rows, or a file."""
 
-_COLUMN_KEYS = ("target", "kind", "drop", "numbers", "categories", "group", "time")
+_COLUMN_KEYS = ("target", "kind", "drop", "numbers", "categories", "group", "time", "episode")
+EPISODE_TASKS = ("delayed_xor", "adding", "reber")
+MOST_GENERATED_STEPS = 20_000_000
+DEFAULT_GRAMMAR = "ffs1"
+EPISODE_GRAMMAR = "online"
 
 
 class TaskConfig(Format):
@@ -27,6 +31,9 @@ class TaskConfig(Format):
     options: dict[str, Any] = {}  # noqa: RUF012
     """The environment's params, or the arguments of the function that makes it."""
     bits: int = Field(4, ge=1, le=20)
+    delay: int = Field(20, ge=1)
+    length: int = Field(100, ge=2)
+    episodes: int = Field(5000, ge=10, le=1_000_000)
     inputs: int | None = Field(None, ge=0)
     outputs: int | None = Field(None, ge=0)
     """With `inputs`, all the task that a user's fitness function needs."""
@@ -40,6 +47,7 @@ class TaskConfig(Format):
 
     validation: Part = 0.2
     test: Part = 0.2
+    episode: str | None = None
     group: str | None = None
     time: str | None = None
     shuffle: bool = False
@@ -49,8 +57,8 @@ class TaskConfig(Format):
     @field_validator("name")
     @classmethod
     def _known_task(cls, name: str | None) -> str | None:
-        if name is not None and name not in BUILT_IN:
-            raise ValueError(f"there is no built-in task '{name}'.{suggestion(name, BUILT_IN)}")
+        if name is not None and name not in (known := [*BUILT_IN, *EPISODE_TASKS]):
+            raise ValueError(f"there is no built-in task '{name}'.{suggestion(name, known)}")
         return name
 
     @field_validator("validation", "test")
@@ -81,7 +89,10 @@ class TaskConfig(Format):
         if not (all(share >= 0 for share in shares) and sum(shares) < 1):
             raise ValueError("'validation' and 'test' are files, or shares of the rows like 0.2 that sum to under 1.")
         if self.name is not None and (len(shares) < 2 or any(getattr(self, key) for key in _COLUMN_KEYS)):
-            raise ValueError("a built-in task takes only 'bits', 'metric', and 'validation' and 'test' as shares.")
+            raise ValueError("a built-in task takes only its size, 'metric', and 'validation' and 'test' as shares.")
+        steps = {"delayed_xor": self.delay, "adding": self.length}.get(self.name or "", 0)
+        if self.episodes * steps > MOST_GENERATED_STEPS:
+            raise ValueError(f"that makes over {MOST_GENERATED_STEPS:,} steps. Lower 'episodes', 'delay' or 'length'.")
         if self.shuffle and self.time is not None:
             raise ValueError("'time' splits the rows in order and 'shuffle' at random: give only one.")
         return self
@@ -101,6 +112,11 @@ class TaskConfig(Format):
     def code(self) -> str | None:
         """What the task names that would run a user's code. An id such as `module:Name-v0` imports the module."""
         return self.function or (self.environment if ":" in (self.environment or "") else None)
+
+    @property
+    def default_grammar(self) -> str:
+        """The task's `grammar`, as far as it can be told without loading any data."""
+        return EPISODE_GRAMMAR if self.episode is not None or self.name in EPISODE_TASKS else DEFAULT_GRAMMAR
 
     def anchored(self, folder: Path) -> Self:
         """The same task with absolute paths, taking relative ones to start at `folder`."""

@@ -1,11 +1,13 @@
 """A task that is only a shape. The user's fitness function trains and rates the networks."""
 
 from dataclasses import dataclass
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from ...grammar import Spec
 from ...grammar.errors import InputError
 from ...interpreter import Network
+from ..tables.table import numbered
+from .encoding import Classes, Encoding, NumberColumn, Quantities, Quantity, Target
 from .task import Meter, Problem, Task
 from .training import Training
 
@@ -37,8 +39,18 @@ class CustomTask(Task):
     def digest(self) -> str:
         return repr(self.problem)
 
-    def description(self) -> None:
-        return None
+    def description(self) -> dict[str, Any] | None:
+        """An encoding that changes no input and no output."""
+        if not (self.problem.inputs and self.problem.outputs):
+            return None
+        columns, outputs = numbered(self.problem.inputs), range(self.problem.outputs)
+        # With this range, a bounded output is not stretched either.
+        values = tuple(Quantity(f"output{k + 1}", mean=0.0, deviation=1.0, low=0.1, high=0.9) for k in outputs)
+        target: Target = Quantities("outputs", values) if values[1:] else values[0]
+        if self.problem.classification:
+            target = Classes("class", tuple(map(str, outputs)))
+        inputs = tuple(NumberColumn(name, fill=0.0, centre=0.0, scale=1.0) for name in columns)
+        return Encoding(inputs, target, unnamed=tuple(columns)).to_data()
 
     def can_judge(self, spec: Spec) -> bool:
         return False

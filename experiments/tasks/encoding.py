@@ -182,8 +182,30 @@ class Quantity:
         return mse(self.compressed(truth), self.compressed(values)) / self.deviation**2
 
 
+@dataclass(frozen=True)
+class Quantities:
+    """Several quantities, each with an output. The truth has a column for each."""
+
+    name: str
+    parts: tuple[Quantity, ...]
+    kind: Literal["multi-output regression"] = "multi-output regression"
+
+    @property
+    def width(self) -> int:
+        return len(self.parts)
+
+    def encode(self, truth: Array, bounded: bool) -> Array:
+        return np.hstack([part.encode(truth[:, k], bounded) for k, part in enumerate(self.parts)])
+
+    def decode(self, outputs: Array, bounded: bool) -> Array:
+        return np.column_stack([part.decode(outputs[:, k:], bounded) for k, part in enumerate(self.parts)])
+
+    def loss(self, truth: Array, values: Array) -> float:
+        return sum(part.loss(truth[:, k], values[:, k]) for k, part in enumerate(self.parts)) / self.width
+
+
 Column = NumberColumn | CategoryColumn
-Target = Classes | Quantity
+Target = Classes | Quantity | Quantities
 
 
 def encode(columns: Sequence[Column], cells: Columns, rows: Array | slice) -> Array:
@@ -206,6 +228,8 @@ class Encoding:
     """The table's decimal mark, for later tables that leave theirs open."""
     unnamed: tuple[str, ...] = ()
     """All the table's columns in order, if it had no header."""
+    episode: str | None = None
+    """The column that names each row's episode. It is empty if episodes came as arrays, and None if there are none."""
 
     @property
     def width(self) -> int:

@@ -26,15 +26,18 @@ def load_task(
             raise InputError("The task is an environment, so 'source' can only be a function that makes one.")
         return control_task(config, seed, source, stored if isinstance(stored, dict) else None)
     assert not isinstance(stored, dict)
-    if source is None and config.name is not None:
+    if source is None and config.name in BUILT_IN:
         return _built_in(config.name, config, seed)
     if source is None and config.inputs is not None and config.outputs is not None:
         return custom_task(config.inputs, config.outputs, config.kind == "classification")
-    # This brings in DuckDB, which takes longer to import than a built-in task to run.
+    # These bring in DuckDB, which takes longer to import than a built-in task to run.
+    from .builtin_episodes import generated_task
     from .sources import file_task, memory_task
 
     if source is not None:
         return memory_task(source, config, seed, stored)
+    if config.name is not None:
+        return generated_task(config.name, config, seed)
     if config.function is not None:
         return memory_task(resolve_function(config.function), config, seed, stored)
     if config.table is not None:

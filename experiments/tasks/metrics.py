@@ -95,4 +95,5 @@ METRICS = {
     "r2": Metric(r2, classification=False, maximised=True),
     "rmse": Metric(rmse, classification=False, maximised=False),
     "mae": Metric(mae, classification=False, maximised=False),
+    "mse": Metric(mse, classification=False, maximised=False),
 }

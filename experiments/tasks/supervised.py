@@ -1,9 +1,10 @@
-"""Tasks that have the right answers: a network trains on some rows, and is scored on others."""
+"""Tasks that have the right answers: a network trains on some rows or episodes, and is scored on others."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from hashlib import sha256
+from statistics import fmean
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -11,6 +12,7 @@ import numpy as np
 from ...grammar import Spec
 from ...grammar.errors import InputError
 from ...interpreter import Network, NetworkFailure
+from .config import EPISODE_GRAMMAR
 from .decision import EXPECTED_STRENGTH, expected_factors, fitted_factors, with_factors
 from .encoding import Classes, Encoding, Quantity, Target
 from .evolution import evolve_weights
@@ -46,11 +48,11 @@ class SupervisedProblem(Problem):
     metric: str
     shuffled: bool = False
     """Whether the validation rows were drawn at random, so that any others could take their place."""
-    _targets: dict[bool, Array] = field(default_factory=dict, init=False, repr=False)
+    _targets: dict[bool, Any] = field(default_factory=dict, init=False, repr=False)
 
     @property
     def inputs(self) -> int:
-        return int(self.train.inputs.shape[1])
+        return self.train.width
 
     @property
     def outputs(self) -> int:
@@ -64,11 +66,15 @@ class SupervisedProblem(Problem):
     def holds_out(self) -> bool:
         return self.validation is not self.train
 
-    def targets(self, bounded: bool) -> Array:
+    def targets(self, bounded: bool) -> Any:
         """What a network with such outputs should give on the training rows."""
         if bounded not in self._targets:
-            self._targets[bounded] = self.target.encode(self.train.truth, bounded)
+            self._targets[bounded] = self.train.as_targets(self.target.encode(self.train.truth, bounded))
         return self._targets[bounded]
+
+    def example(self, index: int, bounded: bool) -> tuple[Array, Array]:
+        """The inputs and targets of one training row, or of each step of one training episode."""
+        return self.train.case(self.train.inputs, index), self.train.case(self.targets(bounded), index)
 
     def fit(self, network: Network, training: Training, meter: Meter) -> Rating | None:
         """A network with no target nodes is shown only the inputs."""
@@ -76,15 +82,19 @@ class SupervisedProblem(Problem):
             return self._evolve(network, training, meter)
         targets = self.targets(network.spec.bounded) if network.spec.ports("target") else None
         network.train(
-            self.train.inputs, targets, training.epochs_on(len(self.train)), training.batch, pause=meter.check
+            self.train.inputs, targets, training.epochs_on(self.train.cost), training.batch, pause=meter.check
         )
         return None
 
     def _evolve(self, network: Network, training: Training, meter: Meter) -> Rating:
         if reason := wrong_ports(network.spec, self.inputs, self.outputs):
             raise NetworkFailure(reason)
-        inputs, targets = self.train.inputs, self.targets(network.spec.bounded)
-        evolve_weights(network, training, meter, lambda: -float(np.square(network.predict(inputs) - targets).mean()))
+        rows, targets = self.train, self.train.answers(self.targets(network.spec.bounded))
+
+        def merit() -> float:
+            return -float(np.square(rows.answers(network.predict(rows.inputs)) - targets).mean())
+
+        evolve_weights(network, training, meter, merit)
         return self._rating(network)
 
     def rate(self, network: Network, meter: Meter) -> Rating:
@@ -103,25 +113,25 @@ class SupervisedProblem(Problem):
     def loss(self, network: Network) -> float:
         return self.score(network.predict(self.validation.inputs), network.spec.bounded, self.validation).loss
 
-    def score(self, outputs: Array, bounded: bool, rows: Rows | None = None) -> Score:
+    def score(self, outputs: Any, bounded: bool, rows: Rows | None = None) -> Score:
         """How good a network's outputs are on `rows`, or on the validation rows with a decision rule fitted to them."""
-        truth = (self.validation if rows is None else rows).truth
-        prediction = self.target.decode(outputs, bounded)
+        scored = self.validation if rows is None else rows
+        truth, prediction = scored.truth, self.target.decode(scored.answers(outputs), bounded)
         if self.classification and (unseen := truth.max() + 1 - self.outputs) > 0:
             prediction = np.pad(prediction, ((0, 0), (0, unseen)))
         metric, decided = METRICS[self.metric], prediction
         if rows is None and self.metric in EXPECTED_STRENGTH:
             decided = prediction * fitted_factors(self.metric, self.train.truth, truth, prediction)
-        value = metric.measure(truth, decided)
+        value = metric.measure(truth, decided) if truth.ndim == 1 else fmean(map(metric.measure, truth.T, decided.T))
         return Score(value, value if metric.maximised else -value, self.target.loss(truth, prediction))
 
     def baseline(self, rows: Rows) -> Score:
         """The score of ignoring the inputs, and always giving the mean training target."""
-        mean = self.targets(bounded=False).mean(axis=0, dtype=np.float64)
+        mean = self.target.encode(self.train.truth, bounded=False).mean(axis=0, dtype=np.float64)
         if not self.classification:  # The mean of compressed values is not the values' mean.
             mean = self.target.encode(self.train.truth.mean(axis=0, keepdims=True), bounded=False)[0]
         plain: Self = with_factors(self, () if self.classification else None)
-        return plain.score(np.tile(mean, (len(rows), 1)), bounded=False, rows=rows)
+        return plain.score(np.tile(mean, (len(rows.truth), 1)), bounded=False, rows=rows)
 
     @property
     def most_folds(self) -> int:
@@ -147,22 +157,22 @@ class SupervisedProblem(Problem):
         """Validation rows of a class that has no output are left out."""
         if not self.holds_out:
             return self
-        extra = self.validation.among(self.validation.truth < self.outputs) if self.classification else self.validation
+        extra = self.validation.among(self.validation.strata < self.outputs) if self.classification else self.validation
         rows = self.train.followed_by(extra)
         return replace(self, train=rows, validation=rows)
 
     def sample_inputs(self) -> Array:
-        return self.validation.inputs[:SAMPLE_ROWS]
+        return self.validation.sample(SAMPLE_ROWS)
 
     def chance(self, folds: int) -> float:
-        return min(CHANCE_IN_SUM / (len(self.validation) * folds), MOST_CHANCE)
+        return min(CHANCE_IN_SUM / (len(self.validation.truth) * folds), MOST_CHANCE)
 
     def decision_factors(self, trained: Iterable[tuple[Network, Self]] = ()) -> list[float] | None:
         """With no networks, it is the rule that usually suits the metric."""
         if self.metric not in EXPECTED_STRENGTH or not (trained := list(trained)):
             return expected_factors(self.metric, self.train.truth, self.outputs)
         truth = np.concatenate([fold.validation.truth for _, fold in trained])
-        outputs = np.concatenate([network.predict(fold.validation.inputs) for network, fold in trained])
+        outputs = np.vstack([fold.validation.answers(each.predict(fold.validation.inputs)) for each, fold in trained])
         probabilities = self.target.decode(outputs, trained[0][0].spec.bounded)
         return list(map(float, fitted_factors(self.metric, self.train.truth, truth, probabilities)))
 
@@ -174,6 +184,10 @@ class SupervisedTask(Task):
     problem: SupervisedProblem
     test: Rows | None
     encoding: Encoding
+
+    @property
+    def grammar(self) -> str:
+        return super().grammar if self.encoding.episode is None else EPISODE_GRAMMAR
 
     @property
     def rated_on(self) -> str:
@@ -194,11 +208,12 @@ class SupervisedTask(Task):
     @property
     def overlap(self) -> float:
         """Validation rows count with the training rows, as they help to make the winner."""
-        if self.scored_on == "training" or f"{self.scored_on} rows from" in self.split:  # The user gave these rows.
+        given_by_user = f"{self.scored_on} {self.final_rows.unit} from" in self.split
+        if self.scored_on == "training" or given_by_user:
             return 0.0
         return len(self.final_rows) / sum(map(len, {self.problem.train, self.problem.validation} - {self.final_rows}))
 
-    def final_score(self, outputs: Array, bounded: bool) -> Score:
+    def final_score(self, outputs: Any, bounded: bool) -> Score:
         return self.problem.score(outputs, bounded, self.final_rows)
 
     @property
@@ -232,9 +247,9 @@ class SupervisedTask(Task):
         """It covers the rows as they were split and encoded, so saving a table another way doesn't change it."""
         digest = sha256()
         for rows in (self.problem.train, self.problem.validation, self.final_rows):
-            digest.update(repr(rows.inputs.shape).encode())
-            digest.update(rows.inputs.data)
-            digest.update(rows.truth.astype("<f8").data)
+            digest.update(repr((len(rows), rows.width)).encode())
+            for array in rows.arrays():
+                digest.update(array.data)
         if isinstance(target := self.encoding.target, Quantity) and target.knee is not None:
             digest.update(repr(target.knee).encode())
         return digest.hexdigest()
@@ -248,7 +263,7 @@ def assemble(
     metric = _checked_metric(metric, encoding)
     problem = SupervisedProblem(train, validation or train, encoding.target, metric, shuffled and bool(validation))
     counts = [f"{len(rows):,} {part}" for part, rows in zip(PARTS, parts, strict=True) if rows]
-    split = f"{', '.join(counts)} rows, {manner if validation or test else 'none held out'}"
+    split = f"{', '.join(counts)} {train.unit}, {manner if validation or test else 'none held out'}"
     return SupervisedTask(name, problem, split, test or None, encoding, notes=tuple(notes))
 
 

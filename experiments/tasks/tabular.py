@@ -38,7 +38,7 @@ def tabular_task(
 ) -> Task:
     """`given` has the user's own validation or test rows, by part."""
     table, target = main.table, main.target
-    names = _offered_columns(main, config)
+    names = offered_columns(main, config)
     classification, kind_note = target.kind()
     cells, labelled = target.read(classification)
     shares = _shares(config, given, int(labelled.sum()), main)
@@ -52,7 +52,7 @@ def tabular_task(
     notes = [kind_note, *table.notes, *_skipped(main, labelled), *division.notes]
 
     if stored is None:
-        features = _features(table, division, names, config, training)
+        features = fitted_features(table, division, names, config, training)
         columns: Columns = features.cells
         inputs = [encode(features.columns, columns, rows) for rows in members]
         encoded_target, target_notes = target.fit(cells, training, inputs[splits.TRAINING])
@@ -67,7 +67,7 @@ def tabular_task(
     for part, own in given.items():
         parts[part], own_notes = _own_rows(own, encoding, config)
         notes += own_notes
-    notes += _class_notes(encoding, parts, config)
+    notes += class_notes(encoding, parts, config)
     if splits.TEST in given:
         notes += _copies(parts[splits.TRAINING], parts[splits.TEST])
     sources = [f"{PARTS[part]} rows from {own.table.source}" for part, own in given.items()]
@@ -78,7 +78,7 @@ def tabular_task(
     return replace(task, giveaways=giveaways(columns, truth, one_of_each, classification))
 
 
-def _offered_columns(main: Labelled, config: TaskConfig) -> list[str]:
+def offered_columns(main: Labelled, config: TaskConfig) -> list[str]:
     """All but the target and the dropped ones. The table is told which the user declared a type for."""
     table = main.table
     if table.rows == 0:
@@ -110,7 +110,9 @@ def _shares(config: TaskConfig, given: Mapping[int, Labelled], rows: int, main: 
     return validation if rows >= FEWEST_ROWS else 0.0, test
 
 
-def _features(table: Table, division: Division, names: list[str], config: TaskConfig, training: Array) -> Features:
+def fitted_features(
+    table: Table, division: Division, names: list[str], config: TaskConfig, training: Array
+) -> Features:
     features = Features(table, config, training, division.groups[training])
     # In the order of their names, so that the order in the file changes nothing.
     for name in sorted(names, key=fold) if table.headed and config.guess else names:
@@ -146,7 +148,7 @@ def _copies(training: Rows, test: Rows) -> list[str]:
     ]
 
 
-def _class_notes(encoding: Encoding, parts: list[Rows], config: TaskConfig) -> list[str]:
+def class_notes(encoding: Encoding, parts: list[Rows], config: TaskConfig) -> list[str]:
     if not isinstance(target := encoding.target, Classes):
         return []
     notes = []

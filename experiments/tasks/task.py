@@ -10,6 +10,7 @@ from typing import Any, ClassVar, NamedTuple, Self
 
 from ...grammar import Spec
 from ...interpreter import Network
+from .config import DEFAULT_GRAMMAR
 from .training import Training
 
 
@@ -152,6 +153,11 @@ class Task(ABC):
     def can_judge(self, spec: Spec) -> bool:
         """If not, a run reports the winner's fitness."""
         return True
+
+    @property
+    def grammar(self) -> str:
+        """The one to search if the config names none."""
+        return DEFAULT_GRAMMAR
 
     @property
     def scored_on(self) -> str:

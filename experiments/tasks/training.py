@@ -24,6 +24,6 @@ class Training(BaseModel):
     engine: Literal["compiled", "reference"] = "compiled"
     dtype: Literal["float32", "float64"] = "float32"
 
-    def epochs_on(self, rows: int) -> int:
+    def epochs_on(self, rows: float) -> int:
         """By default, about as many patterns whatever the number of rows."""
         return min(max(math.ceil(PATTERNS / rows), 3), 2000) if self.epochs is None else self.epochs

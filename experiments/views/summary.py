@@ -67,6 +67,8 @@ def _result(summary: Mapping[str, Any]) -> str:
     result = f"{summary['scored_on']} {summary['metric']} {summary['test_score']:.4g}"
     if summary["baseline"] is not None:
         result += f", against {summary['baseline']:.4g} for {summary['baseline_name'] or 'the baseline'}"
+    if "long_range_accuracy" in summary:
+        result += f", and accuracy {summary['long_range_accuracy']:.4g} on the long-range symbol"
     if "solved" in summary:
         result += ": solved" if summary["solved"] else ": not solved"
     if columns := summary["giveaways"]:

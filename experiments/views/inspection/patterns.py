@@ -62,9 +62,10 @@ def _from_task(subject: Subject, row: int | None, made_up: Chosen) -> Chosen:
             raise
         return made_up._replace(origin=f"a made-up pattern ({str(error).rstrip('.')})")
     if not 0 <= (row := row or 0) < len(problem.train):
-        raise InputError(f"--row {row}: the training rows go from 0 to {len(problem.train) - 1}.")
-    wanted = problem.targets(subject.spec.bounded)[row] if subject.spec.ports("target") else None
-    return Chosen([problem.train.inputs[row]], [wanted], f"training row {row}")
+        raise InputError(f"--row {row}: the training {problem.train.unit} go from 0 to {len(problem.train) - 1}.")
+    inputs, targets = np.atleast_2d(*problem.example(row, subject.spec.bounded))
+    wanted = [each if subject.spec.ports("target") and np.isfinite(each).all() else None for each in targets]
+    return Chosen(list(inputs), wanted, f"training {problem.train.unit.removesuffix('s')} {row}")
 
 
 def _stretched(option: str, steps: list[Array], length: int) -> list[Array]:
