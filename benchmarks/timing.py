@@ -58,23 +58,26 @@ def trainer(net, X, Y, batch):
     return lambda epochs: net.load_state(start).train(X, Y, epochs, batch)
 
 
-def seconds(function, *arguments):
-    start = perf_counter()
+def seconds(function, *arguments, clock=perf_counter):
+    start = clock()
     function(*arguments)
-    return perf_counter() - start
+    return clock() - start
 
 
-def rates(*trainers, span=0.06, rounds=4):
+def rates(*trainers, span=0.06, rounds=4, rows=ROWS, clock=perf_counter):
     """Millions of patterns a second for each trainer: the best of some rounds, in which they take turns."""
     epochs = []
     for train in trainers:
         train(1)  # compiles
         count = 1
-        while (taken := seconds(train, count)) < span / 4:
+        while (taken := seconds(train, count, clock=clock)) < span / 4:
             count *= 4
         epochs.append(max(1, round(count * span / taken)))
-    times = [[seconds(train, count) for train, count in zip(trainers, epochs, strict=True)] for _ in range(rounds)]
-    return (np.array(epochs) * ROWS / np.min(times, axis=0) / 1e6).tolist()
+    times = [
+        [seconds(train, count, clock=clock) for train, count in zip(trainers, epochs, strict=True)]
+        for _ in range(rounds)
+    ]
+    return (np.array(epochs) * rows / np.min(times, axis=0) / 1e6).tolist()
 
 
 def show(*cells):
