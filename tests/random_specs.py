@@ -189,14 +189,17 @@ def random_spec(seed, wide=(), **features):
     return Spec(programs, tuple(populations), tuple(block() for _ in range(rng.randint(4, 9))), rng.randint(3, 9))
 
 
-def random_grid_spec(seed, channels=(1, 2, 3), **features):
+def random_grid_spec(seed, channels=(1, 2, 3), alike=False, **features):
     """Random programs on grids of one or two dimensions, with random windows between them, some of them recurrent."""
     rng = random.Random(seed)
     programs = random_spec(seed, **features).programs
     populations, size = [], 0
     for kind in ["in", "one", "other", "out"]:
         extent = rng.choice([(1, 1), (4, 1), (5, 1), (2, 3), (3, 2)] if populations else [(5, 1), (3, 3)])
-        nodes = range(size, size := size + rng.choice(channels) * extent[0] * extent[1])
+        count = rng.choice(channels)
+        if alike and populations:
+            extent, count = populations[0].extent, populations[0].channels
+        nodes = range(size, size := size + count * extent[0] * extent[1])
         populations.append(Population(kind, nodes, () if kind == "in" else (0.3,), nodes.start, 0, extent))
 
     def taps():

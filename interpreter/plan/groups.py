@@ -129,7 +129,7 @@ def group(spec: Spec, apart: frozenset[int] = frozenset()) -> Groups:
     for number, sample in enumerate(samples):
         if sample.extent != POINT:
             nodes[number] = [sample.nodes[: sample.channels]]
-    windows = {number: key[2] for number, key in enumerate(edges) if len(key) == 4}
+    windows = {number: key[2] for number, (key, edge) in enumerate(edges.items()) if len(key) == 4 and edge[-1]}
     return Groups(nodes, samples, tuple(edges.values()), apart, windows)
 
 

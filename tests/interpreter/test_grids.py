@@ -108,6 +108,18 @@ def test_random_programs_on_random_windows(seed, timed, batch):
     assert_engines_agree(spec, batch, rows=3, seed=seed, tolerance=1e-8)
 
 
+@pytest.mark.parametrize("batch", [1, 3])
+def test_grids_that_are_paired_position_by_position_share_their_link_memory(layer, batch):
+    text = TEXT.replace("window(i, n, along(rows(i)), along(columns(i)), A", "pair(i, n, A")
+    assert "predictions" in assert_engines_agree(layer((3, 2, 2), text=text, width=1), batch)
+
+
+@pytest.mark.parametrize(("seed", "channels", "batch"), [(1, (2,), 1), (2, (2,), 3), (3, (9,), 2)])
+def test_random_programs_on_grids_of_one_shape(seed, channels, batch):
+    spec = random_grid_spec(seed, channels, alike=True, timed=True)
+    assert_engines_agree(spec, batch, rows=2, seed=seed, tolerance=1e-8)
+
+
 def test_the_random_windows_have_gaps_recurrences_and_loops():
     engines = [Network(random_grid_spec(seed, timed=True)).engine for seed in TIMED]
     reaches = [edge[-1] for engine in engines for edge in engine.arrangement.groups.edges if edge[-1]]
