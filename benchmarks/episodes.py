@@ -143,7 +143,8 @@ def search(configs, seeds):
         start = time.perf_counter()
         with run(load_config(name, {"seed": seed, "search.workers": 1})) as finished:
             summary, taken = finished.summary(), time.perf_counter() - start
-        show(name, seed, f"{summary['test_score']:.4f}", taken, summary["evaluations"], summary["tree"])
+        score = summary.get("long_range_accuracy", summary["test_score"])
+        show(name, seed, f"{score:.4f}", taken, summary["evaluations"], summary["tree"])
 
 
 if __name__ == "__main__":

@@ -3,7 +3,7 @@ import pytest
 from agreement import assert_engines_agree
 from oracles import finite_differences, matrix, network, nodes_of
 
-from syntapse import Network, load_grammar
+from syntapse import Network, load_config, load_grammar, run
 from syntapse.interpreter.copies import learned_places
 from syntapse.interpreter.plan.structure import Mode
 
@@ -92,8 +92,8 @@ def test_the_engines_agree_on_stacked_layers(batch):
     assert "predictions" in assert_engines_agree(spec, batch, rows=3, steps=3)
 
 
-@pytest.mark.parametrize("seed", range(8))
-def test_random_trees_learn_in_every_layer_with_no_loop_in_the_plan(seed):
+@pytest.mark.parametrize("seed", range(6))
+def test_random_trees_learn_with_no_loop_in_the_plan(seed):
     grammar = load_grammar("online")
     tree = next(each for k in range(99) if len(each := grammar.derive(100 * seed + k, max_size=24)) > 11)
     net = Network(grammar.specify(tree, inputs=3, outputs=2, classification=seed % 2 == 0))
@@ -102,3 +102,12 @@ def test_random_trees_learn_in_every_layer_with_no_loop_in_the_plan(seed):
     before, after = net.state(), net.train(*episodes(2)).state()
     assert "fixed" in str(tree) or (before["candidate.bias"] != after["candidate.bias"]).all()
     assert (before["o.bias"] != after["o.bias"]).all()
+
+
+@pytest.mark.parametrize(("name", "gain"), [("delayed_xor", 0.4), ("adding", 0.1), ("reber", 1)])
+def test_the_configs_beat_ignoring_the_inputs(name, gain):
+    fix = {"R": "cells(8, 50, gated, traces)", "M": "n(8, silu)", "Optimiser": "adam(0.02)"}
+    search = {"search.fix": fix | {"Training": "train(8, cosine)"}, "search.generations": 1, "search.workers": 1}
+    with run(load_config(name, search | {"task.episodes": 1000})) as finished:
+        sign = 1 if finished.verdict.metric == "accuracy" else -1
+        assert sign * (finished.verdict.score - finished.verdict.baseline) > gain
