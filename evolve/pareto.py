@@ -1,6 +1,7 @@
-"""Fitness against size, as the two objectives of DEAP's NSGA-II."""
+"""Fitness against size: the Pareto front, and selection by DEAP's NSGA-II."""
 
 import math
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from deap import base
@@ -16,6 +17,15 @@ class Objectives(base.Fitness):  # type: ignore[misc]
 class _Point(NamedTuple):
     fitness: Objectives
     individual: Individual
+
+
+def front(points: Mapping[int, tuple[float, float]]) -> list[int]:
+    """Of (size, fitness) points, the keys of those that are fitter than every smaller one, from the smallest up."""
+    found: list[int] = []
+    for key in sorted(points, key=lambda key: (points[key][0], -points[key][1], key)):
+        if not found or points[key][1] > points[found[-1]][1]:
+            found.append(key)
+    return found
 
 
 def survivors(state: State, count: int) -> list[tuple[tuple[float, float], Individual]]:

@@ -3,6 +3,7 @@
 import heapq
 from collections.abc import Mapping
 
+from ...evolve import pareto
 from ...evolve.population import Evaluation
 from .config import SearchConfig
 
@@ -12,11 +13,8 @@ IN_TARGET_UNITS = ("rmse", "mae", "mse", "return")
 
 def front(evaluations: Mapping[int, Evaluation]) -> dict[int, Evaluation]:
     """The networks that no other matches in both fitness and size, from the smallest to the fittest."""
-    found: list[tuple[int, Evaluation]] = []
-    for id, each in sorted(evaluations.items(), key=lambda item: (item[1].weights, -item[1].fitness, item[0])):
-        if each.failure is None and (not found or each.fitness > found[-1][1].fitness):
-            found.append((id, each))
-    return dict(found)
+    working = {id: (each.weights, each.fitness) for id, each in evaluations.items() if each.failure is None}
+    return {id: evaluations[id] for id in pareto.front(working)}
 
 
 def picked(evaluations: Mapping[int, Evaluation], search: SearchConfig, metric: str) -> list[int]:

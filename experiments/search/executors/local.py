@@ -1,7 +1,8 @@
 """Workers on this machine.
 
 They are fresh interpreters on pipes. Forking is unsafe beside a notebook's threads, and `multiprocessing`'s
-other methods run the user's script again.
+other methods run the user's script again. loky avoids both, but its workers outlive a killed run, and the death
+of one fails the work of all.
 """
 
 import os

@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter, StrMethodFormatter
 from numpy.typing import NDArray
 
+from ....evolve import pareto
 from ....evolve.population import Evaluation
 from ....grammar import Grammar
 from ...comparison.figures import COLOURS, rendered, styled
@@ -42,9 +43,7 @@ class Cloud(NamedTuple):
     @property
     def front(self) -> list[int]:
         """The places of those that beat every smaller one, from the smallest up."""
-        order = np.lexsort((self.errors, self.weights))
-        record = np.minimum.accumulate(self.errors[order])
-        return [int(each) for each in order[np.diff(record, prepend=np.inf) < 0]]
+        return pareto.front(dict(enumerate(zip(self.weights, -self.errors, strict=True))))
 
 
 def cloud_of(evaluations: Mapping[int, Evaluation], metric: str) -> Cloud:

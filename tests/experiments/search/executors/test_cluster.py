@@ -84,8 +84,10 @@ def fitness(candidate):
     assert first.wait() == -signal.SIGKILL
 
 
-def test_a_cluster_makes_the_same_model(dask):
-    config = small(search__members=3, search__refit=True, training__folds=2)
+@pytest.mark.parametrize("task", [{"name": "iris"}, {"name": "delayed_xor", "delay": 2, "episodes": 30}])
+def test_a_cluster_makes_the_same_model(dask, task):
+    search = {"search__members": 3, "search__refit": True, "search__population": 4, "search__generations": 2}
+    config = small(task=task, training__folds=2, **search)
     with open_executor(scheduler=dask.address) as executor:
         dask.staff(executor, 1)
         assert course(run(config, executor=executor)) == course(run(config))
