@@ -16,6 +16,7 @@ from ..grammar.trees.drawing import rendered
 from .contract import Array, Cells, Engine, NetworkFailure, TrainingCall
 from .cpu.engine import Compiled
 from .drawing.picture import network_picture
+from .export.c import to_c
 from .graph import graph_of
 from .initial import initialise
 from .noise import node_keys
@@ -25,6 +26,7 @@ from .reference.engine import Reference
 
 if TYPE_CHECKING:
     import networkx as nx
+    import onnx
 
 _ENGINES: dict[str, Callable[..., Engine]] = {"compiled": Compiled, "reference": Reference}
 _COUNTERS = "counters"
@@ -188,6 +190,15 @@ class Network:
     def planned(self) -> PlannedNetwork:
         """What a prediction computes, with the weights: all that an exporter needs."""
         return PlannedNetwork.of(self.spec, self.state())
+
+    def to_c(self, name: str, int8: bool = False) -> str:
+        """The text of a C header that predicts as it does. `name` begins every name in it."""
+        return to_c(self.planned(), name, int8).text()
+
+    def to_onnx(self) -> onnx.ModelProto:
+        from .export.onnx import to_onnx  # the package onnx is an extra
+
+        return to_onnx(self.planned())
 
     def __reduce__(self) -> tuple[Any, ...]:
         # A copy must not share the addresses that compiled code was given.

@@ -1,163 +1,103 @@
 """Translates a network's prediction to ONNX, from the same plan that the engine runs."""
 
-from typing import Any
+from itertools import groupby
 
-import numpy as np
 import onnx
-from onnx import TensorProto, helper, numpy_helper
+from onnx import TensorProto, helper
 
 from ...grammar.errors import InputError
-from ...grammar.ir.expression import Expr, walk
-from ...grammar.ir.operators import OPERATORS, REDUCTIONS
-from ..contract import NetworkFailure
 from ..plan.arrangement import PlannedNetwork
-from ..plan.values import FALSE, TRUE, Column, Constant, Far, Fold, Given, Links, Map, Stored, Through, Value
+from ..plan.planning import Routine
+from ..plan.values import TRUE, Effect, Stored, Timeline, Value
+from .links import own_values
+from .onnx_nodes import Nodes
+from .onnx_values import ScanWriter, Writer
+from .pruning import Slot, pruned
 
 OPSET, IR_VERSION = 18, 9
+STATE, NEXT_STATE = "state", "next_state"
 
 
 def to_onnx(network: PlannedNetwork) -> onnx.ModelProto:
-    """A model from float32 `input` (rows, inputs) to `output` (rows, outputs)."""
-    (plan,) = network.plan.presentations
-    if any(each.positions > 1 for each in network.spec.populations):
-        raise InputError("This network can't be exported to ONNX: it has grids. Export it as JSON.")
-    if network.spec.remembers:
-        raise InputError("This network can't be exported to ONNX: it has carried memory. Export it as JSON.")
-    if any(arrived is FALSE for *_, arrived in plan.outputs):
-        raise InputError(f"This network can't be exported: {NetworkFailure.NO_OUTPUT}.")
-    needed = plan.uses([value for _, value, _ in plan.outputs])
-    if any(variable in needed for variable in plan.variables) or any(each[2] is not TRUE for each in plan.outputs):
+    """A model from float32 `input` (rows, inputs) to `output` (rows, outputs).
+
+    With carried memory it takes one step, from `state` to `next_state`. A row of zeros begins an episode.
+    """
+    start, step = pruned(network.plan)
+    if step.variables or _writes(step.once + step.looped) or any(each.arrived is not TRUE for each in step.outputs):
         raise InputError(
             "This network can't be exported to ONNX: when its nodes act depends on their values, as in a network "
-            "that settles, so its prediction has no fixed schedule. Export it as JSON, and run it with Syntapse."
+            "that settles, so its prediction has no fixed schedule. Export it as C or JSON."
         )
-    writer = _Writer(network)
-    for value in plan.once:
-        if isinstance(value, Value) and value in needed and not value.per_link:
-            writer.name(value)  # in order, so that depth costs no recursion
-    return writer.model([(group, value) for group, value, _ in plan.outputs])
+    writer, widths = Writer(network, graph := Nodes()), {"input": len(network.spec.ports("input"))}
+    memories = _read_state(writer, start)
+    _write_values(writer, step)
+    results = {"output": [_cells(writer, group, value) for group, value, _ in step.outputs]}
+    result_widths = {"output": len(network.spec.ports("output"))}
+    if network.spec.remembers:
+        following = {Slot.of(target): value for target, value in _writes(step.finish)}
+        results[NEXT_STATE] = [writer.filled(graph.constant(1), 1)]
+        results[NEXT_STATE] += [_held(writer, each, following.get(Slot.of(each), each), flat=True) for each in memories]
+        widths[STATE] = result_widths[NEXT_STATE] = 1 + sum(network.matrix(each).size for each in memories)
+    graph.nodes += [helper.make_node("Concat", parts, [name], axis=1) for name, parts in results.items()]
+    inputs, outputs = (
+        [helper.make_tensor_value_info(name, TensorProto.FLOAT, ["rows", width]) for name, width in side.items()]
+        for side in (widths, result_widths)
+    )
+    return helper.make_model(
+        helper.make_graph(graph.nodes, "network", inputs, outputs, graph.constants),
+        opset_imports=[helper.make_opsetid("", OPSET)],
+        ir_version=IR_VERSION,
+        producer_name="syntapse",
+    )
 
 
-class _Writer:
-    """A node's own values broadcast to (rows, nodes), and values on links to (rows, far nodes, nodes)."""
+def _writes(timeline: Timeline) -> list[tuple[Stored, Value]]:
+    writes = (write for entry in timeline if isinstance(entry, Effect) for write in entry.writes)
+    return [(target, value) for target, value in writes if isinstance(target, Stored)]
 
-    def __init__(self, network: PlannedNetwork) -> None:
-        self.network, self.widths = network, network.widths
-        self.nodes: list[onnx.NodeProto] = []
-        self.constants: list[onnx.TensorProto] = []
-        self.names: dict[Value, str] = {}
 
-    def model(self, outputs: list[tuple[int, Value]]) -> onnx.ModelProto:
-        rows = self.node("Shape", "input", start=0, end=1)
-        shapes = (self.node("Concat", rows, self.whole(self.widths[group]), axis=0) for group, _ in outputs)
-        parts = [
-            self.node("Expand", self.name(value), shape) for (_, value), shape in zip(outputs, shapes, strict=True)
-        ]
-        self.nodes.append(helper.make_node("Concat", parts, ["output"], axis=1))
-        ports = [
-            [helper.make_tensor_value_info(port, TensorProto.FLOAT, ["rows", len(self.network.spec.ports(port))])]
-            for port in ("input", "output")
-        ]
-        graph = helper.make_graph(self.nodes, "network", ports[0], ports[1], self.constants)
-        return helper.make_model(
-            graph, opset_imports=[helper.make_opsetid("", OPSET)], ir_version=IR_VERSION, producer_name="syntapse"
+def _write_values(writer: Writer, step: Routine) -> None:
+    """In order, so that depth costs no recursion."""
+    values = [each for each in step.once if isinstance(each, Value)]
+    for scan, together in groupby(values, step.scans.get):
+        members = list(together)
+        if scan:
+            later = [operand for each in values if step.scans.get(each) != scan for operand in each.operands]
+            read = {own for each in (*later, *(each.value for each in step.outputs)) for own in own_values(each)}
+            ScanWriter(writer, members, scan.backwards).write([each for each in members if each in read])
+        else:
+            for value in members:
+                writer.name(value)
+
+
+def _read_state(writer: Writer, start: Routine) -> list[Stored]:
+    """Returns the memories in the order of the state's columns. Its first column is 0 until the episode has begun."""
+    graph, column = writer.graph, 1
+    for memory, first in _writes(start.once):
+        begun = writer.once("begun", lambda: graph.add("Cast", graph.sliced(STATE, 0, 1, 1), to=TensorProto.BOOL))
+        shape = writer.network.matrix(memory).shape
+        cells = graph.sliced(STATE, column, column := column + shape[0] * shape[1], 1)
+        if memory.per_link:
+            begun, cells = graph.unsqueezed(begun, -1), graph.reshaped(cells, 0, *shape)
+        cells = graph.add("Where", begun, cells, _held(writer, memory, first, flat=False))
+        writer.carried[Slot.of(memory)] = (
+            graph.add("Cast", cells, to=TensorProto.BOOL) if memory.type == "flag" else cells
         )
+    return [memory for memory, _ in _writes(start.once)]
 
-    def node(self, op: str, *inputs: str, **attributes: Any) -> str:
-        name = f"v{len(self.nodes)}"
-        self.nodes.append(helper.make_node(op, inputs, [name], **attributes))
-        return name
 
-    def constant(self, values: Any, dtype: Any = None) -> str:
-        name = f"c{len(self.constants)}"
-        dtype = dtype or (bool if isinstance(values, bool) else np.float32)
-        with np.errstate(over="ignore"):
-            self.constants.append(
-                numpy_helper.from_array(np.array(values, dtype, ndmin=1 if dtype is np.int64 else 2), name)
-            )
-        return name
+def _held(writer: Writer, memory: Stored, value: Value, flat: bool) -> str:
+    """A value for a memory as floats. If `flat`, it has all the memory's cells in one row."""
+    graph, shape = writer.graph, writer.network.matrix(memory).shape
+    name = graph.add("Cast", writer.on_links(value) if memory.per_link else writer.name(value), to=TensorProto.FLOAT)
+    return graph.add("Flatten", writer.filled(name, *shape[not memory.per_link :])) if flat else name
 
-    def whole(self, number: int) -> str:
-        return self.constant(number, np.int64)
 
-    def name(self, value: Value) -> str:
-        if value not in self.names:
-            self.names[value] = self._write(value)
-        return self.names[value]
-
-    def _write(self, value: Value) -> str:
-        match value:
-            case Constant():
-                return self.constant(value.constant.name)
-            case Given():
-                return self.constant(self.network.scalar(value))
-            case Column(axis=int(group)):
-                start = self.network.storage.column("input", group)
-                return self.node("Slice", "input", *map(self.whole, (start, start + self.widths[group], 1)))
-            case Stored():
-                return self.constant(self.network.matrix(value))
-            case Far(operands=(Stored(per_link=True) as held,)):
-                return self.constant(self.network.matrix(held).T)
-            case Far(operands=(held,)):
-                return self.node("Unsqueeze", self.name(held), self.whole(-1))
-            case Map():
-                operands = [self._operand(each, value.per_link) for each in value.operands]
-                return self._expression(value.template, operands)
-        assert isinstance(value, Fold)
-        reduction = value.reduction
-        terms = [self._term(reduction, term, far) for term, far in zip(value.operands, value.fars, strict=True)]
-        while len(terms) > 1:
-            terms.append(self._operator(REDUCTIONS[reduction].combine, terms.pop(), terms.pop()))
-        return terms[0]
-
-    def _operand(self, value: Value, on_links: bool) -> str:
-        name = self.name(value)
-        return self.node("Unsqueeze", name, self.whole(-2)) if on_links and not value.per_link else name
-
-    def _term(self, reduction: str, term: Value, far: Links) -> str:
-        assert not isinstance(far, Through)
-        if far is None:
-            return self.name(term)
-        if not term.per_link:
-            return self.node("Mul", self.name(term), self.constant(self.widths[far]))
-        if reduction == "sum" and (product := self._matrix_product(term)):
-            return product
-        values = self.node("Cast", self.name(term), to=TensorProto.FLOAT)
-        total = self.node(REDUCTIONS[reduction].onnx, values, self.whole(-2), keepdims=0)
-        return self.node("Cast", total, to=TensorProto.BOOL) if term.type == "flag" else total
-
-    def _matrix_product(self, term: Value) -> str | None:
-        """A sum of weights times signals needs no array of all the products."""
-        if not isinstance(term, Map) or (term.template.op, term.template.depth, len(term.operands)) != (
-            "multiply",
-            2,
-            2,
-        ):
-            return None
-        for matrix, signals in (term.operands, term.operands[::-1]):
-            is_matrix = isinstance(matrix, Stored | Far) and matrix.per_link and matrix.axis is not None
-            if is_matrix and isinstance(signals, Far) and signals.axis is None:
-                return self.node("MatMul", self.name(signals.operands[0]), self.name(matrix))
-        return None
-
-    def _expression(self, template: Expr, operands: list[str]) -> str:
-        names: dict[Expr, str] = {}
-        for expr in walk([template]):
-            if expr.args:
-                names[expr] = self._operator(
-                    expr.op, *(names[arg] for arg in expr.args), flags=expr.args[-1].type == "flag"
-                )
-            else:
-                names[expr] = operands[expr.name] if expr.op == "slot" else self.constant(expr.name)
-        return names[template]
-
-    def _operator(self, op: str, *args: str, flags: bool = False) -> str:
-        node = self.node
-        if op == "select" and flags:  # ONNX Runtime has no Where for flags
-            return node("Or", node("And", args[0], args[1]), node("And", node("Not", args[0]), args[2]))
-        if op == "differs":
-            now, before, tolerance = args
-            near = node("LessOrEqual", node("Abs", node("Sub", now, before)), tolerance)
-            both_nan = node("And", node("IsNaN", now), node("IsNaN", before))
-            return node("Not", node("Or", node("Or", node("Equal", now, before), near), both_nan))
-        return node(OPERATORS[op].onnx or "", *args)
+def _cells(writer: Writer, group: int, value: Value) -> str:
+    """An output group's columns."""
+    width, positions = writer.groups.widths[group], writer.groups.positions[group]
+    if positions == 1:
+        return writer.filled(writer.name(value), width)
+    by_position = writer.filled(writer.name(value), positions, width, rows_at=1)
+    return writer.graph.add("Flatten", writer.graph.add("Transpose", by_position, perm=[1, 0, 2]))

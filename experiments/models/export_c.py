@@ -1,0 +1,157 @@
+"""A model as one C header: its network, between the encoding of its columns and the decoding of its outputs."""
+
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+
+import numpy as np
+
+from ...grammar.errors import InputError
+from ...interpreter.export.c import Wrapping
+from ...interpreter.export.c_text import array, block, indented, loop, number, plus, string
+from ..tables.text import as_numbers
+from ..tasks.encoding import (
+    LARGEST_INPUT,
+    SMALLEST_OUTPUT,
+    CategoryColumn,
+    Classes,
+    Column,
+    Encoding,
+    NumberColumn,
+    Quantity,
+)
+
+_SCALING = "centre", "factor", "shift", "low", "high", "fill"
+
+
+def wrapping(encoding: Encoding, bounded: bool, name: str) -> Wrapping:
+    numbers = [column for column in encoding.columns if isinstance(column, NumberColumn)]
+    wrapped = Wrapping(len(encoding.columns), encoding.target.width, about=list(_described(encoding, name)))
+    marks = "".join(f" || value == {number(mark)}" for mark in as_numbers(encoding.missing))
+    wrapped.functions += block(f"static inline int {name}_missing(float value)", [f"return value != value{marks};"])
+    if numbers:
+        _declare_scaling(wrapped, numbers, name)
+    wrapped.before += _encoded(encoding.columns, name)
+    if isinstance(encoding.target, Classes):
+        _decode_classes(wrapped, encoding.target, name)
+    else:
+        wrapped.after += _decoded_value(encoding.target, bounded)
+    return wrapped
+
+
+def _declare_scaling(wrapped: Wrapping, columns: list[NumberColumn], name: str) -> None:
+    rows = (f"{{{', '.join(map(number, _scaling(column)))}}}," for column in columns)
+    wrapped.declarations += [f"typedef struct {{ float {', '.join(_SCALING)}; }} {name}_scaling;"]
+    wrapped.declarations += [f"static const {name}_scaling {name}_columns[{len(columns)}] = {{", *indented(rows), "};"]
+    wrapped.constant_bytes += 4 * len(_SCALING) * len(columns)
+    body = [
+        "const float scaled = (value - column->centre) * column->factor + column->shift;",
+        f"if ({name}_missing(value)) return column->fill;",
+        "return scaled < column->low ? column->low : scaled > column->high ? column->high : scaled;",
+    ]
+    wrapped.functions += ["", "/* Standardises a value, and holds it near the range that training saw. */"]
+    wrapped.functions += block(f"static float {name}_scaled(float value, const {name}_scaling *column)", body)
+
+
+def _scaling(column: NumberColumn) -> list[float]:
+    """The shift makes up for rounding the centre, which may be far larger than the scale."""
+    _check_range(column.name, abs(column.centre) + column.scale, 1 / column.scale)
+    centre = float(np.float32(column.centre))
+    low, high = column.limits or (-np.inf, np.inf)
+    values = np.array([low, high, np.clip(column.fill, low, high)])
+    held = ((values - column.centre) / column.scale).clip(-LARGEST_INPUT, LARGEST_INPUT)
+    return [centre, 1 / column.scale, (centre - column.centre) / column.scale, *held]
+
+
+def _check_range(name: str, *sizes: float) -> None:
+    if max(sizes) > float(np.finfo(np.float32).max):
+        raise InputError(f"The values of '{name}' are too large or too small for C's float. Give them in another unit.")
+
+
+def _encoded(columns: Sequence[Column], name: str) -> Iterator[str]:
+    """Plain numbers that stand side by side share one loop."""
+    cell = position = row = 0
+    for plain, run in groupby(columns, lambda column: isinstance(column, NumberColumn) and column.width == 1):
+        for column, *others in [list(run)] if plain else ([each] for each in run):
+            if isinstance(column, CategoryColumn):
+                yield from _categories(column, f"x[{cell}]", position, name)
+            else:
+                target, source, scaling = (plus(each, "j" * bool(others)) or 0 for each in (position, cell, row))
+                scaled = f"inputs[{target}] = {name}_scaled(x[{source}], &{name}_columns[{scaling}]);"
+                yield from loop("j", 1 + len(others), [scaled])
+                yield from _flag_and_cycles(column, f"x[{cell}]", position + 1, name)
+                row += 1 + len(others)
+            cell, position = cell + 1 + len(others), position + column.width + len(others)
+
+
+def _flag_and_cycles(column: NumberColumn, cell: str, position: int, name: str) -> Iterator[str]:
+    missing = f"{name}_missing({cell})"
+    if column.flagged:
+        yield f"inputs[{position}] = {missing} ? 1.0f : 0.0f;"
+    for cycle, (step, steps) in enumerate(column.cycles):
+        # The remainder comes first, since it is exact, and a quotient of so large a number is not.
+        angle = f"floorf(fmodf({cell}, {number(step * steps)}) / {number(step)}) * {number(2 * np.pi / steps)}"
+        for at, wave in enumerate(("sinf", "cosf"), position + column.flagged + 2 * cycle):
+            yield f"inputs[{at}] = {missing} ? 0.0f : {wave}({angle});"
+
+
+def _codes(column: CategoryColumn) -> dict[str, float] | None:
+    """Each category's own number, if they all are numbers that a float tells apart."""
+    present = [each for each in column.categories if each]
+    values = [value for each in present for value in as_numbers([each]) if abs(value) < 2**24]
+    return dict(zip(present, values, strict=True)) if len(set(map(np.float32, values))) == len(present) else None
+
+
+def _categories(column: CategoryColumn, cell: str, position: int, name: str) -> Iterator[str]:
+    if (codes := _codes(column)) is None:
+        chosen = f"inputs[{plus(position, 'j')}] = {cell} == (float)j ? 1.0f : 0.0f;"
+        yield f"for (int j = 0; j < {column.width}; j++) {chosen}"
+    for at, category in enumerate(column.categories, position):
+        if not category:
+            yield f"inputs[{at}] = {name}_missing({cell}) ? 1.0f : 0.0f;"
+        elif codes:
+            yield f"inputs[{at}] = {cell} == {number(codes[category])} ? 1.0f : 0.0f;"
+
+
+def _decode_classes(wrapped: Wrapping, target: Classes, name: str) -> None:
+    smallest, factor = number(SMALLEST_OUTPUT), f" * {name}_factors[j]" * bool(target.factors)
+    if target.factors:
+        wrapped.declarations += array(f"float {name}_factors[{target.width}]", map(number, target.factors))
+        wrapped.constant_bytes += 4 * target.width
+    head = f"for (int j = 0; j < {target.width}; j++)"
+    raised = f"total += y[j] = (outputs[j] < {smallest} ? {smallest} : outputs[j]){factor};"
+    wrapped.after += ["float total = 0.0f;", f"{head} {raised}", f"{head} y[j] /= total;"]
+    best = ["int best = 0;", f"{head} if (y[j] > y[best]) best = j;", "return best;"]
+    labels = [f"static const char *const labels[{target.width}] = {{"]
+    labels += [*indented(f"{string(label)}," for label in target.labels), "};", "return labels[number];"]
+    wrapped.extras += [*block(f"static inline int {name}_best(const float *y)", best), ""]
+    wrapped.extras += block(f"static inline const char *{name}_label(int number)", labels)
+
+
+def _decoded_value(target: Quantity, bounded: bool) -> Iterator[str]:
+    offset, slope = target.line(bounded)
+    _check_range(target.name, abs(offset) + slope, 1 / slope, target.knee or 0)
+    value = f"{number(offset)} + {number(slope)} * outputs[0]"
+    yield f"y[0] = {value};" if target.knee is None else f"y[0] = {number(target.knee)} * sinhf({value});"
+    for relation, limit in zip("<>", target.limits or (), strict=False):
+        yield f"if (y[0] {relation} {number(limit)}) y[0] = {number(limit)};"
+
+
+def _described(encoding: Encoding, name: str) -> Iterator[str]:
+    yield "Inputs, as the table has them. NAN is a missing value."
+    for cell, column in enumerate(encoding.columns):
+        yield f"  x[{cell}]  {column.name}{_meaning(column)}"
+    yield ""
+    if isinstance(target := encoding.target, Quantity):
+        yield from ("Output:", f"  y[0]  {target.name}")
+        return
+    yield f"Outputs: the probability of each {target.name}. The answer is {name}_label({name}_best(y))."
+    yield from (f"  y[{position}]  {label}" for position, label in enumerate(target.labels))
+
+
+def _meaning(column: Column) -> str:
+    if isinstance(column, NumberColumn):
+        return ", in seconds since 1970" if column.kind == "date" else f", in {column.unit}" * bool(column.unit)
+    if _codes(column) is not None:
+        return f": one of {', '.join(filter(None, column.categories))}"
+    codes = (f"{code} = {category}" for code, category in enumerate(column.categories) if category)
+    return f": {', '.join(codes)}, -1 = any other"
