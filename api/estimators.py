@@ -76,6 +76,19 @@ class _Evolved(BaseEstimator):  # type: ignore[misc]
             if note.startswith("Left out") or (note.startswith("The search used") and len(rows) > most_rows):
                 warnings.warn(note, stacklevel=3)
 
+    def to_c(self, name: str, int8: bool = False) -> str:
+        """The text of a C header that predicts as the fitted model does. `name` begins every name in it."""
+        return str(self._exported().to_c(name, int8))
+
+    def to_onnx(self) -> Any:
+        return self._exported().to_onnx()
+
+    def _exported(self) -> Any:
+        if hasattr(self, "estimators_"):
+            raise InputError("Each target has a model of its own. Export each of `estimators_`.")
+        check_is_fitted(self, "model_")
+        return self.model_
+
     def _estimate(self, X: Any) -> Array:
         check_is_fitted(self, "model_")
         inputs = self._checked(X, reset=False)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,7 +14,11 @@ from ...grammar.ir.spec import Spec
 from ...interpreter import Network
 from ...interpreter.contract import Array
 from ..environments.spaces import Spaces
+from .export_c import c_header
 from .model_json import written_model
+
+if TYPE_CHECKING:
+    import onnx
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,9 +33,12 @@ class Agent:
     def dtype(self) -> str:
         return next((values.dtype.name for values in self.state.values()), "float32")
 
+    def _evolved(self) -> Network:
+        return Network(self.spec, self.seed, dtype=self.dtype).load_state(self.state)
+
     def network(self) -> Network:
         """It takes an observation's numbers as they are, and gives the action's."""
-        spec, state = self.spaces.around(Network(self.spec, self.seed, dtype=self.dtype).load_state(self.state))
+        spec, state = self.spaces.around(self._evolved())
         return Network(spec, self.seed, dtype=self.dtype).load_state(state)
 
     @cached_property
@@ -49,6 +56,13 @@ class Agent:
     def act(self, observation: ArrayLike) -> Any:
         """An action that the environment accepts as it is: an int, or an array within its bounds."""
         return self.spaces.as_actions(self._actor.step(np.ravel(observation), sample=True)[None])[0]
+
+    def to_c(self, name: str, int8: bool = False) -> str:
+        """The text of a C header from the observation to the action. `name` begins every name in it."""
+        return c_header(self._evolved(), self.spaces, name, int8).text()
+
+    def to_onnx(self) -> onnx.ModelProto:
+        return self.network().to_onnx()
 
     def to_json(self) -> str:
         return written_model({"spaces": self.spaces.to_data()}, self.spec, self.state, self.seed, self.dtype)

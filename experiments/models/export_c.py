@@ -1,14 +1,19 @@
 """A model as one C header: its network, between the encoding of its columns and the decoding of its outputs."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import groupby
 
 import numpy as np
 
 from ...grammar.errors import InputError
-from ...interpreter.export.c import Wrapping
-from ...interpreter.export.c_text import array, block, indented, loop, number, plus, string
+from ...interpreter import Network
+from ...interpreter.export.c import Header, Wrapping, to_c
+from ...interpreter.export.c_text import array, block, identifier, indented, loop, number, plus, string
+from ...interpreter.plan.arrangement import PlannedNetwork
+from ..environments.spaces import Discrete, Spaces
 from ..tables.text import as_numbers
+from ..tasks.decision import with_factors
 from ..tasks.encoding import (
     LARGEST_INPUT,
     SMALLEST_OUTPUT,
@@ -17,13 +22,35 @@ from ..tasks.encoding import (
     Column,
     Encoding,
     NumberColumn,
+    Quantities,
     Quantity,
 )
 
 _SCALING = "centre", "factor", "shift", "low", "high", "fill"
 
 
-def wrapping(encoding: Encoding, bounded: bool, name: str) -> Wrapping:
+def c_header(network: Network, fitted_to: Encoding | Spaces | None, name: str, int8: bool = False) -> Header:
+    """`network` is the one that evolved. With nothing that it was fitted to, `x` and `y` are its own."""
+    name, wrapping = identifier(name), None
+    if isinstance(fitted_to, Encoding):
+        wrapping = _wrapping(fitted_to, network.spec.bounded, name)
+    if not isinstance(fitted_to, Spaces):
+        return to_c(network.planned(), name, int8, wrapping)
+    spec, state = fitted_to.around(network)
+    wrapping = Wrapping(len(spec.ports("input")), len(spec.ports("output")), about=list(_spaces_described(fitted_to)))
+    header = to_c(PlannedNetwork.of(spec, state), name, int8, wrapping)
+    return replace(header, state={memory: header.state[memory] for memory in network.state()})
+
+
+def most_bytes(network: Network, fitted_to: Encoding | Spaces | None) -> int:
+    """Its header's flash and RAM together, with room for a decision rule that is fitted later."""
+    if isinstance(fitted_to, Encoding) and isinstance(fitted_to.target, Classes):
+        fitted_to = with_factors(fitted_to, np.ones(fitted_to.target.width))
+    header = c_header(network, fitted_to, "model")
+    return header.flash + header.ram
+
+
+def _wrapping(encoding: Encoding, bounded: bool, name: str) -> Wrapping:
     numbers = [column for column in encoding.columns if isinstance(column, NumberColumn)]
     wrapped = Wrapping(len(encoding.columns), encoding.target.width, about=list(_described(encoding, name)))
     marks = "".join(f" || value == {number(mark)}" for mark in as_numbers(encoding.missing))
@@ -34,7 +61,8 @@ def wrapping(encoding: Encoding, bounded: bool, name: str) -> Wrapping:
     if isinstance(encoding.target, Classes):
         _decode_classes(wrapped, encoding.target, name)
     else:
-        wrapped.after += _decoded_value(encoding.target, bounded)
+        for position, part in enumerate(_quantities(encoding.target)):
+            wrapped.after += _decoded_value(part, position, bounded)
     return wrapped
 
 
@@ -127,25 +155,45 @@ def _decode_classes(wrapped: Wrapping, target: Classes, name: str) -> None:
     wrapped.extras += block(f"static inline const char *{name}_label(int number)", labels)
 
 
-def _decoded_value(target: Quantity, bounded: bool) -> Iterator[str]:
+def _quantities(target: Quantity | Quantities) -> tuple[Quantity, ...]:
+    return target.parts if isinstance(target, Quantities) else (target,)
+
+
+def _decoded_value(target: Quantity, position: int, bounded: bool) -> Iterator[str]:
     offset, slope = target.line(bounded)
     _check_range(target.name, abs(offset) + slope, 1 / slope, target.knee or 0)
-    value = f"{number(offset)} + {number(slope)} * outputs[0]"
-    yield f"y[0] = {value};" if target.knee is None else f"y[0] = {number(target.knee)} * sinhf({value});"
+    result, value = f"y[{position}]", f"{number(offset)} + {number(slope)} * outputs[{position}]"
+    yield f"{result} = {value};" if target.knee is None else f"{result} = {number(target.knee)} * sinhf({value});"
     for relation, limit in zip("<>", target.limits or (), strict=False):
-        yield f"if (y[0] {relation} {number(limit)}) y[0] = {number(limit)};"
+        yield f"if ({result} {relation} {number(limit)}) {result} = {number(limit)};"
 
 
 def _described(encoding: Encoding, name: str) -> Iterator[str]:
     yield "Inputs, as the table has them. NAN is a missing value."
-    for cell, column in enumerate(encoding.columns):
-        yield f"  x[{cell}]  {column.name}{_meaning(column)}"
+    yield from _listed("x", (column.name + _meaning(column) for column in encoding.columns))
     yield ""
-    if isinstance(target := encoding.target, Quantity):
-        yield from ("Output:", f"  y[0]  {target.name}")
-        return
-    yield f"Outputs: the probability of each {target.name}. The answer is {name}_label({name}_best(y))."
-    yield from (f"  y[{position}]  {label}" for position, label in enumerate(target.labels))
+    if isinstance(target := encoding.target, Classes):
+        yield f"Outputs: the probability of each {target.name}. The answer is {name}_label({name}_best(y))."
+        yield from _listed("y", target.labels)
+    else:
+        yield "Outputs:"
+        yield from _listed("y", (part.name for part in _quantities(target)))
+
+
+def _spaces_described(spaces: Spaces) -> Iterator[str]:
+    for title, array_name, space, names in (
+        ("The observation", "x", spaces.observation, spaces.observation_names),
+        ("The action", "y", spaces.action, spaces.action_names),
+    ):
+        yield f"{title}:"
+        if isinstance(space, Discrete):
+            yield from _listed(array_name, [f"a whole number from {space.start} to {space.start + space.choices - 1}"])
+        else:
+            yield from _listed(array_name, names)
+
+
+def _listed(array_name: str, meanings: Iterable[str]) -> Iterator[str]:
+    return (f"  {array_name}[{position}]  {meaning}" for position, meaning in enumerate(meanings))
 
 
 def _meaning(column: Column) -> str:

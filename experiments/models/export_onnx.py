@@ -9,7 +9,8 @@ import numpy as np
 import onnx
 from onnx import TensorProto, helper, numpy_helper
 
-from ...interpreter.export.onnx import to_onnx
+from ...interpreter import Network
+from ...interpreter.export.onnx import NEXT_STATE, STATE
 from ..tables.text import MISSING, as_numbers, fold
 from ..tasks.encoding import (
     LARGEST_INPUT,
@@ -17,11 +18,11 @@ from ..tasks.encoding import (
     SMALLEST_OUTPUT,
     CategoryColumn,
     Classes,
+    Encoding,
     NumberColumn,
     Quantities,
     Quantity,
 )
-from .model import Model
 
 OUTPUTS = ("prediction", "probabilities")
 _ML = "ai.onnx.ml"
@@ -44,14 +45,13 @@ class _Graph:
         return self.add("Constant", value=numpy_helper.from_array(np.asarray(value)))
 
 
-def model_to_onnx(model: Model) -> onnx.ModelProto:
-    encoding = model.encoding
+def model_to_onnx(network: Network, encoding: Encoding) -> onnx.ModelProto:
     graph = _Graph("_" * max(len(column.name) - len(column.name.lstrip("_")) + 1 for column in encoding.columns))
     inner = f"{graph.prefix}network/"
-    result = onnx.compose.add_prefix(to_onnx(model.network().planned()), inner)
+    result = onnx.compose.add_prefix(network.to_onnx(), inner)
 
     inputs, encoded = [], []
-    for column, name in zip(encoding.columns, _input_names(model), strict=True):
+    for column, name in zip(encoding.columns, _input_names(encoding, network.spec.remembers), strict=True):
         cells = graph.add("Unsqueeze", name, [1])
         if isinstance(column, CategoryColumn):
             inputs.append(_tensor(name, TensorProto.STRING))
@@ -66,23 +66,31 @@ def model_to_onnx(model: Model) -> onnx.ModelProto:
     raw = graph.add("Cast", f"{inner}output", to=TensorProto.DOUBLE)
     target = encoding.target
     outputs = (
-        _labels(graph, raw, target) if isinstance(target, Classes) else _values(graph, raw, target, model.spec.bounded)
+        _labels(graph, raw, target)
+        if isinstance(target, Classes)
+        else _values(graph, raw, target, network.spec.bounded)
     )
+
+    dates = [each.name for each, column in zip(inputs, encoding.columns, strict=True) if column.kind == "date"]
+    if network.spec.remembers:
+        width = result.graph.input[1].type.tensor_type.shape.dim[1].dim_value
+        graph.nodes.insert(0, helper.make_node("Identity", [STATE], [inner + STATE]))
+        graph.add("Identity", inner + NEXT_STATE, output=NEXT_STATE)
+        inputs.append(_tensor(STATE, TensorProto.FLOAT, width))
+        outputs.append(_tensor(NEXT_STATE, TensorProto.FLOAT, width))
 
     result.graph.CopyFrom(helper.make_graph(graph.nodes, "syntapse", inputs, outputs, result.graph.initializer))
     result.opset_import.append(helper.make_opsetid(_ML, 2))
-    dates = [each.name for each, column in zip(inputs, encoding.columns, strict=True) if column.kind == "date"]
-    helper.set_model_props(
-        result, {"target": target.name, "labels": json.dumps(model.labels), "dates": json.dumps(dates)}
-    )
+    labels = target.labels if isinstance(target, Classes) else ()
+    helper.set_model_props(result, {"target": target.name, "labels": json.dumps(labels), "dates": json.dumps(dates)})
     return result
 
 
-def _input_names(model: Model) -> list[str]:
-    """The columns' names. One that an output has too gets underscores until it is free."""
-    names = [column.name for column in model.encoding.columns]
+def _input_names(encoding: Encoding, remembers: bool) -> list[str]:
+    """The columns' names. One that an output or the state has too gets underscores until it is free."""
+    names = [column.name for column in encoding.columns]
     for number, name in enumerate(names):
-        if name in OUTPUTS:
+        if name in (*OUTPUTS, *(STATE, NEXT_STATE) * remembers):
             while name in names:
                 name += "_"
             names[number] = name

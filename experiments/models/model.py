@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
@@ -19,7 +19,11 @@ from ..tasks.config import Format
 from ..tasks.encoding import Classes, Columns, Encoding
 from ..tasks.episode_layout import EpisodeLayout, stacked
 from ..tasks.metrics import Array
+from .export_c import c_header
 from .model_json import read_model, written_model
+
+if TYPE_CHECKING:
+    import onnx
 
 Remark = Callable[[str], object]
 INPUTS_AT_ONCE = 2**22
@@ -138,6 +142,15 @@ class Model:
             rows, starts = layout.among(batches == batch)
             outputs[rows] = self._predictor.predict(Episodes(self.encoding.encode(columns, rows), starts)).rows
         return outputs
+
+    def to_c(self, name: str, int8: bool = False) -> str:
+        """The text of a C header that takes the raw columns. `name` begins every name in it."""
+        return c_header(self.network(), self.encoding, name, int8).text()
+
+    def to_onnx(self) -> "onnx.ModelProto":
+        from .export_onnx import model_to_onnx  # the package onnx is an extra
+
+        return model_to_onnx(self.network(), self.encoding)
 
     def to_json(self) -> str:
         return written_model({"encoding": self.encoding.to_data()}, self.spec, self.state, self.seed, self.dtype)

@@ -14,6 +14,7 @@ from .c_memory import Memory
 from .c_text import block, comment, identifier, plus
 from .pruning import pruned
 
+GUARD = "_SYNTAPSE_H"
 _DENSE = Template("""\
 /* out = start + x times a matrix. Four sums at a time stay in registers, or fill a vector.
    x is volatile only to keep gcc -O3 from vectorising along it instead, which is three times slower. */
@@ -126,7 +127,7 @@ def to_c(network: PlannedNetwork, name: str, int8: bool = False, wrapping: Wrapp
         functions += [around.functions, _function(entry, parameters, body)]
     upper, state_size = name.upper(), max(memory.state_size, 1) * remembers
     parts = [
-        [f"#ifndef {upper}_SYNTAPSE_H", f"#define {upper}_SYNTAPSE_H"],
+        [f"#ifndef {upper}{GUARD}", f"#define {upper}{GUARD}"],
         ["#include <math.h>"],
         [f"#define {upper}_INPUTS {around.columns}", f"#define {upper}_OUTPUTS {around.results}"],
         [f"typedef struct {{ float memory[{state_size}]; }} {name}_state;"] * remembers,

@@ -15,9 +15,7 @@ ROWS = changed(changed(ROWS, "colour", lambda _: "?", only=range(9, 18)), "colou
 
 
 def session_of(model):
-    from syntapse.experiments.models.export_onnx import model_to_onnx
-
-    exported = model_to_onnx(model)
+    exported = model.to_onnx()
     onnx.checker.check_model(exported, full_check=True)
     return runtime.InferenceSession(exported.SerializeToString())
 
@@ -43,8 +41,6 @@ def test_the_graph_takes_raw_columns_and_agrees_with_the_model(target, tmp_path)
 
 
 def test_the_manuals_example_with_dates_and_a_skewed_target(tmp_path, monkeypatch):
-    from syntapse.experiments.models.export_onnx import model_to_onnx
-
     rng = np.random.default_rng(0)
     when = pd.Timestamp("1969-01-01") + pd.to_timedelta(rng.integers(10**8, size=80), "s")
     frame = pd.DataFrame({"when": when, "x": (x := rng.normal(size=80)), "cost": np.exp(2 * x)})
@@ -54,7 +50,7 @@ def test_the_manuals_example_with_dates_and_a_skewed_target(tmp_path, monkeypatc
     frame.loc[3:4, "x"] = [-1e9, 1e9]
     manual = (Path(__file__).parents[3] / "docs" / "models.md").read_text(encoding="utf-8")
     monkeypatch.chdir(tmp_path)
-    onnx.save(model_to_onnx(model), "penguins.onnx")
+    onnx.save(model.to_onnx(), "penguins.onnx")
     exec(re.search(r"```python\n([^`]*InferenceSession[^`]*)```", manual)[1], names := {"frame": frame})
     assert names["predictions"] == pytest.approx(model.predict(frame), rel=1e-4)
 
