@@ -15,7 +15,7 @@ from typing import Any
 import typer
 
 Show = Callable[[str, float], None]
-"""Is told how the work stands, in words and as the share that is done."""
+"""Displays progress, given a text and the share of the work that is done."""
 Summary = dict[str, Any]
 
 STOP_SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGBREAK") if hasattr(signal, name)]
@@ -36,7 +36,7 @@ def run_folder(name: str, out: Path | None) -> Iterator[Path]:
         yield folder
     finally:
         with suppress(OSError):
-            folder.rmdir()  # only if the run never began
+            folder.rmdir()  # This fails unless the run never began.
             folder.parent.rmdir()
 
 
@@ -47,7 +47,7 @@ def run_with_progress(
     folder: Path,
     as_json: bool,
 ) -> None:
-    """Shows progress and then the summary. Whatever stops the work, says how to go on."""
+    """Shows progress and then the summary. If the work is stopped, it says how to resume."""
     from ...grammar.errors import InputError
 
     received: list[int] = []

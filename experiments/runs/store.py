@@ -85,7 +85,7 @@ class Store:
         return int(self._rows("SELECT coalesce(max(id), 0) FROM individuals")[0][0])
 
     def evaluations(self, seeds: list[int]) -> dict[int, Evaluation]:
-        """Those that are known. This is the cache of a search, so its memory doesn't grow."""
+        """Leaves out unknown seeds. A search uses this as its cache, so that its own memory doesn't grow."""
         rows = self._checked(f"evaluations WHERE seed {_AMONG}", json.dumps(seeds))
         return {seed: Evaluation._make(evaluation) for seed, *evaluation in rows}
 
@@ -168,14 +168,14 @@ def new_store(folder: Path | None) -> Iterator[Store]:
         return
     folder.mkdir(parents=True, exist_ok=True)
     with database.sole_writer(folder):
-        database.refuse_to_overwrite(folder)  # now that no one else can be starting here
+        database.refuse_to_overwrite(folder)  # Another run may have begun before we took the lock.
         with database.writing(folder) as connection:
             yield Store(connection, folder)
 
 
 @contextmanager
 def old_store(folder: Path) -> Iterator[Store]:
-    database.open_existing(folder).close()  # before anything is written to a folder that may not be ours
+    database.open_existing(folder).close()  # This refuses a folder that isn't ours before we write to it.
     with database.sole_writer(folder), database.writing(folder) as connection:
         yield Store(connection, folder)
 

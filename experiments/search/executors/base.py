@@ -50,7 +50,7 @@ def work(function: Callable[[Any], Any], chunk: Chunk) -> Reply:
     return Reply([(index, function(item)) for index, item in chunk], time.perf_counter() - start)
 
 
-class Shipment:
+class PickledFunction:
     """A function and the data in it, pickled once for all workers, and how long it takes on an item."""
 
     def __init__(self, function: Callable[[Any], Any], chunk_seconds: float) -> None:
@@ -66,12 +66,12 @@ class Shipment:
         self._seconds = 0.0
 
     def note(self, reply: Reply) -> None:
-        """Older replies fade, since networks grow and a worker's first reply includes its warming up."""
+        """Older timings count for less, since networks grow and a worker's first reply includes its warming up."""
         self._items = self._items // 2 + len(reply.results)
         self._seconds = self._seconds / 2 + reply.seconds
 
     def take(self, waiting: deque[tuple[int, Any]], shares: int) -> Chunk:
-        """At most a share of what is left, so that chunks shrink and workers finish together."""
+        """Takes the next chunk: at most 1/`shares` of the waiting items, so that workers finish together."""
         affordable = int(self._chunk_seconds * self._items / self._seconds) if self._seconds else 0
         size = max(1, min(affordable, math.ceil(len(waiting) / shares)))
         return [waiting.popleft() for _ in range(size)]

@@ -16,7 +16,7 @@ from distributed import Client, KilledWorker, get_worker
 
 from ....grammar.errors import InputError
 from . import remote
-from .base import Chunk, Executor, Item, Reply, Result, Shipment
+from .base import Chunk, Executor, Item, PickledFunction, Reply, Result
 
 CHUNK_SECONDS = 0.2
 CONNECT_SECONDS = 5
@@ -36,7 +36,7 @@ class Cluster(Executor):
             ) from error
         self._address = address
         self._patience = patience
-        self._shipment: Shipment | None = None
+        self._pickled: PickledFunction | None = None
         self._name = f"syntapse-{uuid4().hex}"
         self._installation = remote.installation()
         self._turn = Lock()
@@ -51,18 +51,18 @@ class Cluster(Executor):
         finished: SimpleQueue[Any] = SimpleQueue()
         futures = []
         try:
-            shipment, waiting, running = self._deliver(function), deque(enumerate(items)), 0
+            pickled, waiting, running = self._deliver(function), deque(enumerate(items)), 0
             while waiting or running:
-                slots = 2 * max(1, self._workers())  # one chunk in work and one on its way
+                slots = 2 * max(1, self._workers())  # Each worker has one chunk in work and one on its way.
                 while waiting and running < slots:
-                    futures.append(self._submit(shipment.take(waiting, slots - running)))
+                    futures.append(self._submit(pickled.take(waiting, slots - running)))
                     futures[-1].add_done_callback(finished.put)
                     running += 1
                 for reply in self._next_replies(finished):
                     if isinstance(reply, str):
                         raise InputError(reply)
                     running -= 1
-                    shipment.note(reply)
+                    pickled.note(reply)
                     yield from reply.results
         except KilledWorker as error:
             raise ChildProcessError(
@@ -78,13 +78,13 @@ class Cluster(Executor):
     def close(self) -> None:
         self._client.close()
 
-    def _deliver(self, function: Callable[[Any], Any]) -> Shipment:
-        if self._shipment is None or self._shipment.function is not function:
-            if self._shipment is None:
+    def _deliver(self, function: Callable[[Any], Any]) -> PickledFunction:
+        if self._pickled is None or self._pickled.function is not function:
+            if self._pickled is None:
                 self._client.register_plugin(remote.Cleanup(self._name, self._client.id), name=self._name)
-            self._shipment = Shipment(function, CHUNK_SECONDS)
-            self._client.register_plugin(remote.Delivery(self._shipment.payload, self._installation), name=self._name)
-        return self._shipment
+            self._pickled = PickledFunction(function, CHUNK_SECONDS)
+            self._client.register_plugin(remote.Delivery(self._pickled.payload, self._installation), name=self._name)
+        return self._pickled
 
     def _submit(self, chunk: Chunk) -> Any:
         def evaluate(name: str, items: bytes) -> Any:
@@ -92,7 +92,7 @@ class Cluster(Executor):
             worker: Any = get_worker()
             return worker.plugins[name].work(items, worker.address)
 
-        # As bytes, since Dask would search the trees for tasks of its own.
+        # The chunk goes as bytes, since Dask would search the trees for tasks of its own.
         return self._client.submit(evaluate, self._name, pickle.dumps(chunk), pure=False)
 
     def _workers(self) -> int:

@@ -17,7 +17,7 @@ from queue import Empty, SimpleQueue
 from threading import Lock
 from typing import IO, cast
 
-from .base import Chunk, Executor, Item, Reply, Result, Shipment
+from .base import Chunk, Executor, Item, PickledFunction, Reply, Result
 from .worker import listen, send, serve
 
 CHUNK_SECONDS = 0.05
@@ -25,7 +25,7 @@ POLL_SECONDS = 0.1
 DEATHS = 3
 """An item that this many workers died on is taken for the cause."""
 STARTING = -1
-"""The index of what a worker is busy with until it first replies."""
+"""Deaths of workers that had not yet been given an item are counted under this index."""
 ONE_THREAD = dict.fromkeys(
     ["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"], "1"
 )
@@ -44,21 +44,21 @@ class Worker:
         )
         self.chunk: Chunk | None = []
         """None when idle, and empty while starting."""
-        self._shipment: Shipment | None = None
+        self._pickled: PickledFunction | None = None
         self._requests = cast(IO[bytes], self.process.stdin)
         listen(
             cast(IO[bytes], self.process.stdout),
-            heard=lambda reply: replies.put((self, reply)),
-            ended=lambda: replies.put((self, None)),
+            on_message=lambda reply: replies.put((self, reply)),
+            on_close=lambda: replies.put((self, None)),
         )
 
-    def give(self, shipment: Shipment, chunk: Chunk) -> None:
-        payload = None if shipment is self._shipment else shipment.payload
-        self.chunk, self._shipment = chunk, shipment
+    def give(self, pickled: PickledFunction, chunk: Chunk) -> None:
+        payload = None if pickled is self._pickled else pickled.payload
+        self.chunk, self._pickled = chunk, pickled
         send(self._requests, (payload, pickle.dumps(chunk)))
 
     def stop(self) -> str:
-        """Says how it ended."""
+        """Kills the process, and returns its exit code or signal in words."""
         self.process.kill()
         code = self.process.wait()
         with suppress(OSError):
@@ -72,7 +72,7 @@ class LocalWorkers(Executor):
         self._turn = Lock()
         self._replies: SimpleQueue[tuple[Worker, bytes | None]] = SimpleQueue()
         self._workers = [Worker(self._replies) for _ in range(count)]
-        self._shipment: Shipment | None = None
+        self._pickled: PickledFunction | None = None
 
     def map(
         self, function: Callable[[Item], Result], items: Sequence[Item]
@@ -81,24 +81,24 @@ class LocalWorkers(Executor):
             yield from self._map(function, items)
 
     def _map(self, function: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[tuple[int, Result]]:
-        if self._shipment is None or self._shipment.function is not function:
-            self._shipment = Shipment(function, CHUNK_SECONDS)
+        if self._pickled is None or self._pickled.function is not function:
+            self._pickled = PickledFunction(function, CHUNK_SECONDS)
         waiting = deque(enumerate(items))
         deaths: Counter[int] = Counter()
         try:
             while waiting or any(worker.chunk for worker in self._workers):
-                self._hand_out(self._shipment, waiting, deaths)
+                self._hand_out(self._pickled, waiting, deaths)
                 worker, message = self._next_reply()
                 if worker not in self._workers:
                     continue
                 if message is None:
-                    waiting.extendleft(self._bury(worker, deaths))
+                    waiting.extendleft(self._recover(worker, deaths))
                     continue
                 reply: Reply | Exception = pickle.loads(message)
                 if isinstance(reply, Exception):
                     raise reply
                 worker.chunk = None
-                self._shipment.note(reply)
+                self._pickled.note(reply)
                 yield from reply.results
         finally:
             for worker in [worker for worker in self._workers if worker.chunk]:
@@ -114,17 +114,17 @@ class LocalWorkers(Executor):
             with suppress(Empty):
                 return self._replies.get(timeout=POLL_SECONDS)
 
-    def _hand_out(self, shipment: Shipment, waiting: deque[tuple[int, Item]], deaths: Counter[int]) -> None:
+    def _hand_out(self, pickled: PickledFunction, waiting: deque[tuple[int, Item]], deaths: Counter[int]) -> None:
         while len(self._workers) < self._count:
             self._workers.append(Worker(self._replies))
         for worker in self._workers:
             if waiting and worker.chunk is None:
                 suspect = deaths[waiting[0][0]]
-                chunk = [waiting.popleft()] if suspect else shipment.take(waiting, 2 * self._count)
-                worker.give(shipment, chunk)
+                chunk = [waiting.popleft()] if suspect else pickled.take(waiting, 2 * self._count)
+                worker.give(pickled, chunk)
 
-    def _bury(self, worker: Worker, deaths: Counter[int]) -> Chunk:
-        """What a dead worker left undone."""
+    def _recover(self, worker: Worker, deaths: Counter[int]) -> Chunk:
+        """Removes a dead worker, and returns the items that it left undone."""
         ending, chunk = self._dismiss(worker), worker.chunk or []
         deaths.update([index for index, _ in chunk] or [STARTING])
         if deaths[STARTING] >= DEATHS * self._count:

@@ -1,4 +1,4 @@
-"""A local worker process. It hears its parent on standard input and answers on standard output."""
+"""A local worker process. It reads requests on standard input and answers on standard output."""
 
 import importlib
 import os
@@ -23,12 +23,12 @@ def send(pipe: IO[bytes], message: object) -> None:
         pipe.flush()
 
 
-def listen(pipe: IO[bytes], heard: Callable[[Any], object], ended: Callable[[], object]) -> None:
+def listen(pipe: IO[bytes], on_message: Callable[[Any], object], on_close: Callable[[], object]) -> None:
     def read() -> None:
         with pipe, suppress(EOFError, OSError, pickle.UnpicklingError):
             while True:
-                heard(pickle.load(pipe))
-        ended()
+                on_message(pickle.load(pipe))
+        on_close()
 
     Thread(target=read, daemon=True).start()
 
@@ -40,8 +40,8 @@ def serve() -> None:
     os.dup2(2, 1)
     sys.stdout = sys.stderr
     inbox: SimpleQueue[tuple[bytes | None, bytes]] = SimpleQueue()
-    listen(requests, inbox.put, lambda: os._exit(0))  # however the parent ends, its pipe closes
-    importlib.import_module("syntapse.experiments.search.scoring")  # while the parent reads its data
+    listen(requests, inbox.put, lambda: os._exit(0))  # However the parent ends, its pipe closes.
+    importlib.import_module("syntapse.experiments.search.scoring")  # The parent is loading its data meanwhile.
     reply: Reply | Exception = Reply([], 0.0)
     while True:
         send(replies, cloudpickle.dumps(reply))
