@@ -33,7 +33,8 @@ def assert_follows_the_gradient(net, outputs, train, Y):
     start, rng = net.checkpoint(), np.random.default_rng(1)
     before = net.state()
     after = train(net).state()
-    for name in (cells.name for cells in net.engine.cells if cells.memory.role == "learned"):
+    learned = [cells.name for cells in net.engine.cells if cells.memory.role == "learned"]
+    for name in (name for name in learned if not name.startswith("norm.")):
         direction, losses = rng.normal(size=before[name].shape), []
         for step in (1e-6, -1e-6):
             net.restore(start)
@@ -50,6 +51,7 @@ def assert_follows_the_gradient(net, outputs, train, Y):
         ("seq(conv(2, 3, 1, 2, tanh), depthwise(4, 2, tanh))", SERIES),
         ("seq(conv(3, 1, 1, relu), seq(pool(max, 2), pool(mean, 2)))", IMAGE),
         ("par(global(max), global(mean))", IMAGE),
+        ("seq(difference(2), norm)", SERIES),
         ("par(conv(3, 2, 2, tanh), direct)", SERIES),
         ("seq(residual(conv(2, 3, 1, tanh)), residual(conv(3, 3, 2, tanh)))", IMAGE),
         ("gru(3)", IMAGE),
@@ -104,6 +106,15 @@ def test_a_convolution_is_centred_and_pooling_reduces_it():
     maps = np.concatenate([correlate(padded, kernel[None], "valid") for kernel in kernels], axis=-1)[:, ::2]
     pooled = np.tanh(maps + state["conv.bias"]).reshape(3, 2, 2, 2).max(axis=2)
     np.testing.assert_allclose(net.predict(X), readout(net, pooled), atol=1e-12)
+
+
+def test_differences_are_standardised_by_channel():
+    net, (X, Y) = network("seq(difference(2), norm)", SERIES, PLAIN.replace("0.1", "0.003")), patterns(SERIES, rows=8)
+    X = (X.reshape(8, *SERIES) + np.arange(7)[:, None]) * [1, 5]
+    changes = X[:, :-2] - X[:, 2:]
+    standardised = (changes - changes.mean(axis=(0, 1))) / np.sqrt(changes.var(axis=(0, 1)) + 0.001)
+    net.train(X.reshape(8, -1), Y, epochs=200)
+    np.testing.assert_allclose(net.predict(X.reshape(8, -1)), readout(net, standardised), atol=1e-6)
 
 
 @pytest.mark.parametrize("kind", ["gru", "lstm"])
