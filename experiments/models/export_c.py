@@ -143,7 +143,7 @@ def _categories(column: CategoryColumn, cell: str, position: int, name: str) -> 
 def _decode_classes(wrapped: Wrapping, target: Classes, name: str) -> None:
     smallest, factor = number(SMALLEST_OUTPUT), f" * {name}_factors[j]" * bool(target.factors)
     if target.factors:
-        wrapped.declarations += array(f"float {name}_factors[{target.width}]", map(number, target.factors))
+        wrapped.declarations += array(f"float {name}_factors[{target.width}]", np.array(target.factors, float))
         wrapped.constant_bytes += 4 * target.width
     head = f"for (int j = 0; j < {target.width}; j++)"
     raised = f"total += y[j] = (outputs[j] < {smallest} ? {smallest} : outputs[j]){factor};"

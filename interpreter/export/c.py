@@ -3,16 +3,20 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import chain
 from string import Template
 
 from ..contract import Array
 from ..plan.arrangement import PlannedNetwork
+from ..plan.planning import planning
 from .c_function import Function
 from .c_memory import Memory
 from .c_text import block, comment, identifier, plus
 from .pruning import pruned
+from .sharing import share_terms
 
 GUARD = "_SYNTAPSE_H"
 _DENSE = Template("""\
@@ -67,7 +71,8 @@ class Wrapping:
 @dataclass(frozen=True)
 class Header:
     name: str
-    code: str
+    parts: list[Iterable[str]]
+    """The paragraphs of its code. A search that asks only for its size never has the weights written out."""
     about: list[str]
     """What the inputs and outputs mean."""
     remembers: bool
@@ -78,6 +83,10 @@ class Header:
     state_bytes: int
     state: dict[str, Array]
     """The network's lasting memory as the header has it, so with any rounding."""
+
+    @cached_property
+    def code(self) -> str:
+        return "\n\n".join(filter(None, map("\n".join, self.parts)))
 
     @property
     def flash(self) -> int:
@@ -108,10 +117,12 @@ class Header:
         return "\n".join([*comment([line for lines in paragraphs for line in ["", *lines]][1:]), "", self.code])
 
 
+@planning()
 def to_c(network: PlannedNetwork, name: str, int8: bool = False, wrapping: Wrapping | None = None) -> Header:
     """With no wrapping, `x` and `y` are the network's own inputs and outputs."""
     name, remembers = identifier(name), network.spec.remembers
     memory = Memory(network, name, int8)
+    share_terms(network.plan.presentations[0], network.widths)
     start, step = (Function(routine, memory) for routine in pruned(network.plan))
     inputs, outputs = (len(network.spec.ports(port)) for port in ("input", "output"))
     state, entry = [f"{name}_state *state"] * remembers, f"{name}_{'step' if remembers else 'predict'}"
@@ -126,13 +137,13 @@ def to_c(network: PlannedNetwork, name: str, int8: bool = False, wrapping: Wrapp
         body = [f"float inputs[{inputs}], outputs[{outputs}];", *around.before, network_call, *around.after]
         functions += [around.functions, _function(entry, parameters, body)]
     upper, state_size = name.upper(), max(memory.state_size, 1) * remembers
-    parts = [
+    parts: list[Iterable[str]] = [
         [f"#ifndef {upper}{GUARD}", f"#define {upper}{GUARD}"],
         ["#include <math.h>"],
         [f"#define {upper}_INPUTS {around.columns}", f"#define {upper}_OUTPUTS {around.results}"],
         [f"typedef struct {{ float memory[{state_size}]; }} {name}_state;"] * remembers,
         around.declarations,
-        memory.declarations,
+        chain(*memory.declarations),
         *(_dense(name, quantised) for quantised in sorted(memory.kernels)),
         *functions,
         around.extras,
@@ -142,7 +153,7 @@ def to_c(network: PlannedNetwork, name: str, int8: bool = False, wrapping: Wrapp
     code_bytes = sum(size * len(re.findall(pattern, written)) for pattern, size in _CODE_BYTES.items())
     return Header(
         name,
-        "\n\n".join("\n".join(part) for part in parts if part),
+        parts,
         around.about,
         remembers,
         memory.constant_bytes + around.constant_bytes,

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
@@ -71,7 +72,7 @@ class Memory:
         self.rounded = network.memory.copy()
         """The network's memory as it has been declared."""
         self._cells = replace(network, memory=np.arange(len(network.memory), dtype=np.float64))
-        self.declarations: list[str] = []
+        self.declarations: list[Iterator[str]] = []
         self.kernels: set[bool] = set()
         """For each dense function that is called, whether its weights have 8 bits."""
         self.constant_bytes = self.state_size = 0
@@ -109,7 +110,6 @@ class Memory:
         )
 
     def _array(self, type: str, name: str, size: object, values: NDArray[np.generic]) -> Place:
-        items = map(c_text.number if type == "float" else str, values.ravel().tolist())
-        self.declarations += c_text.array(f"{type} {name}[{size}]", items)
+        self.declarations.append(c_text.array(f"{type} {name}[{size}]", values))
         self.constant_bytes += values.nbytes
         return Place(name)

@@ -4,8 +4,10 @@ import re
 import textwrap
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ...grammar.ir.expression import ONE, ZERO, Expr, call, constant, leaf, substitute, walk
 
@@ -82,9 +84,13 @@ def times(index: str, factor: int) -> str:
     return f"({index}) * {factor}" if re.search("[-+]", index) else f"{index} * {factor}"
 
 
-def array(declaration: str, items: Iterable[str]) -> list[str]:
-    lines = textwrap.wrap(", ".join(items), WIDTH - 4, break_on_hyphens=False)
-    return [f"static const {declaration} = {{", *indented(lines), "};"]
+def array(declaration: str, values: NDArray[Any]) -> Iterator[str]:
+    """Of floats or of whole numbers. They are written out only once the lines are read."""
+    floats = values.dtype.kind == "f"
+    items, count = [number(each) if floats else str(each) for each in values.ravel().tolist()], 6 if floats else 18
+    yield f"static const {declaration} = {{"
+    yield from (f"    {', '.join(items[start : start + count])}," for start in range(0, len(items), count))
+    yield "};"
 
 
 def variable(text: str, type: str = "number") -> Expr:

@@ -71,6 +71,10 @@ def test_layers_stay_loops_and_share_scratch():
     assert wide.ram == long.ram < 4 * 3 * 128
 
 
+def test_a_softmax_takes_each_exponential_once():
+    assert Network(deep("direct")).to_c("m").count("expf(") == 1
+
+
 def test_what_only_learning_needs_is_left_out():
     grammar = load_grammar("online")
     tree = grammar.parse("i o f adam(0.01) train(16, cosine) phased(s t z_a) cells(8, 30, dense, traces) direct")
