@@ -175,8 +175,17 @@ class Run:
         if not self.config.search.makes_model:
             return [latest.best_id]
         if latest.number not in self._picked:
-            self._picked = {latest.number: picked(self.evaluations(), self.config.search, self.task_facts.metric)}
+            ids = picked(self.evaluations(), self.config.search, self.task_facts.metric, self._rated_rows)
+            self._picked = {latest.number: ids}
         return self._picked[latest.number]
+
+    @property
+    def _rated_rows(self) -> int:
+        """How many held-out rows a fitness is measured on, in all folds. Of a user's own function it is unknown."""
+        training, rows = self.config.training, self.task_facts.validation_rows
+        return (
+            0 if self.store.fact("functions")["fitness"] else min(rows, training.rows or rows) * (training.folds or 1)
+        )
 
     @property
     def ensemble(self) -> Ensemble | None:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from ...evolve.population import State
 from ...grammar.errors import InputError
-from ..tasks import Encoding, Task
+from ..tasks import Encoding, SupervisedProblem, Task
 from ..tasks.rows import Format1Task
 
 
@@ -26,6 +26,8 @@ class TaskFacts(NamedTuple):
     giveaways: list[str] | None = None
     """None in a run of format 1."""
     kind: str = "supervised"
+    validation_rows: int = 0
+    """Or episodes. It is 0 if none are held out."""
 
     @classmethod
     def of(cls, task: Task) -> "TaskFacts":
@@ -33,7 +35,10 @@ class TaskFacts(NamedTuple):
         shape = problem.inputs, problem.outputs, problem.classification
         notes, encoding = list(task.notes), task.description()
         giveaways = list(task.giveaways)
-        return cls(task.name, task.split, notes, task.digest, *shape, problem.metric, encoding, giveaways, task.kind)
+        rows = len(problem.validation) if isinstance(problem, SupervisedProblem) and problem.holds_out else 0
+        return cls(
+            task.name, task.split, notes, task.digest, *shape, problem.metric, encoding, giveaways, task.kind, rows
+        )
 
     def check(self, task: Task) -> None:
         if (task.digest, task.problem.metric) != (self.digest, self.metric):
