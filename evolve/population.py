@@ -18,6 +18,8 @@ class Job(NamedTuple):
     seed: int
     parent: "Job | None" = None
     """The network whose weights it starts from, in a search with inheritance."""
+    seeds: int = 1
+    """How many networks to train, from `seed` upward. The evaluation is their mean, and the weights are the first's."""
 
 
 def seed_of(tree: Tree, run_seed: int) -> int:
@@ -48,7 +50,7 @@ class Evaluation(NamedTuple):
 
 class Origin(NamedTuple):
     operator: str
-    """`start` (the user's), `random`, `crossover`, `mutation`, `gene` or `training` (its parent's tree, trained on)."""
+    """`start` (the user's), `random`, `crossover`, `mutation`, `duplication`, `gene`, or `training` (no change)."""
     parents: tuple[int, ...] = ()
     """The individual that was changed, then the one that gave the subtree in a crossover."""
     position: int | None = None

@@ -1,6 +1,6 @@
 """One generation: breed, evaluate, and give the next state."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
 from itertools import chain, count, islice
 from random import Random
@@ -11,13 +11,11 @@ from deap.tools import selection
 from ..grammar import Grammar
 from ..grammar.trees.tree import Tree
 from .pareto import survivors
-from .population import Evaluation, Individual, Job, Origin, State, seed_of
+from .population import Individual, Job, Origin, State, seed_of
+from .racing import Evaluate, race
 from .settings import Settings
 from .space import Space
 from .variation import Genome, Variation, drawing_from
-
-Evaluate = Callable[[list[Job]], Mapping[int, Evaluation]]
-"""Gives evaluations by seed. It may leave some jobs out, when the budget ends, but not all of the first."""
 
 REDRAWS = 3
 """How often a child is bred again for being equivalent to a living individual."""
@@ -38,11 +36,14 @@ class Contestant(NamedTuple):
 class Search:
     """Holds no state of its own, so any process can take any step and get the same result."""
 
-    def __init__(self, grammar: Grammar, settings: Settings, seed: int, inherits: bool = False) -> None:
-        """If a child `inherits` its parent's weights, each is a job of its own, even where two have one tree."""
+    def __init__(self, grammar: Grammar, settings: Settings, seed: int, inherits: bool = False, seeds: int = 1) -> None:
+        """If a child `inherits` its parent's weights, each is a job of its own, even where two have one tree.
+
+        Every tree is trained from so many `seeds`.
+        """
         self._settings = settings
         self._inherits = inherits
-        self._seed = seed
+        self._seed, self._seeds = seed, seeds
         self._space = Space(grammar, settings.max_size, settings.fix)
         self._starting = [Child(self._space.admit(text), Origin("start")) for text in settings.start]
         self._job = lru_cache(maxsize=1024)(self._new_job)  # a converged population breeds the same trees often
@@ -59,10 +60,14 @@ class Search:
         born: list[Individual] = []
         while brood := list(islice(children, batch)):
             evaluations = evaluate(list({job.seed: job for _, job in brood}.values()))
+            rated = [(child, job) for child, job in brood if job.seed in evaluations]
+            results = [(job, evaluations[job.seed]) for _, job in rated]
+            best = max((each.evaluation for each in (*elite, *born)), key=lambda each: each.rank, default=None)
+            raced = race(results, best, self._settings.contender_seeds, evaluate)
             born += [
-                Individual(next(ids), generation, child.tree, child.origin, job.seed, evaluations[job.seed])
-                for child, job in brood
-                if job.seed in evaluations
+                Individual(next(ids), generation, child.tree, child.origin, result[0].seed, result[1])
+                for (child, _), result in zip(rated, raced, strict=True)
+                if result
             ]
             if stop():
                 break
@@ -105,7 +110,7 @@ class Search:
     def _new_job(self, tree: Tree) -> Job:
         """The seed doesn't depend on what is pinned, so searches that differ only there start from equal weights."""
         canonical = self._space.grammar.canonical(tree)
-        return Job(canonical, seed_of(self._space.fold(canonical), self._seed))
+        return Job(canonical, seed_of(self._space.fold(canonical), self._seed), seeds=self._seeds)
 
     def _strangers(self, rng: Random) -> Iterator[Child]:
         while True:
@@ -118,10 +123,13 @@ class Search:
         operators: dict[str, tuple[Callable[..., Genome | None], int]] = {
             "crossover": (variation.crossover, 2),
             "mutation": (variation.mutation, 1),
+            "duplication": (variation.duplication, 1),
             "gene": (variation.gene_mutation, 1),
         }
-        has_genes = any(step.genes for each in parents for step in space.fold(each.individual.tree))
-        odds = [settings.crossover, settings.mutation, settings.gene_mutation * has_genes]
+        steps = [step for each in parents for step in space.fold(each.individual.tree)]
+        duplication = settings.duplication * any(step.ret in space.joining for step in steps)
+        gene_mutation = settings.gene_mutation * any(step.genes for step in steps)
+        odds = [settings.crossover, settings.mutation, duplication, gene_mutation]
         strangers = self._strangers(rng)
         while any(odds):
             (name,) = rng.choices(list(operators), odds)

@@ -11,12 +11,14 @@ class Settings(BaseModel):
 
     strategy: Literal["evolve", "random"] = "evolve"
     pick: Literal["best", "compact"] = "best"
-    population: int = Field(default=64, ge=2, le=1_000_000)
+    population: int = Field(default=16, ge=2, le=1_000_000)
     elite: int = Field(default=1, ge=1)
     tournament: int = Field(default=4, ge=1, le=1000)
+    contender_seeds: int = Field(default=1, ge=1, le=1000)
 
     crossover: float = Field(default=1.0, ge=0)
     mutation: float = Field(default=1.0, ge=0)
+    duplication: float = Field(default=1.0, ge=0)
     gene_mutation: float = Field(default=2.0, ge=0)
 
     max_size: int = Field(default=60, ge=1, le=10_000)
@@ -31,6 +33,6 @@ class Settings(BaseModel):
             raise ValueError("'start' has more trees than 'population' has room for.")
         if not self.crossover + self.mutation + self.gene_mutation:
             raise ValueError("one of 'crossover', 'mutation' and 'gene_mutation' must be above 0.")
-        if math.isinf(self.crossover + self.mutation + self.gene_mutation):
-            raise ValueError("'crossover', 'mutation' and 'gene_mutation' are too large. Only their ratios count.")
+        if math.isinf(self.crossover + self.mutation + self.duplication + self.gene_mutation):
+            raise ValueError("the operators' odds are too large. Only their ratios count.")
         return self

@@ -21,11 +21,16 @@ class Space:
         self.max_size = max_size
         self._pinned = {tree[0].ret: tree for tree in (self._pin(*each) for each in fix.items())}
         self._leaves = {
-            symbol: Production(f"{tree[0].symbol} pinned", tree[0].symbol, symbol, (), (str(tree),))
+            tree[0].symbol: Production(f"{tree[0].symbol} pinned", tree[0].symbol, symbol, (), (str(tree),))
             for symbol, tree in self._pinned.items()
         }
         free = [production for production in grammar.productions if production.ret not in self._pinned]
         self._deriver = Deriver([*free, *self._leaves.values()])
+        self.joining: dict[int, list[Production]] = {}
+        """By symbol, the productions that have it among their children more than once."""
+        for production in free:
+            if production.args.count(production.ret) > 1:
+                self.joining.setdefault(production.ret, []).append(production)
         self._start = grammar.symbols.index(grammar.start)
         self._smallest = self._deriver.smallest[self._start]
         if self._smallest > max_size:
@@ -51,14 +56,7 @@ class Space:
         return self.unfold(folded)
 
     def fold(self, tree: Tree) -> Tree:
-        if not self._pinned:
-            return tree
-        folded, position = [], 0
-        while position < len(tree):
-            leaf = self._leaves.get(tree[position].ret)
-            folded.append(leaf or tree[position])
-            position = tree.end(position) if leaf else position + 1
-        return Tree(folded)
+        return tree.replaced(self._leaves) if self._pinned else tree
 
     def unfold(self, folded: Sequence[Production]) -> Tree:
         if not self._pinned:

@@ -52,6 +52,13 @@ class Variation:
     def mutation(self, tree: Iterable[Production]) -> Genome | None:
         return self._first_change(tree, lambda child: self._mutate(child, self._subtree, None))
 
+    def duplication(self, tree: Iterable[Production]) -> Genome | None:
+        """Joins copies of a subtree, as in `par(m, m)`, so that a part that works can double in one step."""
+        joinable = [position for position, each in enumerate(tree) if each.ret in self._space.joining]
+        if not joinable:
+            return None
+        return self._first_change(tree, lambda child: self._duplicate(child, self._rng.choice(joinable)))
+
     def gene_mutation(self, tree: Iterable[Production]) -> Genome | None:
         genes = [(position, gene) for position, each in enumerate(tree) for gene in range(len(each.genes))]
         if not genes:
@@ -68,6 +75,14 @@ class Variation:
 
     def _subtree(self, pset: None, type_: int) -> list[Production]:
         return list(self._space.random_subtree(type_, self._rng, MUTATION_SLACK))
+
+    def _duplicate(self, child: Genome, position: int) -> None:
+        span, options = child.searchSubtree(position), self._space.joining[child[position].ret]
+        (joint,) = self._rng.choices(options, [each.weight for each in options])
+        joined = [joint.with_values([gene.sample(self._rng) for gene in joint.genes])]
+        for symbol in joint.args:
+            joined += child[span] if symbol == joint.ret else self._subtree(None, symbol)
+        child[span] = joined
 
     def _nudge(self, child: Genome, position: int, gene: int) -> None:
         production = child[position]

@@ -147,7 +147,7 @@ def _in_evaluations(config: Config) -> Config:
     search = config.search
     if search.generations is None:
         return config
-    most = search.population * search.generations
+    most = search.population * search.generations * config.training.seeds
     budget = {"generations": None, "evaluations": min(most, search.evaluations or most)}
     return config.model_copy(update={"search": search.model_copy(update=budget)})
 

@@ -5,6 +5,7 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import closing
+from itertools import accumulate
 
 from ...evolve.population import Evaluation, Job, State
 from ...evolve.search import Search
@@ -77,13 +78,14 @@ class Evaluator:
         self._inherits, self._reached = experiment.run.problem.inherits, False
         self._leaders: dict[int, Scored] = {}
         self.new: dict[int, Evaluation] = {}
+        self._trained = 0
         self.timings: dict[int, float] = {}
         self.counts: Counter[str] = Counter()
 
     @property
     def evaluated(self) -> int:
         """How many networks the whole run has trained."""
-        return (self._before.evaluations if self._before else 0) + len(self.new)
+        return (self._before.evaluations if self._before else 0) + self._trained
 
     def is_over(self) -> bool:
         return self._reached or self._clock.seconds >= self._limit
@@ -104,7 +106,8 @@ class Evaluator:
     def _schedule(self, jobs: list[Job]) -> Iterator[tuple[list[Job], float]]:
         """The jobs that the budget allows, in batches, each with the time on the clock at which it is abandoned."""
         if self._settings.evaluations is not None:
-            jobs = jobs[: self._settings.evaluations - self.evaluated]
+            before = accumulate((job.seeds for job in jobs), initial=self.evaluated)
+            jobs = [job for job, used in zip(jobs, before, strict=False) if used < self._settings.evaluations]
         if self._inherits:  # These trainings end in time by themselves, with a result.
             yield jobs, self._limit
             return
@@ -125,7 +128,7 @@ class Evaluator:
         with closing(self._experiment.executor.map(self._experiment.scorer, requests)) as results:
             for index, scored in results:
                 self._clock.start()
-                self._keep(jobs[index].seed, scored)
+                self._keep(jobs[index], scored)
                 if self._clock.seconds >= leave:
                     break
 
@@ -145,7 +148,7 @@ class Evaluator:
                 self._clock.start(scored.seconds)
                 arrived[index] = scored
                 while turn in arrived:
-                    self._keep(jobs[turn].seed, scored := arrived.pop(turn))
+                    self._keep(jobs[turn], scored := arrived.pop(turn))
                     if target is not None and scored.evaluation and scored.evaluation.fitness >= target:
                         self._reached = True
                         return
@@ -153,13 +156,15 @@ class Evaluator:
                 if self._settings.scheduler and self.evaluated and self.is_over():
                     break
         for index, scored in arrived.items():
-            self._keep(jobs[index].seed, scored)
+            self._keep(jobs[index], scored)
 
-    def _keep(self, seed: int, scored: Scored) -> None:
+    def _keep(self, job: Job, scored: Scored) -> None:
         self.counts.update(scored.counts)
         if scored.evaluation is None:
             return
+        seed = job.seed
         self.new[seed], self.timings[seed] = scored.evaluation, scored.seconds
+        self._trained += job.seeds
         if self._inherits:
             self._leaders[seed] = scored
         elif scored.weights is not None:  # Only the weights that may yet be the winner's stay in memory.

@@ -69,7 +69,7 @@ def run(
         grammar = Grammar.from_sources((grammar or load_grammar(config.grammar)).sources)
         grammar.resolve(config.parameters)
         config, notes = settled(config, task.problem)
-        search = Search(grammar, config.search, config.seed, inherits=task.problem.inherits)
+        search = Search(grammar, config.search, config.seed, task.problem.inherits, config.training.seeds)
         if functions[0] is validation_fitness and not task.problem.trains:
             raise InputError(NEEDS_FITNESS)
         with new_store(folder) as store:
@@ -103,7 +103,7 @@ def resume(
             environments, now = store.fact("environments"), circumstances(config)
             environments += [] if now in environments else [now]
             store.note(config=config.model_dump(mode="json"), environments=environments)
-            search = Search(before.grammar, config.search, config.seed, inherits=task.problem.inherits)
+            search = Search(before.grammar, config.search, config.seed, task.problem.inherits, config.training.seeds)
             _carry_out(Experiment(Run(store, task), *functions, executor), search, progress)
     return open_run(folder, task)
 

@@ -32,7 +32,7 @@ class SearchConfig(Settings):
     """Whether the target is the return at which the environment counts as solved."""
     max_weights: int | None = Field(default=None, ge=1)
 
-    tolerance: float = Field(default=0.01, ge=0)
+    tolerance: float | None = Field(default=None, ge=0)
     members: int = Field(default=1, ge=1, le=100)
     refit: bool = False
     reserve: float | None = Field(default=None, ge=0)
@@ -58,6 +58,15 @@ class SearchConfig(Settings):
         return self.refit or self.members > 1 or self.pick == "compact"
 
 
+class Known(BaseModel):
+    """A control that `show` compares a network with: subtrees by non-terminal, of the run's grammar or another."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    grammar: str | None = None
+    fix: dict[str, str] = Field(min_length=1)
+
+
 class Config(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
@@ -72,6 +81,7 @@ class Config(BaseModel):
     parameters: dict[str, Any] = {}
     training: Training = Training()
     search: SearchConfig = SearchConfig()
+    known: dict[str, Known] = {}
     arms: dict[str, dict[str, Any]] = {}
     tasks: dict[str, dict[str, Any]] = {}
     compare: CompareConfig = CompareConfig()
@@ -95,8 +105,13 @@ class Config(BaseModel):
         """The same config with absolute paths, taking relative ones to start at `folder`."""
         functions = {"fitness": self.fitness, "final": self.final}
         absolute: dict[str, Any] = {key: anchored(name, folder) for key, name in functions.items() if name}
-        if Path(self.grammar).suffix or os.sep in self.grammar:
-            absolute["grammar"] = str((folder / Path(self.grammar).expanduser()).absolute())
+        if (grammar := _anchored_grammar(self.grammar, folder)) != self.grammar:
+            absolute["grammar"] = grammar
+        if self.known:
+            absolute["known"] = {
+                name: each.model_copy(update={"grammar": each.grammar and _anchored_grammar(each.grammar, folder)})
+                for name, each in self.known.items()
+            }
         if self.is_comparison:
             start = str((folder / Path(self.compare.folder or "").expanduser()).absolute())
             absolute["compare"] = self.compare.model_copy(update={"folder": start})
@@ -107,6 +122,12 @@ class Config(BaseModel):
         unused = set() if self.is_comparison else {"repeats", "arms", "tasks", "compare"}
         keys = _without_none(self.model_dump(mode="json", exclude=unused))
         return f"# A copy: `resume` doesn't read it.\n{tomli_w.dumps(keys)}"
+
+
+def _anchored_grammar(grammar: str, folder: Path) -> str:
+    """The name of a shipped grammar stays as it is."""
+    is_file = Path(grammar).suffix or os.sep in grammar
+    return str((folder / Path(grammar).expanduser()).absolute()) if is_file else grammar
 
 
 ConfigSource = Config | Mapping[str, Any] | str | os.PathLike[str]

@@ -35,6 +35,11 @@ def settled(config: Config, problem: Problem) -> tuple[Config, list[str]]:
     if (asked := training.folds or 1) > problem.most_folds:
         training = training.model_copy(update={"folds": problem.most_folds})
         notes.append(f"training.folds is {asked}, but the search used {problem.most_folds}, as {_why_few(problem)}.")
+    if problem.inherits and max(training.seeds, search.contender_seeds) > 1:
+        raise InputError(
+            "training.seeds and search.contender_seeds are for networks that are trained afresh. Here a child goes on "
+            "from its parent's weights, so leave them out."
+        )
     work = 1.0
     if isinstance(problem, ControlProblem):
         search = _settled_control(training, search, problem)
@@ -45,7 +50,7 @@ def settled(config: Config, problem: Problem) -> tuple[Config, list[str]]:
     elif isinstance(problem, SupervisedProblem):
         training, work = _settled_training(training, search, problem)
     if search.reserve is None and search.makes_model:
-        reserve = search.most_members * (MARGIN * work + JOINING) / (training.folds or 1)
+        reserve = search.most_members * (MARGIN * work + JOINING) / (training.folds or 1) / training.seeds
         search = search.model_copy(update={"reserve": round(reserve, 1)})
     return config.model_copy(update={"training": training, "search": search}), notes
 

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain, islice, product
 from statistics import fmean
 from typing import Any, NamedTuple
 
@@ -197,8 +198,11 @@ class Scorer:
         weights = first.unfitted.weights
         if self.max_weights is not None and weights > self.max_weights:
             raise NetworkFailure("more weights than search.max_weights")
-        others = (Candidate(job, self.factory, fold, first.meter, spec=first.spec) for fold in self._folds[1:])
-        fitnesses, *details = zip(*map(self._rate, (first, *others)), strict=True)
+        others = (
+            Candidate(job._replace(seed=job.seed + more), self.factory, fold, first.meter, spec=first.spec)
+            for more, fold in islice(product(range(job.seeds), self._folds), 1, None)
+        )
+        fitnesses, *details = zip(*map(self._rate, chain([first], others)), strict=True)
         score, loss = (None if None in each else fmean(each) for each in details)
         return Evaluation(fmean(fitnesses), weights, None, score, loss)
 

@@ -20,6 +20,7 @@ class Training(BaseModel):
     batch: int | None = Field(default=None, ge=1)
     rows: int | None = Field(default=None, ge=1)
     folds: int | None = Field(default=None, ge=1)
+    seeds: int = Field(default=1, ge=1, le=1000)
     adapt: bool = False
     engine: Literal["compiled", "reference"] = "compiled"
     dtype: Literal["float32", "float64"] = "float32"

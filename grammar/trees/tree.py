@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+
 from .drawing import rendered, tree_picture
 from .production import Production, child_positions
 
@@ -25,6 +27,15 @@ class Tree(tuple[Production, ...]):
 
     def subtree(self, position: int) -> Tree:
         return Tree(self[position : self.end(position)])
+
+    def replaced(self, leaves: Mapping[str, Production]) -> Tree:
+        """With a leaf in place of each outermost subtree of the symbols named."""
+        kept, position = [], 0
+        while position < len(self):
+            leaf = leaves.get(self[position].symbol)
+            kept.append(leaf or self[position])
+            position = self.end(position) if leaf else position + 1
+        return Tree(kept)
 
     def __str__(self) -> str:
         text: list[str] = []

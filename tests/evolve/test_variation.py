@@ -25,7 +25,7 @@ def test_offspring_derive_from_the_grammar_and_fit_the_limit(genes, max_size):
     for _ in range(150):
         parent, donor = rng.sample(trees, 2)
         children = variation.crossover(parent, donor), variation.mutation(parent), variation.gene_mutation(parent)
-        for genome in filter(None, children):
+        for genome in filter(None, (*children, variation.duplication(parent))):
             child, at = Tree(genome), genome.changed
             assert len(child) <= max_size and child != parent
             assert genes.parse(str(child)) == child
@@ -39,6 +39,14 @@ def test_crossover_takes_a_subtree_of_the_donor():
     tree, donor = FFS1.parse("i o f s t z_a par(n, n)"), FFS1.parse("i o f t z_b seq(n, seq(n, n))")
     for genome in [variation.crossover(tree, donor) for _ in range(30)]:
         assert Tree(genome).subtree(genome.changed) in [donor.subtree(at) for at in range(len(donor))]
+
+
+def test_duplication_joins_a_subtree_with_its_copy():
+    variation = Variation(Space(FFS1, 8, {}), random.Random(0))
+    children = {str(Tree(variation.duplication(FFS1.parse("i o f z_b n")))) for _ in range(30)}
+    assert children == {"i o f z_b par(n, n)", "i o f z_b seq(n, n)"}
+    pinned = Space(FFS1, 8, {"M": "n"})
+    assert Variation(pinned, random.Random(0)).duplication(pinned.fold(FFS1.parse("i o f z_b n"))) is None
 
 
 def test_gene_mutation_changes_one_value(genes):
