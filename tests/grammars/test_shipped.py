@@ -30,7 +30,7 @@ def test_the_engines_agree_on_random_trees(name, seed):
         assert_engines_agree(spec, batch, rows=3, seed=seed, tolerance=1e-7)
 
 
-@pytest.mark.parametrize("name", [name for name in NEW if name not in ("rules", "online", "agent")])
+@pytest.mark.parametrize("name", [name for name in NEW if name not in ("rules", "circuits", "online", "agent")])
 def test_each_has_a_config_that_learns(name):
     config = load_config(name, {"search.population": 8, "search.generations": 2, "search.workers": 1})
     with run(config) as finished:

@@ -12,6 +12,7 @@ from ....grammar.errors import InputError
 from ....grammar.trees.drawing import Branch, branches, printable, shortened
 from ...tables.text import counted
 from .facts import attributes_at, learning_rules, lineage, specification
+from .known import likenesses, training_cycles
 from .subject import Subject
 
 if TYPE_CHECKING:
@@ -78,7 +79,9 @@ def shown(subject: Subject, at: int | None, everything: bool) -> list[Renderable
     if at is not None:
         attributes = list(_attributes(subject, at, everything))
         return [*parts, *_tree(subject, at, everything), *attributes]
-    network = [*_network(subject, everything), *_rules(subject, everything)] if _buildable(subject) else []
+    network = (
+        [*_network(subject, everything), *_rules(subject, everything), *_known(subject)] if _buildable(subject) else []
+    )
     run_parts = [*_front(subject.run, everything), *_model(subject.run)] if subject.run else []
     return [*parts, *_tree(subject, 0, everything), *network, *_lineage(subject, everything), *run_parts]
 
@@ -114,6 +117,7 @@ def as_data(subject: Subject, at: int | None) -> dict[str, Any]:
         "attributes": attributes_at(subject, at or 0, None),
         "network": specification(subject, None),
         "learning": [rule._asdict() for rule in learning_rules(subject.spec)],
+        "known": [each._asdict() for each in likenesses(subject)],
     }
 
 
@@ -173,6 +177,21 @@ def _rules(subject: Subject, everything: bool) -> Iterator[RenderableType]:
         yield Padding.indent(grid(([text(f"{label:5}", "dim"), line] for label, line in rows), [0]), 2)
     if len(rules) > MOST_RULES and not everything:
         yield text(f"  … {len(rules) - MOST_RULES} more; --all prints them", "dim")
+
+
+def _known(subject: Subject) -> Iterator[RenderableType]:
+    if not (found := list(likenesses(subject))):
+        return
+    cycles = training_cycles(subject.spec)
+    yield heading(
+        "Known controls", f"this network takes {counted(cycles, 'cycle')} a training pattern" if cycles else ""
+    )
+    rows: list[list[str | Text]] = []
+    for each in found:
+        verdict = text("the same update", "green") if each.same_update else text("another update")
+        cost = text(f", in {counted(each.cycles, 'cycle')}" if each.cycles else "")
+        rows.append([each.name, text(f"can't be compared: {each.error}", "red") if each.error else verdict + cost])
+    yield grid(rows)
 
 
 def _lineage(subject: Subject, everything: bool) -> Iterator[RenderableType]:
