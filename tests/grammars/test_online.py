@@ -107,7 +107,7 @@ def test_random_trees_learn_with_no_loop_in_the_plan(seed):
 @pytest.mark.parametrize(("name", "gain"), [("delayed_xor", 0.4), ("adding", 0.1), ("reber", 1)])
 def test_the_configs_beat_ignoring_the_inputs(name, gain):
     fix = {"R": "cells(8, 50, gated, traces)", "M": "n(8, silu)", "Optimiser": "adam(0.02)"}
-    search = {"search.fix": fix | {"Training": "train(8, cosine)"}, "search.generations": 1, "search.workers": 1}
+    search = {"search.fix": fix | {"Training": "train(4, cosine)"}, "search.generations": 1, "search.workers": 1}
     with run(load_config(name, search | {"task.episodes": 1000})) as finished:
         sign = 1 if finished.verdict.metric == "accuracy" else -1
         assert sign * (finished.verdict.score - finished.verdict.baseline) > gain
