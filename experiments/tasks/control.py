@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from hashlib import sha256
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -33,10 +33,24 @@ SPAN = 2**29
 """Each of those four uses has so many episode numbers of its own, so no episode serves two."""
 TEST_EPISODES = 100
 MARGIN = 3
-"""A fitness is the mean return less so many standard errors, so that a target is seldom passed by luck."""
+"""A fitness is the mean return less so many standard errors of a test, so that the test seldom falls short of it."""
 CHECKING = 0.25
 """Failed attempts to confirm the target may take this share of a candidate's episodes."""
+PATIENCE, GAIN = 12, 0.05
+"""Where episodes don't vary, a training ends after so many generations that fail to beat its best by this share."""
 NOT_FINITE = "an action or a reward is not finite"
+
+
+class Samples(NamedTuple):
+    """How many episodes a vector of weights plays for each purpose. A glance comes before a confirmation."""
+
+    training: int
+    validation: int
+    glance: int
+    confirmation: int
+
+
+CHEAP, DEAR = Samples(4, 128, 64, 384), Samples(2, 32, 16, 64)
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,6 +69,10 @@ class ControlProblem(Problem):
     def outputs(self) -> int:
         return self.environment.spaces.outputs
 
+    @property
+    def samples(self) -> Samples:
+        return CHEAP if self.environment.cheap else DEAR
+
     def misfit(self, spec: Spec) -> str | None:
         return wrong_ports(spec, self.inputs, self.outputs)
 
@@ -66,13 +84,13 @@ class ControlProblem(Problem):
     @one_thread()
     def fit(self, network: Network, training: Training, meter: Meter) -> Rating:
         """The weights of a generation play the same episodes. It ends early once the target is confirmed."""
-        varies, cheap = self.environment.varies, self.environment.cheap
-        population = training.population or (POPULATION if varies and cheap else POPULATION // 2)
-        each = (training.episodes or 2) if varies else 1
+        varies, population = self.environment.varies, training.population or POPULATION
+        each = (training.episodes or self.samples.training) if varies else 1
         player = Player(self, network, meter, population * each)
         finalists, next_check, strategy = [learned(network)], 0.0, None
+        record, improved = math.nan, 0
         for generation in range(generations(network, training)):
-            strategy = strategy or new_strategy(finalists[0], population, player.rng)
+            strategy = strategy or new_strategy(finalists[0], population, player.rng, meter.inherited)
             vectors = strategy.ask()
             strategy.tell(means := player.returns(vectors, player.fresh(TRAINING, each)).mean(axis=1))
             best = int(np.argsort(-means)[0])
@@ -83,7 +101,10 @@ class ControlProblem(Problem):
                 if rating := player.confirmed(strategy.mean if varies else vectors[best], means[best]):
                     return rating
                 next_check = generation + (player.effort - before) / (CHECKING * population * each)
-            if meter.should_stop():
+            if not means[best] <= record + GAIN * abs(record):
+                record, improved = means[best], generation
+            stagnant = not varies and training.epochs is None and generation - improved >= PATIENCE
+            if stagnant or meter.should_stop():
                 break
         return player.chosen(finalists)
 
@@ -98,8 +119,7 @@ class Player:
         self._problem, self._environment, self._network, self._meter = problem, problem.environment, network, meter
         self._rollouts = problem.environment.rollouts(network, usual)
         self._trials: dict[Environment, Rollouts] = {}
-        self._sample = 1 if not self._environment.varies else 128 if self._environment.cheap else 32
-        """So many episodes validate weights, and as many confirm the target."""
+        self._samples = problem.samples
         self._best: tuple[Vectors, float] | None = None
         self.rng = np.random.default_rng(network.seed)
         self.effort = 0.0
@@ -126,10 +146,10 @@ class Player:
         target, returns = self._meter.target, np.array([value])
         assert target is not None
         if self._environment.varies:
-            glance = self.returns(weights[None], self.fresh(CONFIRMATION, self._sample // 4))
+            glance = self.returns(weights[None], self.fresh(CONFIRMATION, self._samples.glance))
             if not glance.mean() >= target:
                 return None
-            returns = self.returns(weights[None], self.fresh(CONFIRMATION, self._sample))[0]
+            returns = self.returns(weights[None], self.fresh(CONFIRMATION, self._samples.confirmation))[0]
         if not (_assured(returns) >= target and (target < (self._environment.solved or 0) or self.passes(weights))):
             return None
         set_learned(self._network, weights)
@@ -142,14 +162,15 @@ class Player:
                 self._trials[trial] = trial.rollouts(self._network, count)
             returns, _ = self._trials[trial](np.tile(weights, (count, 1)), range(count))
             self._meter.counts["trial_episodes"] += count
-            self.effort += POPULATION
+            self.effort += 2 * POPULATION
             if not returns.mean() >= (trial.solved or 0):
                 return False
         return True
 
     def chosen(self, finalists: list[Vectors]) -> Rating:
         """Gives the network the finalist that does best on the validation episodes, which all candidates share."""
-        returns = self.returns(np.array(finalists), self._problem.episodes(VALIDATION, self._sample))
+        count = self._samples.validation if self._environment.varies else 1
+        returns = self.returns(np.array(finalists), self._problem.episodes(VALIDATION, count))
         fitnesses = np.array([_assured(each) for each in returns])
         best = int(np.argsort(-fitnesses)[0])
         fitness, score, target = float(fitnesses[best]), float(returns[best].mean()), self._meter.target
@@ -163,7 +184,7 @@ class Player:
 
 
 def _assured(returns: Vectors) -> float:
-    return float(returns.mean() - MARGIN * returns.std() / math.sqrt(len(returns)))
+    return float(returns.mean() - MARGIN * returns.std() / math.sqrt(min(len(returns), TEST_EPISODES)))
 
 
 @dataclass(frozen=True, eq=False)

@@ -15,9 +15,9 @@ from ...interpreter.copies import learned_places
 from .task import Meter
 from .training import Training
 
-POPULATION = 32
-FIRST_STEPS = (0.25, 2.0)
-"""A strategy's first step size is drawn from this range, so that some candidates refine and others start afresh."""
+POPULATION = 16
+FIRST_STEPS, INHERITED_STEPS = (0.5, 2.0), (0.03, 1.0)
+"""The ranges of a strategy's first step size, relative to the weights. Some children refine, and others move on."""
 
 
 def learned(network: Network) -> Vectors:
@@ -36,9 +36,9 @@ def generations(network: Network, training: Training) -> int:
     return min(30 + 2 * network.weights, 300) if training.epochs is None else training.epochs
 
 
-def new_strategy(start: Vectors, population: int, rng: np.random.Generator) -> Strategy:
-    sigma = math.exp(rng.uniform(*np.log(FIRST_STEPS))) * max(1, math.sqrt(start @ start / len(start)))
-    return Strategy(start, sigma, population, rng)
+def new_strategy(start: Vectors, population: int, rng: np.random.Generator, inherited: bool = False) -> Strategy:
+    step = math.exp(rng.uniform(*np.log(INHERITED_STEPS if inherited else FIRST_STEPS)))
+    return Strategy(start, step * max(1, math.sqrt(start @ start / len(start))), population, rng)
 
 
 @cache

@@ -48,6 +48,8 @@ class Meter:
     """The fitness that ends the search."""
     stop: float = math.inf
     """The time from which a training that has a result at any moment should end with it."""
+    inherited: bool = False
+    """Whether the network starts from its parent's weights."""
 
     def should_stop(self) -> bool:
         return time.time() > min(self.deadline, self.stop)
