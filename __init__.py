@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from .experiments.comparison.results import open_comparison as open_comparison
     from .experiments.comparison.runner import compare as compare
     from .experiments.comparison.runner import resume_comparison as resume_comparison
+    from .experiments.models.agent import Agent as Agent
     from .experiments.models.model import Model as Model
     from .experiments.runs.reader import Run as Run
     from .experiments.runs.reader import load_model as load_model
@@ -41,6 +42,7 @@ _EXPORTS = {
     "evolve.toolbox": ["deap_toolbox"],
     "experiments.comparison.results": ["Comparison", "open_comparison"],
     "experiments.comparison.runner": ["compare", "resume_comparison"],
+    "experiments.models.agent": ["Agent"],
     "experiments.models.model": ["Model"],
     "experiments.runs.reader": ["Run", "load_model", "open_run"],
     "experiments.runs.runner": ["resume", "run"],

@@ -48,6 +48,7 @@ def predict(
     missing: Missing = None,
 ) -> None:
     """Predict every row of a table, as CSV on standard output."""
+    from ...experiments.models.agent import Agent
     from ...experiments.models.export_csv import write_predictions
     from ...experiments.runs.reader import load_model
     from ...experiments.search.config import load_config
@@ -58,6 +59,8 @@ def predict(
         raise InputError(f"The model comes first, and then the table: syntapse predict {table} {saved}")
     written = load_config({"task": given(context, Format.model_fields)}).task
     model = load_model(saved, individual, trust_code=trust_code)
+    if isinstance(model, Agent):
+        raise InputError(f"{saved} holds an agent, which acts and doesn't predict. Use `syntapse play`, or its `act`.")
     estimates = model.estimate(table, written, remark=lambda note: print(note, file=sys.stderr))
     if not as_json:
         write_predictions(estimates, model.labels, sys.stdout.buffer)

@@ -15,7 +15,7 @@ from ...interpreter import NetworkFailure
 from ..runs.ensemble import refit_scorer
 from ..runs.experiment import Experiment
 from ..runs.verdict import saw_final_rows
-from ..search.scoring import Candidate, Request, Scored, held_out_verdict, judge
+from ..search.scoring import Candidate, Request, Scored, judge
 
 Member = tuple[Job, Scored]
 """One trained network of a model."""
@@ -43,7 +43,7 @@ def _final_score(experiment: Experiment, members: list[Member]) -> float | None:
     task = run.task().with_decision(run.store.fact("decision"))
     candidates = [Candidate(job, run.factory, run.problem, weights=each.weights) for job, each in members]
     model = candidates[0]
-    if experiment.final is held_out_verdict and not task.can_judge(model.spec):
+    if not experiment.can_judge(model.spec):
         return scored.evaluation and scored.evaluation.fitness
     try:
         if len(candidates) > 1:

@@ -61,7 +61,8 @@ def compare(
                     "another --out."
                 )
             return _extend(store, config, entries, source, progress)
-    config = with_retrains(config, RETRAINS)
+    # An agent's weights evolve along its whole lineage, so training its tree afresh would measure something else.
+    config = with_retrains(config, 0 if config.task.environment or _names_environments(config) else RETRAINS)
     entries = plan(config, {})
     if folder is not None:
         files.refuse_to_overwrite(folder)
@@ -122,13 +123,16 @@ def _extend(
     return _run_missing(store, config, entries, tasks, progress)
 
 
+def _names_environments(config: Config) -> bool:
+    return any("task.environment" in keys for keys in tasks_of(config).values())
+
+
 def _facts(store: Store | None, config: Config, entries: list[Entry], tasks: Tasks) -> dict[str, Any]:
     outlines = survey(entries, tasks, stored_outlines(store) if store else [])
     environments = store.fact("environments") if store else []
     # An environment brings defaults of its own, so where a task names one they must stay open.
-    open_defaults = any("task.environment" in keys for keys in tasks_of(config).values())
     return {
-        "config": config.model_dump(mode="json", exclude_unset=open_defaults),
+        "config": config.model_dump(mode="json", exclude_unset=_names_environments(config)),
         "comparison": [outline._asdict() for outline in outlines],
         "grammars": {entry.config.grammar: entry.grammar.sources for entry in entries},
         "environments": environments + [environment()] * (environment() not in environments),

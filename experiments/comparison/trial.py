@@ -142,8 +142,9 @@ def _results(run: Run, fresh_seeds: list[int], executor: Executor) -> Mapping[st
         results["test_score"] = _mean_score(scores, summary["baseline"])
     results["subtrees"] = outermost_subtrees(winner.tree, run.config.search.fix)
     results["search"] = [[each.evaluations, each.best] for each in run.history if each.best is not None]
-    # A user's function or an environment trains in its own way, which we can't watch.
-    if run.config.fitness is None and isinstance(problem := run.problem, SupervisedProblem):
+    # A user's function, or evolution, trains in its own way, which we can't watch.
+    by_rules = run.config.fitness is None and run.config.training.method == "rules"
+    if by_rules and isinstance(problem := run.problem, SupervisedProblem):
         results["cycles"], results["updates"] = activity(winner, problem)
         with suppress(NetworkFailure):  # a network may have no usable output until it is trained
             seed = next(iter(fresh_seeds), None)

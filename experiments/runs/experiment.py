@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from ...evolve.population import Job
+from ...grammar import Spec
 from ..search.executors import Executor
-from ..search.scoring import Candidate, Final, Fitness, Scorer
+from ..search.scoring import Candidate, Final, Fitness, Scorer, held_out_verdict
 from .reader import Run
 
 
@@ -22,6 +23,11 @@ class Experiment:
     def scorer(self) -> Scorer:
         search = self.run.config.search
         return Scorer(self.run.factory, self.run.problem, self.fitness, search.max_weights, search.target)
+
+    def can_judge(self, spec: Spec) -> bool:
+        """If not, the fitness stands for the final score. A network whose weights evolved needs no target nodes."""
+        evolved = self.run.config.training.method == "evolution" and self.run.problem.trains
+        return self.final is not held_out_verdict or evolved or self.run.task().can_judge(spec)
 
     def job(self, id: int) -> Job:
         return Job(self.run.tree(id), self.run.individual(id).seed)

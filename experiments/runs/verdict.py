@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from ...grammar.errors import InputError
 from ...interpreter import Network, NetworkFailure
-from ..search.scoring import Candidate, held_out_verdict, judge
+from ..search.scoring import Candidate, judge
 from ..tasks import Problem
 from ..tasks.task import Verdict
 from .experiment import Experiment
@@ -17,8 +17,7 @@ def score_model(experiment: Experiment) -> None:
         return
     try:
         factors = task.problem.decision_factors(_winner_by_fold(experiment))
-        evolved = run.config.training.method == "evolution" and task.problem.trains  # It needs no target nodes.
-        if experiment.final is held_out_verdict and not (evolved or task.can_judge(run.spec())):
+        if not experiment.can_judge(run.spec()):
             verdict = Verdict(run.winner.evaluation.fitness, "fitness", task.rated_on)
         else:
             candidate = experiment.candidate(run.winner.id if saw_final_rows(run) else None)

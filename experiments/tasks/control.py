@@ -19,7 +19,7 @@ from ...interpreter import Network, NetworkFailure
 from ...interpreter.contract import Array
 from ...interpreter.noise import Indexes
 from ..environments.compiled import CompiledEnvironment
-from ..environments.environment import Environment, Rollouts
+from ..environments.environment import Environment, Episode, Rollouts
 from ..environments.loading import load_environment, names_function
 from ..environments.spaces import Spaces
 from .config import TaskConfig
@@ -94,14 +94,15 @@ class ControlProblem(Problem):
             vectors = strategy.ask()
             strategy.tell(means := player.returns(vectors, player.fresh(TRAINING, each)).mean(axis=1))
             best = int(np.argsort(-means)[0])
+            promising = meter.target is not None and means[best] >= meter.target
             # Where episodes vary, the best of a generation is mostly lucky, and the mean is the better guess.
             finalists[1:] = [strategy.mean] if varies else [player.keep_best(vectors[best], means[best])]
-            if meter.target is not None and means[best] >= meter.target and generation >= next_check:
+            if promising and generation >= next_check:
                 before = player.effort
                 if rating := player.confirmed(strategy.mean if varies else vectors[best], means[best]):
                     return rating
                 next_check = generation + (player.effort - before) / (CHECKING * population * each)
-            if not means[best] <= record + GAIN * abs(record):
+            if not means[best] <= record + (0 if promising else GAIN * abs(record)):
                 record, improved = means[best], generation
             stagnant = not varies and training.epochs is None and generation - improved >= PATIENCE
             if stagnant or meter.should_stop():
@@ -213,6 +214,11 @@ class ControlTask(Task):
         """The returns of the first so many test episodes."""
         vectors = np.tile(learned(network) if weights is None else weights, (count, 1))
         return self.environment.rollouts(network, count)(vectors, self.problem.episodes(TEST, count)).returns
+
+    def record(self, network: Network, episode: int = 0) -> Episode:
+        """Every step of one of the test episodes."""
+        number = int(self.problem.episodes(TEST, episode + 1)[-1])
+        return self.environment.rollouts(network, 1).record(learned(network), number)
 
     def judge(self, network: Network) -> Verdict:
         environment, count = self.environment, TEST_EPISODES if self.environment.varies else 1
