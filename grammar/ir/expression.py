@@ -16,6 +16,7 @@ reductions of `operators.py` and `constant`, an expression is one of these leave
 | `tap` | | | the link's tap in its window, and 0 with no window; only in the first value of link memory |
 | `input`, `target` | | | the node's column of the pattern |
 | `training`, `supervised` | | | whether the network learns now, and whether it has targets |
+| `sampling` | | | whether noise is drawn now, and doesn't stand at its mean |
 | `progress`, `patterns` | | | the share of the epochs that is done, the size of the batch being applied |
 | `slot` | a position | | an operand of one of the engine's templates |
 """
@@ -36,7 +37,7 @@ NOISE = {"uniform": 0.5, "normal": 0.0, "fresh_uniform": 0.5, "fresh_normal": 0.
 FRESH_NOISE = ("fresh_uniform", "fresh_normal")
 LEAVES = frozenset(
     {"parameter", "local", "memory", "pending", "signal", "previous", "present", "was_present", "count"}
-    | {*NOISE, "index", "tap", "input", "target", "training", "supervised", "progress", "patterns", "slot"}
+    | {*NOISE, "index", "tap", "input", "target", "training", "supervised", "sampling", "progress", "patterns", "slot"}
 )
 MAX_DEPTH = 150
 

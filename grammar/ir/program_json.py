@@ -19,7 +19,7 @@ from .program import (
 
 _ON_LINKS = ("signal", "previous", "present", "was_present")
 _OF_A_PRESENTATION = (*_ON_LINKS, "local", "input", "target", *NOISE)
-_FLAGS = ("present", "was_present", "training", "supervised")
+_FLAGS = ("present", "was_present", "training", "supervised", "sampling")
 _NAMES = dict.fromkeys(("parameter", "local", "memory", "pending", "count"), str) | dict.fromkeys(NOISE, int)
 _DRAWN = ("parameter", "count", "uniform", "normal")
 _STARTS_FROM = {"transient": ("parameter",), "carried": (*_DRAWN, "memory", *REDUCTIONS)}

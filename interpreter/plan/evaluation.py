@@ -113,6 +113,8 @@ class Evaluator:
         match read.op:
             case "training" | "supervised":
                 return TRUE if (training if read.op == "training" else supervised) else FALSE
+            case "sampling":
+                return TRUE if training or self.mode.sampling else FALSE
             case "parameter" | "count":
                 return self.graph.given(read, group.number)
             case "progress" | "patterns":

@@ -138,6 +138,8 @@ class Reference(NeuralKernel[Node, Pattern]):
                 return 0.0 if pattern.targets is None else pattern.targets[self.columns["target"][node]]
             case "supervised":
                 return pattern.targets is not None
+            case "sampling":
+                return pattern.training or pattern.sampling
             case "patterns":
                 return float(self._patterns)
             case op if op in NOISE:

@@ -16,7 +16,7 @@ from .members import Members
 Scope = Mapping[str, Expr | None]
 
 VALUES: dict[str, Type] = {"input": "number", "target": "number", "training": "flag", "supervised": "flag"}
-VALUES |= {"progress": "number", "patterns": "number", "index": "number", "tap": "number"}
+VALUES |= {"sampling": "flag", "progress": "number", "patterns": "number", "index": "number", "tap": "number"}
 BUILTINS = (*REDUCTIONS, "present", "changed", "count", "pending", "uniform", "normal", "fresh")
 INDEX = Memory("index", "kept", leaf("index"))
 """A node that reads its `index` after it has started keeps it as memory, like any other constant of its own."""
@@ -54,6 +54,7 @@ RULES = Setting(
         "target",
         "training",
         "supervised",
+        "sampling",
         "progress",
     ),
     "It belongs in 'apply'.",
