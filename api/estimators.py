@@ -20,10 +20,11 @@ from ..experiments.models.model import Model
 from ..experiments.runs.runner import run
 from ..experiments.search.config import Config
 from ..experiments.search.effort import REFIT_GROWTH
-from ..experiments.search.fit_defaults import GRAMMAR, fit_config
+from ..experiments.search.fit_defaults import fit_config
 from ..experiments.tables.reading import collected
 from ..experiments.tables.threads import limit_threads
 from ..experiments.tasks import Data
+from ..experiments.tasks.config import SHAPED_GRAMMAR
 from ..experiments.tasks.metrics import Array
 from ..grammar.errors import InputError
 from .weighting import repeated_rows
@@ -37,9 +38,10 @@ class _Evolved(BaseEstimator):  # type: ignore[misc]
     generations: int | None = None
     pick: str = "best"
     strategy: str = "evolve"
-    grammar: str = GRAMMAR
+    grammar: str | None = None
     metric: str | None = None
     max_weights: int | None = None
+    max_multiply_adds: int | None = None
     n_jobs: int | None = 1
     random_state: Any = None
     options: Mapping[str, Any] | None = None
@@ -47,17 +49,20 @@ class _Evolved(BaseEstimator):  # type: ignore[misc]
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.string = tags.input_tags.sparse = True
+        tags.input_tags.three_d_array = True
         tags.non_deterministic = self.generations is None or self.seconds is not None
         return tags
 
-    def _config(self, kind: str) -> Config:
-        search = {key: getattr(self, key) for key in ("seconds", "generations", "pick", "strategy", "max_weights")}
+    def _config(self, kind: str, inputs: Any) -> Config:
+        keys = ("seconds", "generations", "pick", "strategy", "max_weights", "max_multiply_adds")
+        search = {key: getattr(self, key) for key in keys}
         search["workers"] = effective_n_jobs(self.n_jobs)
         seed = self.random_state
         if not isinstance(seed, Integral):
             seed = check_random_state(seed).randint(2**31 - 1)
         task = {"kind": kind, "metric": self.metric, "test": 0, "guess": False}
-        return fit_config(task, search, self.grammar, int(seed), self.options or {})
+        grammar = self.grammar or (SHAPED_GRAMMAR if inputs.ndim > 2 else None)
+        return fit_config(task, search, grammar, int(seed), self.options or {})
 
     def _evolve(self, X: Any, y: Array, weights: Array, config: Config) -> None:
         inputs = self._checked(X, reset=True)
@@ -65,7 +70,8 @@ class _Evolved(BaseEstimator):  # type: ignore[misc]
         if not weights.any():
             raise InputError("The weights are all zero, so there is no row to learn from.")
         rows = repeated_rows(inputs, y, weights)
-        data = Data(inputs.take(rows, axis=0), y[rows])
+        unchanged = np.array_equal(rows, np.arange(len(y)))
+        data = Data(inputs if unchanged else inputs.take(rows, axis=0), y[rows])
         with run(config, source=data) as finished:
             self.model_: Model = finished.model()
             self.summary_ = finished.summary()
@@ -109,7 +115,13 @@ class _Evolved(BaseEstimator):  # type: ignore[misc]
                 )
             X = X.toarray()
         if not (hasattr(X, "columns") and all(isinstance(name, str) for name in X.columns)):
-            X = check_array(X, dtype=None, ensure_all_finite=False, ensure_min_samples=1 + reset, estimator=self)
+            shaped = reset or len(self._shape) > 1
+            X = check_array(
+                X, dtype=None, ensure_all_finite=False, allow_nd=shaped, ensure_min_samples=1 + reset, estimator=self
+            )
+            if not reset and len(self._shape) > 1:  # The model knows which shapes fit, and says so better.
+                return X
+        self._shape: tuple[int, ...] = X.shape[1:] if reset else self._shape
         validate_data(self, X, reset=reset, skip_check_array=True)
         return X if hasattr(self, "feature_names_in_") else np.asarray(X)
 
@@ -132,6 +144,8 @@ def _weights(sample_weight: Any, rows: int) -> Array:
 class EvolvedClassifier(ClassifierMixin, _Evolved):  # type: ignore[misc]
     """Evolves a network that classifies rows, which may hold text, dates and missing values.
 
+    X may also hold series, as (rows, steps, channels), or images, as (rows, height, width, channels).
+
     The search lasts `seconds` or `generations`, and 10 seconds if neither is given. `options` sets any other
     key of a config, as in `{"search.population": 32}`. After `fit`, see `tree_`, `n_weights_`, `summary_`
     and `model_`.
@@ -150,7 +164,8 @@ class EvolvedClassifier(ClassifierMixin, _Evolved):  # type: ignore[misc]
         elif self.class_weight is not None:
             by_class = compute_class_weight(self.class_weight, classes=self.classes_, y=y)
             weights = weights * check_array(by_class[numbers], ensure_2d=False, ensure_non_negative=True)
-        self._evolve(X, numbers, weights, self._config("classification"))
+        X = self._checked(X, reset=True)
+        self._evolve(X, numbers, weights, self._config("classification", X))
         # The run saw class numbers, and none of a class whose weight is zero.
         self._learned = np.array(self.model_.labels, np.intp)
         classes: Any = self.model_.encoding.target
@@ -176,14 +191,13 @@ class EvolvedRegressor(MultiOutputMixin, RegressorMixin, _Evolved):  # type: ign
     """
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        y, config = self._targets(y, dtype=np.float64), self._config("regression")
-        weights = _weights(sample_weight, len(y))
+        y, X = self._targets(y, dtype=np.float64), self._checked(X, reset=True)
+        weights, config = _weights(sample_weight, len(y)), self._config("regression", X)
         for name in ("estimators_", "model_", "summary_", "tree_", "n_weights_"):
             self.__dict__.pop(name, None)
         if y.size == len(y):
             self._evolve(X, column_or_1d(y, warn=True), weights, config)
             return self
-        X = self._checked(X, reset=True)
         if config.search.seconds:
             search = config.search.model_copy(update={"seconds": config.search.seconds / y.shape[1]})
             config = config.model_copy(update={"search": search})

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ..experiments.tasks.metrics import Array
+from ..experiments.tasks.overlaps import content_codes
 
 MOST_GROWTH = 4
 """Repeating makes a table at most this many times as long, unless it stays within the numbers of rows below."""
@@ -16,7 +17,8 @@ MOST_ROUNDED_ROWS = 1000
 def repeated_rows(X: Any, y: Array, weights: Array) -> Array:
     """The numbers of the rows to fit on, each as often as its weight asks. Class numbers in `y` are integers."""
     kept = np.flatnonzero(weights)
-    keys = _hashes(X, y)[kept]
+    shaped = X.ndim > 2
+    keys = _hashes(content_codes(X) if shaped else X, y)[kept]
     order = np.lexsort((keys, y[kept]))
     counts = np.empty(len(kept), np.intp)
     counts[order] = _counts(weights[kept][order])
@@ -25,7 +27,8 @@ def repeated_rows(X: Any, y: Array, weights: Array) -> Array:
             counts[np.argmax(weights[kept] * (y[kept] == lost))] = 1
     rows, keys = kept.repeat(counts), keys.repeat(counts)
     # Copies are sorted by content, so that it makes no difference whether the user or a weight repeated them.
-    return rows if len(np.unique(keys)) == len(keys) else rows[np.argsort(keys, kind="stable")]
+    # Series keep their order, which shows whether they are overlapping windows.
+    return rows if shaped or len(np.unique(keys)) == len(keys) else rows[np.argsort(keys, kind="stable")]
 
 
 def _counts(weights: Array) -> Array:

@@ -30,8 +30,9 @@ def fit(
     seed: Annotated[int, Option(help="Decides the split and the search.")] = 0,
     pick: Annotated[str | None, Option(help="The winner: 'best' or 'compact'.")] = None,
     max_weights: Annotated[int | None, Option(help="The most weights that a network may have.")] = None,
+    max_multiply_adds: Annotated[int | None, Option(help="The most multiply-adds that a prediction may take.")] = None,
     grammar: Annotated[
-        str | None, Option(help="A shipped grammar or a file. The default is deep, or online for episodes.")
+        str | None, Option(help="A shipped grammar or a file. The default is deep, grid or online, as suits the data.")
     ] = None,
     workers: Workers = None,
     out: Out = None,
@@ -45,6 +46,12 @@ def fit(
         str | None, Option(metavar="FILE|SHARE", help="The validation rows. The default is 0.2.")
     ] = None,
     test: Annotated[str | None, Option(metavar="FILE|SHARE", help="The test rows. The default is 0.2.")] = None,
+    shape: Annotated[
+        str | None, Option(metavar="28x28", help="Each row is an image or, as with 64 or 64x3, a series.")
+    ] = None,
+    window: Annotated[
+        int | None, Option(metavar="ROWS", help="The table is a log: predict each row from so many, up to itself.")
+    ] = None,
     episode: Annotated[
         str | None, Option(metavar="COLUMN", help="Rows that share its value are the steps of one episode.")
     ] = None,
@@ -71,7 +78,7 @@ def fit(
     from ...experiments.tasks import TaskConfig
 
     task = given(context, TaskConfig.model_fields) | {"table": str(table)}
-    search = given(context, ("seconds", "generations", "pick", "max_weights", "workers"))
+    search = given(context, ("seconds", "generations", "pick", "max_weights", "max_multiply_adds", "workers"))
     run_and_report(fit_config(task, search, grammar, seed, parse_overrides(overrides or [])), out, as_json)
 
 

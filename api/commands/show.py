@@ -17,7 +17,10 @@ if TYPE_CHECKING:
 
 Source = Annotated[str, Argument(metavar="DIR|GRAMMAR", help="A run's folder, or a grammar's name or file.")]
 TreeText = Annotated[str | None, Argument(metavar="[TREE]", help='With a grammar: a tree, such as "i o f s t z_a n".')]
-Inputs = Annotated[int | None, Option(min=0, help="With a grammar: the number of inputs.  [default: 2]")]
+Inputs = Annotated[
+    str | None,
+    Option(metavar="N|SHAPE", help="With a grammar: a number, or a shape like 64x3 or 28x28x1.  [default: 2]"),
+]
 Outputs = Annotated[int | None, Option(min=0, help="With a grammar: the number of outputs.  [default: 1]")]
 Classification = Annotated[bool, Option("--classification", help="With a grammar: the outputs are classes.")]
 Seed = Annotated[int | None, Option(help="With a grammar: the seed of the initial weights.  [default: 0]")]
@@ -33,7 +36,7 @@ def opened(
     source: str,
     tree: str | None,
     individual: int | None,
-    inputs: int | None,
+    inputs: str | None,
     outputs: int | None,
     classification: bool,
     seed: int | None,
@@ -42,6 +45,7 @@ def opened(
 ) -> "Iterator[Subject]":
     from ...experiments.runs.reader import open_run
     from ...experiments.search.config import parse_overrides
+    from ...experiments.tasks.shapes import typed_inputs
     from ...experiments.views.inspection.subject import Subject
     from ...grammar import load_grammar, shipped_grammars
     from ...grammar.errors import InputError
@@ -53,7 +57,7 @@ def opened(
             raise InputError("--individual picks from a run, so it needs a run's folder and no tree.")
         grammar = load_grammar(source)
         values = {name.removeprefix("parameters."): each for name, each in parse_overrides(parameters or []).items()}
-        shape = 2 if inputs is None else inputs, 1 if outputs is None else outputs, classification
+        shape = typed_inputs(inputs or "2"), 1 if outputs is None else outputs, classification
         yield Subject(grammar, grammar.parse(tree), *shape, values, seed or 0)
         return
     if not Path(source).is_dir() and (source in shipped_grammars() or source.endswith(".ag")):

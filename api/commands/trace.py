@@ -46,7 +46,7 @@ def trace(
     from ...interpreter.inspect import trace as tracing
 
     if tree is not None and inputs is None and given is not None:
-        inputs = max(map(len, typed_steps("--input", given)))
+        inputs = str(max(map(len, typed_steps("--input", given))))
     if tree is not None and outputs is None and target is not None:
         outputs = max(map(len, typed_steps("--target", target))) or None
     with show.opened(

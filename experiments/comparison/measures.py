@@ -19,7 +19,7 @@ CURVE_STEPS = 20
 def learning_curve(winner: Candidate, problem: SupervisedProblem, seed: int | None) -> tuple[Curve, float]:
     """Trains the winner from `seed` or its own, pausing to score the validation rows. Also gives the time taken."""
     network, bounded = _untrained(winner, seed), winner.spec.bounded
-    epochs = winner.training.epochs_on(problem.train.cost)
+    problem, epochs = problem.afforded(winner.spec, winner.training)
 
     def score() -> float:
         return problem.score(network.predict(problem.validation.inputs), bounded).value
@@ -60,4 +60,4 @@ def outermost_subtrees(tree: Tree, pinned: Container[str]) -> dict[str, list[str
 
 def _untrained(winner: Candidate, seed: int | None = None) -> Network:
     problem = winner.problem
-    return winner.build(problem.inputs, problem.outputs, seed, problem.classification)
+    return winner.build(problem.shape, problem.outputs, seed, problem.classification)

@@ -25,7 +25,8 @@ def retrained_scores(experiment: Experiment, seeds: Sequence[int]) -> list[float
     """For each seed, the final score of the run's model when it is trained from that seed, or None if it fails."""
     run = experiment.run
     ensemble = None if saw_final_rows(run) else run.ensemble
-    scorer = refit_scorer(run) if ensemble and ensemble.refitted else replace(experiment.scorer, max_weights=None)
+    refitted = ensemble and ensemble.refitted and refit_scorer(run, ensemble.work)
+    scorer = refitted or replace(experiment.scorer, max_weights=None)
     # Further folds would only rate the network, so they are left out.
     one_fold = replace(scorer.factory, training=scorer.factory.training.model_copy(update={"folds": 1}))
     trees = [run.tree(id) for id in (ensemble.members if ensemble else [run.winner.id])]

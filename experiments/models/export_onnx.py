@@ -12,6 +12,7 @@ from onnx import TensorProto, helper, numpy_helper
 from ...interpreter import Network
 from ...interpreter.export.onnx import NEXT_STATE, STATE
 from ..tables.text import MISSING, as_numbers, fold
+from ..tasks.channels import channel_numbers
 from ..tasks.encoding import (
     LARGEST_INPUT,
     PHASES,
@@ -50,18 +51,11 @@ def model_to_onnx(network: Network, encoding: Encoding) -> onnx.ModelProto:
     inner = f"{graph.prefix}network/"
     result = onnx.compose.add_prefix(network.to_onnx(), inner)
 
-    inputs, encoded = [], []
-    for column, name in zip(encoding.columns, _input_names(encoding, network.spec.remembers), strict=True):
-        cells = graph.add("Unsqueeze", name, [1])
-        if isinstance(column, CategoryColumn):
-            inputs.append(_tensor(name, TensorProto.STRING))
-            encoded += _categories(graph, cells, column, encoding.missing)
-        else:
-            inputs.append(_tensor(name, TensorProto.DOUBLE))
-            encoded += _numbers(graph, cells, column, encoding.missing)
-    graph.add(
-        "Concat", *(graph.add("Cast", each, to=TensorProto.FLOAT) for each in encoded), axis=1, output=f"{inner}input"
-    )
+    if encoding.shape and encoding.log is None:
+        inputs, encoded = _channels(graph, encoding)
+    else:
+        inputs, encoded = _columns(graph, encoding, network.spec.remembers)
+    graph.add("Flatten", encoded, output=f"{inner}input")
     graph.nodes += result.graph.node
     raw = graph.add("Cast", f"{inner}output", to=TensorProto.DOUBLE)
     target = encoding.target
@@ -71,7 +65,7 @@ def model_to_onnx(network: Network, encoding: Encoding) -> onnx.ModelProto:
         else _values(graph, raw, target, network.spec.bounded)
     )
 
-    dates = [each.name for each, column in zip(inputs, encoding.columns, strict=True) if column.kind == "date"]
+    dates = [each.name for each, column in zip(inputs, encoding.columns, strict=False) if column.kind == "date"]
     if network.spec.remembers:
         width = result.graph.input[1].type.tensor_type.shape.dim[1].dim_value
         graph.nodes.insert(0, helper.make_node("Identity", [STATE], [inner + STATE]))
@@ -84,6 +78,30 @@ def model_to_onnx(network: Network, encoding: Encoding) -> onnx.ModelProto:
     labels = target.labels if isinstance(target, Classes) else ()
     helper.set_model_props(result, {"target": target.name, "labels": json.dumps(labels), "dates": json.dumps(dates)})
     return result
+
+
+def _columns(graph: _Graph, encoding: Encoding, remembers: bool) -> tuple[list[onnx.ValueInfoProto], str]:
+    """An input for each column, and their encoding. For a log, each row of an input is a window, oldest first."""
+    inputs, encoded, window = [], [], encoding.shape[:-1]
+    for column, name in zip(encoding.columns, _input_names(encoding, remembers), strict=True):
+        cells = graph.add("Unsqueeze", name, [-1])
+        if isinstance(column, CategoryColumn):
+            inputs.append(_tensor(name, TensorProto.STRING, *window))
+            encoded += _categories(graph, cells, column, encoding.missing)
+        else:
+            inputs.append(_tensor(name, TensorProto.DOUBLE, *window))
+            encoded += _numbers(graph, cells, column, encoding.missing)
+    return inputs, graph.add("Concat", *(graph.add("Cast", each, to=TensorProto.FLOAT) for each in encoded), axis=-1)
+
+
+def _channels(graph: _Graph, encoding: Encoding) -> tuple[list[onnx.ValueInfoProto], str]:
+    """One input for whole series or images, with their channels last, and its encoding."""
+    fill, centre, scale, low, high = channel_numbers(encoding)
+    cells = graph.add("Cast", "input", to=TensorProto.DOUBLE)
+    filled = graph.add("Where", _missing(graph, cells, encoding.missing), fill, cells)
+    held = graph.add("Min", graph.add("Max", filled, low), high)
+    scaled = graph.add("Clip", graph.add("Div", graph.add("Sub", held, centre), scale), -LARGEST_INPUT, LARGEST_INPUT)
+    return [_tensor("input", TensorProto.FLOAT, *encoding.shape)], graph.add("Cast", scaled, to=TensorProto.FLOAT)
 
 
 def _input_names(encoding: Encoding, remembers: bool) -> list[str]:
@@ -101,10 +119,15 @@ def _tensor(name: str, kind: int, *shape: int) -> onnx.ValueInfoProto:
     return helper.make_tensor_value_info(name, kind, ["rows", *shape])
 
 
-def _numbers(graph: _Graph, cells: str, column: NumberColumn, marks: tuple[str, ...]) -> list[str]:
+def _missing(graph: _Graph, cells: str, marks: tuple[str, ...]) -> str:
     missing = graph.add("IsNaN", cells)
     for mark in as_numbers(marks):
         missing = graph.add("Or", missing, graph.add("Equal", cells, mark))
+    return missing
+
+
+def _numbers(graph: _Graph, cells: str, column: NumberColumn, marks: tuple[str, ...]) -> list[str]:
+    missing = _missing(graph, cells, marks)
     filled = graph.add("Where", missing, column.fill, cells)
     held = graph.add("Clip", filled, *column.limits) if column.limits else filled
     scaled = graph.add("Div", graph.add("Sub", held, column.centre), column.scale)

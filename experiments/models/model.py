@@ -4,8 +4,6 @@ import warnings
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from os import PathLike
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -79,6 +77,8 @@ class Model:
 
     def step(self, row: Any) -> Any:
         """The label or value for the episode's next step. `row` is a sequence of values, or has them by name."""
+        if self.encoding.shape:
+            raise InputError("This model takes whole series or images, not steps. Use `predict`.")
         _, columns = self._read([dict(row) if hasattr(row, "keys") else row], Format.model_validate({}), None)
         outputs = self._stepper.step(self.encoding.encode(columns)[0])
         return self.decide(self.encoding.target.decode(outputs[None], self.spec.bounded))[0]
@@ -93,8 +93,10 @@ class Model:
 
         `remark` is told how a file was read, and of odd cells. Without it, odd cells raise a warning.
         """
+        most = max(1, INPUTS_AT_ONCE // self.encoding.inputs)
+        if self.encoding.shape:
+            return self.encoding.target.decode(self._shaped_outputs(rows, written, remark, most), self.spec.bounded)
         table, columns = self._read(rows, written, remark)
-        most = max(1, INPUTS_AT_ONCE // self.encoding.width)
         if self.encoding.episode is not None and table.rows:
             outputs = self._episode_outputs(columns, layout or self._layout(table), most)
         else:
@@ -110,22 +112,21 @@ class Model:
 
     def _read(self, rows: Any, written: Format, remark: Remark | None) -> tuple[Table, Columns]:
         # These bring in DuckDB, which is slow to import.
-        from ..tables.file_format import Expected
-        from ..tables.reading import read_file, read_memory
         from ..tasks.cells import read_columns
+        from .inputs import read_table
 
-        if isinstance(rows, str | PathLike):
-            names = tuple(column.name for column in self.encoding.columns)
-            table = read_file(Path(rows), written, Expected(names, self.encoding.decimal, predicting=True))
-        else:
-            table = read_memory(rows, "the data", written.decimal, self.encoding.decimal)
+        table = read_table(rows, self.encoding, written)
         columns, odd = read_columns(table, self.encoding, written)
-        if remark is not None:
-            for note in table.notes + odd:
-                remark(note)
-        elif odd:
-            warnings.warn(" ".join(odd), stacklevel=5)
+        _tell(table.notes, odd, remark)
         return table, columns
+
+    def _shaped_outputs(self, rows: Any, written: Format, remark: Remark | None, most: int) -> Array:
+        from .inputs import shaped_inputs  # It brings in DuckDB, which is slow to import.
+
+        count, inputs_of, notes, odd = shaped_inputs(rows, self.encoding, written)
+        _tell(notes, odd, remark)
+        pieces = (np.arange(start, min(start + most, count)) for start in range(0, max(count, 1), most))
+        return np.concatenate([self._predictor.predict(inputs_of(each)) for each in pieces])
 
     def _layout(self, table: Table) -> EpisodeLayout:
         """A model that was fitted to arrays knows no column of episodes, and takes a table for one episode."""
@@ -161,3 +162,11 @@ class Model:
         if not isinstance(encoding, Encoding):
             raise InputError("This is an agent, not a model of a table. Open it with `load_model`.")
         return cls(encoding, spec, state, seed)
+
+
+def _tell(notes: list[str], odd: list[str], remark: Remark | None) -> None:
+    if remark is not None:
+        for note in notes + odd:
+            remark(note)
+    elif odd:
+        warnings.warn(" ".join(odd), stacklevel=6)

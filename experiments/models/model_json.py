@@ -46,7 +46,7 @@ def _read(data: dict[str, Any]) -> tuple[Encoding | Spaces, Spec, dict[str, Arra
     if isinstance(encoding, Spaces):
         _require(ports == (encoding.inputs, encoding.outputs), "its spaces don't fit its network")
     else:
-        _require(ports == (encoding.width, encoding.target.width), "its encoding doesn't fit its network")
+        _require(ports == (encoding.inputs, encoding.target.width), "its encoding doesn't fit its network")
         _check_encoding(encoding, spec.bounded)
     learned = {
         f"{kind}.{memory.name}"
@@ -76,6 +76,11 @@ def _array(name: str, values: Any, dtype: str, learned: bool) -> Array:
 def _check_encoding(encoding: Encoding, bounded: bool) -> None:
     names = [column.name for column in encoding.columns]
     _require(names and len(set(names)) == len(names), "its columns are missing or repeated")
+    if shape := encoding.shape:
+        _require(len(shape) in (2, 3) and min(shape) > 0 and shape[-1] == encoding.width, "its shape is impossible")
+        in_channels = len(names) == encoding.width and all(column.kind == "number" for column in encoding.columns)
+        fits = len(shape) == 2 if encoding.log else in_channels and len(encoding.cells) in (0, encoding.inputs)
+        _require(fits, "its columns don't fit its shape")
     for column in encoding.columns:
         if column.kind != "category":
             divisors = [column.scale, *np.ravel(column.cycles)]

@@ -10,7 +10,7 @@ def port_names(spec: Spec, encoding: Encoding | None) -> dict[int, str]:
     """By node. Generated names such as `column3` are left out."""
     ports, names = [*spec.ports("input"), *spec.ports("output")], _names(encoding) if encoding else []
     named = zip(ports, names, strict=True) if len(ports) == len(names) else ()
-    return {node: name for node, name in named if not re.fullmatch(r"column\d+", name)}
+    return {node: name for node, name in named if not re.fullmatch(r"(column\d+)?", name)}
 
 
 def _names(encoding: Encoding) -> list[str]:
@@ -21,6 +21,8 @@ def _names(encoding: Encoding) -> list[str]:
         else:
             cycles = [f"{column.name} {wave} {k + 1}" for k in range(len(column.cycles)) for wave in ("sin", "cos")]
             inputs += [column.name, *[f"{column.name} missing"] * column.flagged, *cycles]
+    if encoding.shape:  # A grid is drawn as one box.
+        inputs = [""] * encoding.inputs
     target = encoding.target
     if isinstance(target, Classes):
         return [*inputs, *target.labels]

@@ -4,6 +4,7 @@ import math
 import time
 from contextlib import closing, suppress
 from dataclasses import dataclass, replace
+from statistics import fmean
 
 import numpy as np
 
@@ -13,13 +14,17 @@ from ...grammar.ir.joining import joined_spec, joined_state
 from ...interpreter import Network, NetworkFailure
 from ..search.effort import REFIT_GROWTH
 from ..search.scoring import Candidate, Scorer, Weights, validation_fitness
+from ..tasks import SupervisedProblem
 from ..tasks.task import OutOfTime
+from ..tasks.work import operations
 from .experiment import Experiment
 from .reader import Run
 from .records import Ensemble
 
 TRAINING_SHARE = 0.8
 """The share of the remaining time that the members may train for. The rest is for joining, storing and testing."""
+PLANNED_SHARE = 0.6
+"""The share of the remaining time that refits are planned to take, where their work is limited."""
 LEAST_LEFT = 0.06
 """This share of a budget in seconds is always left for the model, even if the search stalled and overran."""
 
@@ -44,10 +49,10 @@ def make_model(experiment: Experiment) -> None:
         _make_ensemble(experiment)
 
 
-def refit_scorer(run: Run) -> Scorer:
-    """It trains on the validation rows too, for `training.refit_epochs`."""
+def refit_scorer(run: Run, work: float | None) -> Scorer:
+    """It trains on the validation rows too, for `training.refit_epochs` or as many as `work` pays for."""
     training = run.config.training
-    factory = replace(run.factory, training=training.model_copy(update={"epochs": training.refit_epochs}))
+    factory = replace(run.factory, training=training.model_copy(update={"epochs": training.refit_epochs, "work": work}))
     problem = run.task().problem.whole().thinned(training.rows and REFIT_GROWTH * training.rows)
     return Scorer(factory, problem, validation_fitness)
 
@@ -84,7 +89,8 @@ class MemberTrainer:
 def _make_ensemble(experiment: Experiment) -> None:
     """Members far worse than the winner, or not trained in time, are left out. With none, it is the searched winner."""
     run, began = experiment.run, time.perf_counter()
-    refit = refit_scorer(run) if run.config.search.refit and run.problem.trains else None
+    work = _refit_work(run)
+    refit = refit_scorer(run, work) if run.config.search.refit and run.problem.trains else None
     members = {} if run.problem.inherits else _train_members(experiment, MemberTrainer(experiment.scorer, refit))
     refitted = refit is not None and bool(members)
     members = members or {run.picked[0]: run.network(run.picked[0])}
@@ -93,14 +99,31 @@ def _make_ensemble(experiment: Experiment) -> None:
     if joined := _joined(run, list(members.values())):
         network = joined
     ids = list(members) if joined else [first]
-    ensemble = Ensemble(run.picked, ids, network.weights, refitted, time.perf_counter() - began)
+    ensemble = Ensemble(run.picked, ids, network.weights, refitted, time.perf_counter() - began, work)
     run.store.keep_model(ensemble, network.state())
+
+
+def _seconds_left(run: Run) -> float:
+    budget = run.config.search.seconds or math.inf
+    return max(budget - run.history[-1].seconds, LEAST_LEFT * budget)
+
+
+def _refit_work(run: Run) -> float | None:
+    """Under a budget in seconds, it is what fits at the pace of the search, so a slow machine loses no member."""
+    training, search, problem, pace = run.config.training, run.config.search, run.problem, run.history[-1].pace
+    if training.work is None or not isinstance(problem, SupervisedProblem):
+        return None
+    if search.seconds is None or not pace:
+        return REFIT_GROWTH * training.work * (training.folds or 1)
+    wanted = len(problem.train) * training.epochs_on(problem.train.cost)
+    searched = fmean(min(wanted * operations(run.spec(id)), training.work) for id in run.picked)
+    evaluations = PLANNED_SHARE * _seconds_left(run) / (pace * search.most_members)
+    return max(evaluations * searched * (training.folds or 1) * training.seeds, training.work)
 
 
 def _train_members(experiment: Experiment, trainer: MemberTrainer) -> dict[int, Network]:
     run = experiment.run
-    budget = run.config.search.seconds or math.inf
-    left = max(budget - run.history[-1].seconds, LEAST_LEFT * budget)
+    left = _seconds_left(run)
     deadline, end = experiment.deadline_in(TRAINING_SHARE * left), time.perf_counter() + left
     picked = [run.individual(id) for id in run.picked]
     members = [each for each in picked if not trainer.far_above(each.evaluation.loss, picked[0].evaluation.loss)]

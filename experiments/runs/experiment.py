@@ -22,7 +22,8 @@ class Experiment:
     @cached_property
     def scorer(self) -> Scorer:
         search = self.run.config.search
-        return Scorer(self.run.factory, self.run.problem, self.fitness, search.max_weights, search.target)
+        limits = search.max_weights, search.target, search.max_multiply_adds
+        return Scorer(self.run.factory, self.run.problem, self.fitness, *limits)
 
     def can_judge(self, spec: Spec) -> bool:
         """If not, the fitness stands for the final score. A network whose weights evolved needs no target nodes."""

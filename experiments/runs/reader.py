@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator
 from functools import cached_property
+from itertools import accumulate
 from pathlib import Path
 from typing import Any, Self
 
@@ -176,8 +177,15 @@ class Run:
             return [latest.best_id]
         if latest.number not in self._picked:
             ids = picked(self.evaluations(), self.config.search, self.task_facts.metric, self._rated_rows)
-            self._picked = {latest.number: ids}
+            self._picked = {latest.number: self._within_multiply_adds(ids)}
         return self._picked[latest.number]
+
+    def _within_multiply_adds(self, ids: list[int]) -> list[int]:
+        """The limit holds for the joined model."""
+        if (most := self.config.search.max_multiply_adds) is None:
+            return ids
+        totals = accumulate(self.spec(id).multiply_adds for id in ids)
+        return [id for id, total in zip(ids, totals, strict=True) if total <= most]
 
     @property
     def _rated_rows(self) -> int:
@@ -238,7 +246,7 @@ class Run:
         if id is None and (ensemble := self.ensemble):
             return joined_spec([self.spec(member) for member in ensemble.members])
         facts = self.task_facts
-        return self.factory.spec(self.tree(id), facts.inputs, facts.outputs, facts.classification)
+        return self.factory.spec(self.tree(id), facts.shape, facts.outputs, facts.classification)
 
     def weights(self, id: int | None = None) -> Weights:
         """As stored, if it is the winner or was ever the best so far. Any other is trained again from its seed."""

@@ -40,6 +40,11 @@ class TaskFacts(NamedTuple):
             task.name, task.split, notes, task.digest, *shape, problem.metric, encoding, giveaways, task.kind, rows
         )
 
+    @property
+    def shape(self) -> int | tuple[int, ...]:
+        """The problem's `shape`."""
+        return tuple(self.encoding.get("shape", ()) if self.kind == "supervised" else ()) or self.inputs
+
     def check(self, task: Task) -> None:
         if (task.digest, task.problem.metric) != (self.digest, self.metric):
             raise InputError(
@@ -64,6 +69,8 @@ class Ensemble(NamedTuple):
     weights: int
     refitted: bool
     seconds: float
+    work: float | None = None
+    """What each member's refit was allowed, if the search limited its work."""
 
 
 class Generation(NamedTuple):

@@ -31,6 +31,7 @@ class SearchConfig(Settings):
     solve: bool = False
     """Whether the target is the return at which the environment counts as solved."""
     max_weights: int | None = Field(default=None, ge=1)
+    max_multiply_adds: int | None = Field(default=None, ge=1)
 
     tolerance: float | None = Field(default=None, ge=0)
     members: int = Field(default=1, ge=1, le=100)

@@ -7,6 +7,7 @@ from ...grammar.errors import InputError
 from ..tasks import Problem, SupervisedProblem
 from ..tasks.control import ControlProblem
 from ..tasks.training import Training
+from . import shaped_effort
 from .config import Config, SearchConfig
 
 PATTERNS_A_SECOND = 12_000
@@ -76,6 +77,10 @@ def _settled_training(training: Training, search: SearchConfig, problem: Supervi
     """Also gives the work of a member's last training, as a multiple of a training in the search."""
     keys: dict[str, Any] = _adapted(training, search, problem) if training.adapt else {"rows": training.rows}
     epochs = keys.setdefault("epochs", training.epochs_on(problem.train.cost))
+    if problem.grid and training.epochs is None and training.work is None and (training.adapt or search.seconds):
+        keys["work"] = shaped_effort.candidate_work(
+            search, problem, keys["rows"], keys.get("folds", training.folds) or 1
+        )
     work = 1.0
     if search.refit:
         known = len(problem.train) + problem.holds_out * len(problem.validation)
@@ -83,6 +88,8 @@ def _settled_training(training: Training, search: SearchConfig, problem: Supervi
         suited = _lengthened(epochs, known, growth) if training.adapt else epochs
         keys["refit_epochs"] = suited if training.refit_epochs is None else training.refit_epochs
         work = growth * keys["refit_epochs"] / max(epochs, 1)
+        if problem.grid:
+            work = shaped_effort.refit_ratio(training.model_copy(update=keys), problem, work, REFIT_GROWTH)
     return training.model_copy(update=keys | {"adapt": False}), work
 
 
@@ -95,9 +102,13 @@ def _lengthened(epochs: int, rows: int, growth: float) -> int:
 def _adapted(training: Training, search: SearchConfig, problem: SupervisedProblem) -> dict[str, Any]:
     patterns = min(max(PATTERNS_A_SECOND * (search.seconds or 0), PATTERNS[0]), PATTERNS[1])
     patterns *= min(1, WIDE / problem.inputs) * (len(problem.train) / problem.train.cost)
-    rows = min(len(problem.train), training.rows or math.ceil(patterns / EPOCHS[0]))
+    typical, enough = patterns, math.ceil(patterns / EPOCHS[0])
+    if problem.grid:
+        patterns, typical = shaped_effort.patterns(search, problem)
+        enough = shaped_effort.enough_rows(typical)
+    rows = min(len(problem.train), training.rows or enough)
     wanted = math.ceil(ENOUGH_TO_VALIDATE / len(problem.validation.truth))
-    folds = training.folds or max(1, min(problem.most_folds, wanted, int(patterns / rows / FOLD_EPOCHS)))
+    folds = training.folds or max(1, min(problem.most_folds, wanted, int(typical / rows / FOLD_EPOCHS)))
     epochs = min(max(round(patterns / folds / rows), EPOCHS[0]), EPOCHS[1])
     return {
         "epochs": epochs if training.epochs is None else training.epochs,

@@ -27,6 +27,8 @@ from .config import Config
 
 Weights = Mapping[str, Any]
 """A network's `state()`."""
+Inputs = int | tuple[int, ...]
+"""Their number, or the shape of a series or an image."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +39,7 @@ class NetworkFactory:
     parameters: Mapping[str, Any]
     training: Training
 
-    def spec(self, tree: Tree, inputs: int, outputs: int, classification: bool) -> Spec:
+    def spec(self, tree: Tree, inputs: Inputs, outputs: int, classification: bool) -> Spec:
         return self.grammar.specify(
             tree, inputs=inputs, outputs=outputs, classification=classification, **self.parameters
         )
@@ -74,8 +76,8 @@ class Candidate:
         """The task's own, if training has given it."""
 
     @property
-    def _shape(self) -> tuple[int, int, bool]:
-        return self.problem.inputs, self.problem.outputs, self.problem.classification
+    def _shape(self) -> tuple[Inputs, int, bool]:
+        return self.problem.shape, self.problem.outputs, self.problem.classification
 
     @cached_property
     def spec(self) -> Spec:
@@ -106,7 +108,7 @@ class Candidate:
         spec = self._factory.spec(parent.tree, *self._shape)
         inherit(self.unfitted, self._factory.network(spec, parent.seed, weights))
 
-    def build(self, inputs: int, outputs: int, seed: int | None = None, classification: bool = False) -> Network:
+    def build(self, inputs: Inputs, outputs: int, seed: int | None = None, classification: bool = False) -> Network:
         """A new, untrained network of the same tree, for a task of any shape."""
         network = self._factory.network(
             self._spec(inputs, outputs, classification), self.seed if seed is None else seed
@@ -115,7 +117,7 @@ class Candidate:
             self._built = network
         return network
 
-    def _spec(self, inputs: int, outputs: int, classification: bool) -> Spec:
+    def _spec(self, inputs: Inputs, outputs: int, classification: bool) -> Spec:
         try:
             return self._factory.spec(self.tree, inputs, outputs, classification)
         except InputError as error:  # It is too large, or its attributes can't be computed. Other trees may do.
@@ -163,6 +165,7 @@ class Scorer:
     fitness: Fitness
     max_weights: int | None = None
     target: float | None = None
+    max_multiply_adds: int | None = None
 
     @cached_property
     def _folds(self) -> list[Problem]:
@@ -195,6 +198,8 @@ class Scorer:
 
     def _evaluate(self, first: Candidate, job: Job) -> Evaluation:
         first.meter.check()
+        if self.max_multiply_adds is not None and first.spec.multiply_adds > self.max_multiply_adds:
+            raise NetworkFailure("more multiply-adds than search.max_multiply_adds")
         weights = first.unfitted.weights
         if self.max_weights is not None and weights > self.max_weights:
             raise NetworkFailure("more weights than search.max_weights")

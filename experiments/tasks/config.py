@@ -12,15 +12,17 @@ from ..tables.text import as_numbers
 from .builtin import BUILT_IN
 from .functions import anchored
 from .metrics import METRICS
+from .shapes import MOST_VALUES, Shape, parsed_shape
 
 Part = Annotated[float | str, Field(union_mode="left_to_right")]
 """A share of the table's rows, or a file."""
 
-_COLUMN_KEYS = ("target", "kind", "drop", "numbers", "categories", "group", "time", "episode")
+_COLUMN_KEYS = ("target", "kind", "drop", "numbers", "categories", "group", "time", "episode", "shape", "window")
 EPISODE_TASKS = ("delayed_xor", "adding", "reber")
 MOST_GENERATED_STEPS = 20_000_000
 DEFAULT_GRAMMAR = "ffs1"
 EPISODE_GRAMMAR = "online"
+SHAPED_GRAMMAR = "grid"
 
 
 class TaskConfig(Format):
@@ -44,6 +46,8 @@ class TaskConfig(Format):
     drop: Texts = ()
     numbers: Texts = ()
     categories: Texts = ()
+    shape: Shape | None = None
+    window: int | None = Field(None, ge=2, le=MOST_VALUES)
 
     validation: Part = 0.2
     test: Part = 0.2
@@ -66,6 +70,11 @@ class TaskConfig(Format):
     def _percentage_as_share(cls, part: float | str) -> float | str:
         percentage = isinstance(part, str) and part.endswith("%") and as_numbers([part[:-1]])
         return percentage[0] / 100 if percentage else part
+
+    @field_validator("shape", mode="before")
+    @classmethod
+    def _shape_as_sizes(cls, shape: Any) -> Shape | None:
+        return None if shape is None else parsed_shape(shape)
 
     @field_validator("metric")
     @classmethod
@@ -95,6 +104,10 @@ class TaskConfig(Format):
             raise ValueError(f"that makes over {MOST_GENERATED_STEPS:,} steps. Lower 'episodes', 'delay' or 'length'.")
         if self.shuffle and self.time is not None:
             raise ValueError("'time' splits the rows in order and 'shuffle' at random: give only one.")
+        if self.shuffle and self.window is not None:
+            raise ValueError("windows overlap, so 'shuffle' would flatter the score. Leave it out.")
+        if self.shape is not None and (self.window is not None or self.episode is not None):
+            raise ValueError("with 'shape' a row is a whole series or image, so it takes no 'window' or 'episode'.")
         return self
 
     def __hash__(self) -> int:
@@ -116,6 +129,8 @@ class TaskConfig(Format):
     @property
     def default_grammar(self) -> str:
         """The task's `grammar`, as far as it can be told without loading any data."""
+        if self.shape is not None or self.window is not None:
+            return SHAPED_GRAMMAR
         return EPISODE_GRAMMAR if self.episode is not None or self.name in EPISODE_TASKS else DEFAULT_GRAMMAR
 
     def anchored(self, folder: Path) -> Self:

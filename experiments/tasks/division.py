@@ -95,13 +95,7 @@ class Divider:
         if self.config.group is None:
             return {}
         name = self.table.find(self.config.group, "group")
-        tables = [self.table, *own_tables]
-        for number, own in enumerate(own_tables, 1):
-            if shared := _shared(own.find(name, "group"), own, tables[:number]):
-                raise InputError(
-                    f"A group must stay in one part, but {own.source} shares {listed(shared, 3)} "
-                    f"in '{name}' with another part."
-                )
+        refuse_shared_groups(name, self.table, own_tables)
         return {name: self.table.text(name).folded().codes[self.rows]}
 
     def _ids(self, name: str) -> Array | None:
@@ -149,6 +143,15 @@ class Divider:
             if parted or (repeated and any(own.match(name) and _shared(name, own, [self.table]) for own in own_tables)):
                 notes.append(f"Rows of one '{name}' are in several parts, so the score is not that for a new one.")
         return notes if identifiers else []
+
+
+def refuse_shared_groups(name: str, table: Table, own_tables: list[Table]) -> None:
+    for number, own in enumerate(own_tables):
+        if shared := _shared(own.find(name, "group"), own, [table, *own_tables[:number]]):
+            raise InputError(
+                f"A group must stay in one part, but {own.source} shares {listed(shared, 3)} "
+                f"in '{name}' with another part."
+            )
 
 
 def _values(column: Array | Text) -> Array:

@@ -1,5 +1,6 @@
 """How columns become a network's inputs and targets, and its outputs become predictions. All plain data."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any, Literal, Self
@@ -219,6 +220,16 @@ def encode(columns: Sequence[Column], cells: Columns, rows: Array | slice) -> Ar
 
 
 @dataclass(frozen=True)
+class Log:
+    """What tells the recordings of a log apart."""
+
+    recording: tuple[str, ...]
+    """The columns whose values name one."""
+    clock: str | None
+    date_format: str | None
+
+
+@dataclass(frozen=True)
 class Encoding:
     columns: tuple[Column, ...]
     target: Target
@@ -230,10 +241,21 @@ class Encoding:
     """All the table's columns in order, if it had no header."""
     episode: str | None = None
     """The column that names each row's episode. It is empty if episodes came as arrays, and None if there are none."""
+    shape: tuple[int, ...] = ()
+    """That of a series or an image. `columns` then encode one position: each is a channel, or a column of the log."""
+    cells: tuple[str, ...] = ()
+    """The columns that hold a series or an image, in order, if a table gave them."""
+    log: Log | None = None
+    """If given, a row's series is the window of rows that ends with it."""
 
     @property
     def width(self) -> int:
         return sum(column.width for column in self.columns)
+
+    @property
+    def inputs(self) -> int:
+        """The number of a network's input nodes."""
+        return math.prod(self.shape[:-1]) * self.width
 
     def encode(self, cells: Columns, rows: Array | slice = slice(None)) -> Array:
         return encode(self.columns, cells, rows)

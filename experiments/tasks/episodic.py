@@ -152,7 +152,7 @@ def _fitted_target(main: Steps, cells: list[Array | Text], training: Array) -> t
     for target, own in zip(main.targets, cells, strict=True):
         target.check(own[training], "training episodes")
     if isinstance(cells[0], Text):
-        return main.targets[0].fit(cells[0], training, np.empty(0))
+        return main.targets[0].fit(cells[0], training, None)
     named = zip(main.targets, cells, strict=True)
     parts = tuple(Quantity.of(target.name, np.asarray(own[training])) for target, own in named)
     return Quantities("targets", parts) if parts[1:] else parts[0], []

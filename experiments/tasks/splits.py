@@ -48,6 +48,14 @@ def in_stretches(times: Array, classes: Array) -> bool:
     return bool(changes < min(3 * len(np.unique(classes)), by_chance / 3))
 
 
+def in_order(times: Array, shares: Shares, classes: Array | None) -> tuple[Array, bool]:
+    """Holds out the latest rows or, if some class would be short of training rows, those of each class. Says which."""
+    split = divide(len(times), shares, 0, times=times)
+    if classes is None or not (in_stretches(times, classes) or starves_a_class(split, classes)):
+        return split, False
+    return divide(len(times), shares, 0, times=within_classes(times, classes)), True
+
+
 def starves_a_class(split: Array, classes: Array) -> bool:
     """Whether any class has less than half of its share of the training rows."""
     training = split == TRAINING

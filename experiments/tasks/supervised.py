@@ -12,7 +12,7 @@ import numpy as np
 from ...grammar import Spec
 from ...grammar.errors import InputError
 from ...interpreter import Network, NetworkFailure
-from .config import EPISODE_GRAMMAR
+from .config import EPISODE_GRAMMAR, SHAPED_GRAMMAR
 from .decision import EXPECTED_STRENGTH, expected_factors, fitted_factors, with_factors
 from .encoding import Classes, Encoding, Quantity, Target
 from .evolution import evolve_weights
@@ -20,10 +20,12 @@ from .metrics import METRICS, Array
 from .rows import PARTS, Rows
 from .task import Meter, Problem, Rating, Task, Verdict, wrong_ports
 from .training import Training
+from .work import Allowance, allowance
 
 LOSS_SHARE = 0.5
 """The weight of the Brier score in fitness. That runs from 0 to 2, so it then counts as much as accuracy."""
 SAMPLE_ROWS = 2000
+SHAPED_SAMPLE_ROWS = 64
 CHANCE_IN_SUM = 10
 """Two losses, summed over the validation rows, may differ by this much through luck: about five bad mistakes."""
 MOST_CHANCE = 0.05
@@ -48,11 +50,17 @@ class SupervisedProblem(Problem):
     metric: str
     shuffled: bool = False
     """Whether the validation rows were drawn at random, so that any others could take their place."""
+    grid: tuple[int, ...] = ()
+    """The shape of a row, if it is a series or an image."""
     _targets: dict[bool, Any] = field(default_factory=dict, init=False, repr=False)
 
     @property
     def inputs(self) -> int:
         return self.train.width
+
+    @property
+    def shape(self) -> int | tuple[int, ...]:
+        return self.grid or self.inputs
 
     @property
     def outputs(self) -> int:
@@ -80,11 +88,17 @@ class SupervisedProblem(Problem):
         """A network with no target nodes is shown only the inputs."""
         if training.method == "evolution":
             return self._evolve(network, training, meter)
-        targets = self.targets(network.spec.bounded) if network.spec.ports("target") else None
-        network.train(
-            self.train.inputs, targets, training.epochs_on(self.train.cost), training.batch, pause=meter.check
-        )
+        afforded, epochs = self.afforded(network.spec, training)
+        targets = afforded.targets(network.spec.bounded) if network.spec.ports("target") else None
+        network.train(afforded.train.inputs, targets, epochs, training.batch, pause=meter.check)
         return None
+
+    def afforded(self, spec: Spec, training: Training) -> tuple[Self, int]:
+        """The problem with the rows that such a network is trained on, and its number of epochs."""
+        wanted = Allowance(len(self.train), training.epochs_on(self.train.cost))
+        validating = len(self.validation) * self.holds_out
+        rows, epochs = wanted if training.work is None else allowance(spec, training.work, wanted, validating)
+        return self if rows == wanted.rows else replace(self, train=self.train.thinned(rows)), epochs
 
     def _evolve(self, network: Network, training: Training, meter: Meter) -> Rating:
         if reason := wrong_ports(network.spec, self.inputs, self.outputs):
@@ -162,7 +176,7 @@ class SupervisedProblem(Problem):
         return replace(self, train=rows, validation=rows)
 
     def sample_inputs(self) -> Array:
-        return self.validation.sample(SAMPLE_ROWS)
+        return self.validation.sample(SHAPED_SAMPLE_ROWS if self.grid else SAMPLE_ROWS)
 
     def chance(self, folds: int) -> float:
         return min(CHANCE_IN_SUM / (len(self.validation.truth) * folds), MOST_CHANCE)
@@ -187,6 +201,8 @@ class SupervisedTask(Task):
 
     @property
     def grammar(self) -> str:
+        if self.encoding.shape:
+            return SHAPED_GRAMMAR
         return super().grammar if self.encoding.episode is None else EPISODE_GRAMMAR
 
     @property
@@ -261,7 +277,8 @@ def assemble(
     """A task from its training, validation and test rows, of which the last two may be empty."""
     train, validation, test = parts
     metric = _checked_metric(metric, encoding)
-    problem = SupervisedProblem(train, validation or train, encoding.target, metric, shuffled and bool(validation))
+    shuffled = shuffled and bool(validation)
+    problem = SupervisedProblem(train, validation or train, encoding.target, metric, shuffled, encoding.shape)
     counts = [f"{len(rows):,} {part}" for part, rows in zip(PARTS, parts, strict=True) if rows]
     split = f"{', '.join(counts)} {train.unit}, {manner if validation or test else 'none held out'}"
     return SupervisedTask(name, problem, split, test or None, encoding, notes=tuple(notes))

@@ -1,6 +1,6 @@
 """From tables to a task: find the target, split the rows, and fit the encoding on the training rows."""
 
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -41,7 +41,7 @@ def tabular_task(
     names = offered_columns(main, config)
     classification, kind_note = target.kind()
     cells, labelled = target.read(classification)
-    shares = _shares(config, given, int(labelled.sum()), main)
+    shares = held_out_shares(config, given, int(labelled.sum()), main)
     target.check(cells[labelled], f"rows of {table.source}")
     divider = Divider(table, config, seed, np.flatnonzero(labelled), cells[labelled], shares)
     own_tables = [own.table for own in given.values()]
@@ -49,7 +49,7 @@ def tabular_task(
     members = [np.flatnonzero(division.split == part) for part in range(len(PARTS))]
     training = members[splits.TRAINING]
     target.check(cells[training], "training rows")
-    notes = [kind_note, *table.notes, *_skipped(main, labelled), *division.notes]
+    notes = [kind_note, *table.notes, *skipped_note(main, labelled), *division.notes]
 
     if stored is None:
         features = fitted_features(table, division, names, config, training)
@@ -69,7 +69,7 @@ def tabular_task(
         notes += own_notes
     notes += class_notes(encoding, parts, config)
     if splits.TEST in given:
-        notes += _copies(parts[splits.TRAINING], parts[splits.TEST])
+        notes += copies_note(parts[splits.TRAINING], parts[splits.TEST])
     sources = [f"{PARTS[part]} rows from {own.table.source}" for part, own in given.items()]
     manner = ", ".join([division.manner] * any(shares) + sources)
     shuffled = division.shuffled and splits.VALIDATION not in given
@@ -91,7 +91,7 @@ def offered_columns(main: Labelled, config: TaskConfig) -> list[str]:
     return [name for name in table.names if name not in unused]
 
 
-def _skipped(rows: Labelled, labelled: Array) -> list[str]:
+def skipped_note(rows: Labelled, labelled: Array) -> list[str]:
     if labelled.all():
         return []
     written = rows.target.table.text(rows.target.name)[~labelled].counts()
@@ -99,7 +99,7 @@ def _skipped(rows: Labelled, labelled: Array) -> list[str]:
     return [f"Skipped {skipped} of {rows.table.source} with no target ({listed(sorted(written), 3)})."]
 
 
-def _shares(config: TaskConfig, given: Mapping[int, Labelled], rows: int, main: Labelled) -> splits.Shares:
+def held_out_shares(config: TaskConfig, given: Container[int], rows: int, main: Labelled) -> splits.Shares:
     validation = 0.0 if splits.VALIDATION in given else float(config.validation)
     test = 0.0 if splits.TEST in given else float(config.test)
     if rows < FEWEST_ROWS and test:
@@ -124,6 +124,13 @@ def fitted_features(
 
 
 def _own_rows(own: Labelled, encoding: Encoding, config: TaskConfig) -> tuple[Rows, list[str]]:
+    truth, labelled = own_truth(own, encoding)
+    columns, odd = read_columns(own.table, encoding, config)
+    return Rows(encode(encoding.columns, columns, labelled), truth), skipped_note(own, labelled) + odd
+
+
+def own_truth(own: Labelled, encoding: Encoding) -> tuple[Array, Array]:
+    """The truth of those of the user's validation or test rows that have a target, and which they are."""
     cells, labelled = own.target.read(isinstance(encoding.target, Classes))
     truth = own.target.truth(cells[labelled], encoding.target)
     if isinstance(encoding.target, Classes) and (unseen := truth >= encoding.target.width).mean() > 0.5:
@@ -132,11 +139,10 @@ def _own_rows(own: Labelled, encoding: Encoding, config: TaskConfig) -> tuple[Ro
             f"Most rows of {own.table.source} have a '{own.target.name}' that no training row has, such as "
             f"{listed(written, 3)}. The classes are {listed(encoding.target.labels)}."
         )
-    columns, odd = read_columns(own.table, encoding, config)
-    return Rows(encode(encoding.columns, columns, labelled), truth), _skipped(own, labelled) + odd
+    return truth, labelled
 
 
-def _copies(training: Rows, test: Rows) -> list[str]:
+def copies_note(training: Rows, test: Rows) -> list[str]:
     """Where inputs have only a few combinations, equal rows are to be expected."""
     seen = {hash(row.tobytes()) for row in training.inputs} if len(test) else set()
     copies = sum(hash(row.tobytes()) in seen for row in test.inputs)

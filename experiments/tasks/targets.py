@@ -53,10 +53,11 @@ class TargetColumn:
             raise InputError(f"The target '{self.name}' is empty in every row of {self.table.source}.")
         return cells, labelled
 
-    def fit(self, cells: Array | Text, training: Array, inputs: Array) -> tuple[Target, list[str]]:
-        """The target's encoding, from the training rows and their encoded `inputs`, and notes on it."""
+    def fit(self, cells: Array | Text, training: Array, inputs: Array | None) -> tuple[Target, list[str]]:
+        """The target's encoding, from the training rows and notes on it. A logarithmic scale needs `inputs`."""
         if not isinstance(cells, Text):
-            target = Quantity.of(self.name, cells[training], fitting_knee(inputs, cells[training]))
+            knee = None if inputs is None else fitting_knee(inputs, cells[training])
+            target = Quantity.of(self.name, cells[training], knee)
             return target, [f"'{self.name}' is skewed, and is learned on a logarithmic scale."] if target.knee else []
         spellings: dict[str, Counter[str]] = {}
         for cell, count in sorted(self.table.text(self.name)[training].counts().items()):

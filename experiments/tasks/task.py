@@ -73,6 +73,11 @@ class Problem(ABC):
     def inputs(self) -> int: ...
 
     @property
+    def shape(self) -> int | tuple[int, ...]:
+        """The inputs as a grammar is told them: their number, or the shape of a series or an image."""
+        return self.inputs
+
+    @property
     @abstractmethod
     def outputs(self) -> int: ...
 

@@ -21,6 +21,7 @@ class Training(BaseModel):
     rows: int | None = Field(default=None, ge=1)
     folds: int | None = Field(default=None, ge=1)
     seeds: int = Field(default=1, ge=1, le=1000)
+    work: float | None = Field(default=None, gt=0, allow_inf_nan=False)
     adapt: bool = False
     engine: Literal["compiled", "reference"] = "compiled"
     dtype: Literal["float32", "float64"] = "float32"

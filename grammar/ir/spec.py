@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -79,6 +80,27 @@ class Spec:
     def remembers(self) -> bool:
         """Whether anything is carried from one step of an episode to the next."""
         return any(program.carried for program in self.programs.values())
+
+    @cached_property
+    def multiply_adds(self) -> int:
+        """Those of one prediction: each connection counts once for each weight that it has, shared or not."""
+
+        def weights(side: Ranges, signals: tuple[str, ...]) -> float:
+            """The mean number on a link that brings these signals to that side."""
+            counts = (
+                len(range(max(run.start, each.nodes.start), min(run.stop, each.nodes.stop)))
+                * sum(learned[each.kind][signal] for signal in signals)
+                for run in side
+                for each in self.populations
+            )
+            return sum(counts) / sum(map(len, side))
+
+        learned = {
+            kind: Counter(memory.signal for memory in program.memories if memory.role == "learned")
+            for kind, program in self.programs.items()
+        }
+        blocks = (block for block in self.blocks if block.size)
+        return round(sum(b.size * (weights(b.targets, b.along) + weights(b.sources, b.against)) for b in blocks))
 
     def ports(self, port: str) -> list[int]:
         """The nodes bound to `input`, `target` or `output`, by column."""

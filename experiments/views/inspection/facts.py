@@ -1,9 +1,10 @@
 """A tree's attributes, specification, learning rules and lineage in words, for the terminal, JSON and the report."""
 
+import math
 import re
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import groupby, islice
 from typing import Any, NamedTuple
 
@@ -14,9 +15,11 @@ from ....grammar.formula import formula
 from ....grammar.ir.operators import Scalar
 from ....grammar.ir.program import Add, Assign, Let, Program, Rule, Statement
 from ....grammar.ir.spec import Block, Ranges
+from ....grammar.ir.windows import Axis, Window
 from ....interpreter.drawing.outline import is_control
 from ....interpreter.drawing.picture import signals_text
 from ...tables.text import counted
+from ...tasks.shapes import shape_words
 from .subject import Subject
 
 MOST_RUNS = 5
@@ -30,6 +33,29 @@ def scalar(value: Any) -> str:
 def ranges_of(nodes: Iterable[int]) -> Ranges:
     runs = (list(run) for _, run in groupby(enumerate(sorted(nodes)), lambda pair: pair[1] - pair[0]))
     return tuple(range(run[0][1], run[-1][1] + 1) for run in runs)
+
+
+def inputs_words(inputs: int | tuple[int, ...]) -> str:
+    return counted(inputs, "input") if isinstance(inputs, int) else shape_words(inputs)
+
+
+def window_words(window: Window) -> str:
+    """Such as `3 × 3 taps, stride 2`. Only the taps that reach a source count."""
+    axes = [axis for axis in window if max(axis.sources, axis.targets) > 1]
+    positions = math.prod(axis.sources for axis in window) * math.prod(axis.targets for axis in window)
+    if window.size == positions:
+        return "from every position" if any(axis.sources > 1 for axis in axes) else "to every position"
+    if window.taps == 1 and all(axis.taps.stride == 1 and axis.sources == axis.targets for axis in axes):
+        back = window.rows.taps.padding * (window.rows.taps.width == 1)
+        return f"from {counted(back, 'step')} before" if back > 0 else "position by position"
+
+    def by_axis(number: Callable[[Axis], int]) -> str:
+        return " × ".join(dict.fromkeys(str(number(axis)) for axis in axes))
+
+    taps = " × ".join(str(len(axis.reached()[0])) for axis in axes)
+    spacing = {"stride": by_axis(lambda axis: axis.taps.stride), "dilation": by_axis(lambda axis: axis.taps.dilation)}
+    words = [f"{name} {value}" for name, value in spacing.items() if value != "1"]
+    return ", ".join([f"{taps} tap{'s' * (window.taps > 1)}", *words])
 
 
 class Namer:
@@ -62,6 +88,8 @@ class Namer:
 
     def block(self, block: Block) -> str:
         how = ", one to one" if block.paired else ""
+        if block.window:
+            how = f", {window_words(block.window)}{', channel to channel' * block.paired}"
         signals = signals_text(block.along, block.against)
         return f"{self.nodes(block.sources)} → {self.nodes(block.targets)}{how}  [{signals}]"
 
@@ -104,9 +132,15 @@ def specification(subject: Subject, most: int | None) -> dict[str, Any]:
     return {
         "nodes": spec.size,
         "connections": sum(block.size for block in spec.blocks),
+        "multiply_adds": spec.multiply_adds,
         "budget": spec.budget,
         "batch": subject.batch,
         "kinds": kinds,
+        "grids": [
+            {"nodes": namer.nodes((each.nodes,)), "shape": each.shape, "words": shape_words(each.shape)}
+            for each in spec.populations
+            if each.positions > 1
+        ],
         "blocks": namer.connections(_in_reading_order(spec), most),
     }
 

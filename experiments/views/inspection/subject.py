@@ -23,7 +23,8 @@ if TYPE_CHECKING:
 class Subject:
     grammar: Grammar
     tree: Tree
-    inputs: int
+    inputs: int | tuple[int, ...]
+    """Their number, or the shape of a series or an image."""
     outputs: int
     classification: bool = False
     parameters: Mapping[str, Any] = field(default_factory=dict)
@@ -35,7 +36,7 @@ class Subject:
     def of(cls, run: Run, id: int | None = None) -> Subject:
         """The winner, unless an id is given. Its tree is the canonical one, which is the one that was trained."""
         individual, facts = run.individual(id), run.task_facts
-        shape = facts.inputs, facts.outputs, facts.classification
+        shape = facts.shape, facts.outputs, facts.classification
         return cls(
             run.grammar, run.tree(individual.id), *shape, run.config.parameters, individual.seed, run, individual
         )

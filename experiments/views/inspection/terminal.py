@@ -11,7 +11,7 @@ from rich.text import Text
 from ....grammar.errors import InputError
 from ....grammar.trees.drawing import Branch, branches, printable, shortened
 from ...tables.text import counted
-from .facts import attributes_at, learning_rules, lineage, specification
+from .facts import attributes_at, inputs_words, learning_rules, lineage, specification
 from .known import likenesses, training_cycles
 from .subject import Subject
 
@@ -59,7 +59,7 @@ def grid(rows: Iterable[Iterable[str | Text]], right: Iterable[int] = ()) -> Pad
 
 
 def title(subject: Subject, everything: bool = False) -> Iterator[Text]:
-    shape = f"{subject.grammar.name}, {counted(subject.inputs, 'input')}, {counted(subject.outputs, 'output')}"
+    shape = f"{subject.grammar.name}, {inputs_words(subject.inputs)}, {counted(subject.outputs, 'output')}"
     if subject.run is None or (individual := subject.individual) is None:
         yield text(f"A tree of {shape}", "dim")
     else:
@@ -157,8 +157,12 @@ def _attributes(subject: Subject, position: int, everything: bool) -> Iterator[R
 def _network(subject: Subject, everything: bool) -> Iterator[RenderableType]:
     found = specification(subject, None if everything else MOST_BLOCKS)
     sizes = [counted(found["nodes"], "node"), counted(found["connections"], "connection")]
+    sizes.append(counted(found["multiply_adds"], "multiply-add"))
     yield heading("Network", f"{', '.join(sizes)}, at most {found['budget']} cycles a pattern, batch {found['batch']}")
     yield grid(([f"{each['count']:,}", each["nodes"], text(each["role"], "dim")] for each in found["kinds"]), [0])
+    if found["grids"]:
+        yield heading("Grids", "the nodes of a channel share their weights")
+        yield grid([each["nodes"], each["words"]] for each in found["grids"])
     yield heading("Connections")
     yield grid([line] for line in found["blocks"])
 
