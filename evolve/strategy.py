@@ -20,7 +20,7 @@ class Strategy:
 
     def __init__(self, mean: NDArray[Any], sigma: float, population: int, rng: np.random.Generator) -> None:
         self.mean: Vectors = np.array(mean, float)
-        self.sigma, self.population, self._rng = sigma, population, rng
+        self.population, self._rng = population, rng
         n, parents = len(mean), population // 2
         ranks = math.log((population + 1) / 2) - np.log(np.arange(1, population + 1))
         self._recombination = good = ranks[:parents] / ranks[:parents].sum()
@@ -37,12 +37,20 @@ class Strategy:
         self._weights = np.concatenate([good, narrowing * bad])
         self._usual_length = math.sqrt(n) * (1 - 1 / (4 * n) + 1 / (21 * n * n))
         self._refactoring = max(1, int(0.5 / (n * (c_one + c_mu))))
+        self._first_sigma = sigma
+        self._start_shape()
+
+    def _start_shape(self) -> None:
+        """Also called when the distribution has degenerated, as it does long after it has converged."""
+        n, self.sigma = len(self.mean), self._first_sigma
         self._sigma_path, self._path = np.zeros(n), np.zeros(n)
         self._covariance = np.ones(n) if self._diagonal else np.eye(n)
         self._factor = self._covariance.copy()
         self._generations = 0
 
     def ask(self) -> Vectors:
+        if not 1e-30 < self.sigma < 1e30:
+            self._start_shape()
         self._noise = self._rng.standard_normal((self.population, len(self.mean)))
         self._steps = self._noise * self._factor if self._diagonal else self._noise @ self._factor.T
         return self.mean + self.sigma * self._steps
@@ -77,6 +85,7 @@ class Strategy:
             return
         self._covariance += self._c_one * self._path[:, None] * self._path + (steps.T * weights) @ steps
         if self._generations % self._refactoring == 0:
-            # A Cholesky factor serves as well as the square root (Krause and others, 2016), at far less cost.
-            floor = 1e-12 * self._covariance.trace() * np.eye(len(self.mean))
-            self._factor = np.linalg.cholesky(self._covariance + floor)
+            try:  # A Cholesky factor serves as well as the square root (Krause and others, 2016), at far less cost.
+                self._factor = np.linalg.cholesky(self._covariance)
+            except np.linalg.LinAlgError:
+                self._start_shape()

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ...grammar.errors import InputError
-from ...interpreter import Network
+from ...interpreter import Network, NetworkFailure
 from ...interpreter.contract import Array
 from ...interpreter.copies import Copies
 from .environment import Environment, Episode, Outcomes
@@ -64,7 +64,7 @@ class GymnasiumEnvironment(Environment):
                 except IndexError:
                     taken.append(self._factory())
             yield taken
-        except (InputError, ArithmeticError):
+        except (InputError, NetworkFailure):
             raise
         except Exception as error:
             raise InputError(f"The environment '{self.name}' failed: {type(error).__name__}: {error}") from error
