@@ -60,6 +60,18 @@ class Spaces(NamedTuple):
             return 1 if self.action.choices == 2 else self.action.choices
         return len(self.action.low)
 
+    @property
+    def port_names(self) -> list[str]:
+        """Of the network's inputs, and then of its outputs."""
+        names: list[str] = []
+        for space, given, count in (
+            (self.observation, self.observation_names, self.inputs),
+            (self.action, self.action_names, self.outputs),
+        ):
+            choices = range(space.start, space.start + count) if isinstance(space, Discrete) and count > 1 else ()
+            names += [f"{given[0]} = {choice}" for choice in choices] or given
+        return names
+
     def to_data(self) -> dict[str, Any]:
         return self._asdict() | {"observation": self.observation._asdict(), "action": self.action._asdict()}
 

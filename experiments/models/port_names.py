@@ -3,17 +3,20 @@
 import re
 
 from ...grammar import Spec
+from ..environments.spaces import Spaces
 from ..tasks.encoding import Classes, Encoding, Quantities
 
 
-def port_names(spec: Spec, encoding: Encoding | None) -> dict[int, str]:
+def port_names(spec: Spec, encoding: Encoding | Spaces | None) -> dict[int, str]:
     """By node. Generated names such as `column3` are left out."""
     ports, names = [*spec.ports("input"), *spec.ports("output")], _names(encoding) if encoding else []
     named = zip(ports, names, strict=True) if len(ports) == len(names) else ()
     return {node: name for node, name in named if not re.fullmatch(r"(column\d+)?", name)}
 
 
-def _names(encoding: Encoding) -> list[str]:
+def _names(encoding: Encoding | Spaces) -> list[str]:
+    if isinstance(encoding, Spaces):
+        return encoding.port_names
     inputs: list[str] = []
     for column in encoding.columns:
         if column.kind == "category":

@@ -152,7 +152,8 @@ class Run:
         winner = self.winner
         spec, state = self.spec(winner.id), self.store.state(winner.seed)
         network = self.factory.network(spec, winner.seed, state) if state else None
-        return rendered(network_picture(spec, network, port_names(spec, self.encoding)).graph, "svg").decode()
+        names = port_names(spec, self.encoding or self.spaces)
+        return rendered(network_picture(spec, network, names).graph, "svg").decode()
 
     @property
     def ending(self) -> str | None:

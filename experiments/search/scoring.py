@@ -173,7 +173,8 @@ class Scorer:
 
     def __call__(self, request: Request) -> Scored:
         began = time.perf_counter()
-        meter = Meter(request.deadline, target=self.target, stop=time.time() + request.seconds)
+        stop, inherited = time.time() + request.seconds, bool(request.inheritance)
+        meter = Meter(request.deadline, target=self.target, stop=stop, inherited=inherited)
         candidate, evaluation, weights = Candidate(request.job, self.factory, self.problem, meter), None, None
         try:
             if request.job.parent and request.inheritance:

@@ -60,7 +60,7 @@ class Subject:
 
     @cached_property
     def names(self) -> dict[int, str]:
-        return port_names(self.spec, self.run.encoding if self.run else None)
+        return port_names(self.spec, (self.run.encoding or self.run.spaces) if self.run else None)
 
     def untrained(self) -> Network:
         return Network(self.spec, self.seed, dtype=self.run.config.training.dtype if self.run else "float32")

@@ -38,12 +38,15 @@ def test_a_users_file_gives_an_agent_that_outlives_it(tmp_path, syntapse):
     played = json.loads(syntapse("play", str(folder), "--json", "--out", str(tmp_path / "episode.svg"))[1])
     assert played["mean"] == summary["test_score"] and "solved" not in summary
     assert "Goal" in (tmp_path / "episode.svg").read_text()
+    assert "Goal" in syntapse("show", str(folder))[1]
     assert "holds an agent" in syntapse("predict", str(folder), "rows.csv")[2]
 
 
 def test_no_choice_sees_a_test_episode_and_every_episode_is_counted(tmp_path, monkeypatch):
     calls, play = [], ClosedLoop.__call__
-    monkeypatch.setattr(ClosedLoop, "__call__", lambda self, W, numbers: calls.append(numbers) or play(self, W, numbers))
+    monkeypatch.setattr(
+        ClosedLoop, "__call__", lambda self, W, numbers: calls.append(numbers) or play(self, W, numbers)
+    )
     summary = run(quick(seeker(tmp_path), training__epochs=30, search__target=-0.1)).summary()
     *searched, tested, _ = calls
     uses = Counter(number // control.SPAN for numbers in searched for number in numbers)
@@ -53,7 +56,9 @@ def test_no_choice_sees_a_test_episode_and_every_episode_is_counted(tmp_path, mo
 
 
 def test_a_target_that_fresh_episodes_refute_does_not_end_the_search(tmp_path):
-    path = seeker(tmp_path, f"0 * sum(Move) + (if floor(number / {control.SPAN}) == {control.CONFIRMATION} then 0 else 1)")
+    path = seeker(
+        tmp_path, f"0 * sum(Move) + (if floor(number / {control.SPAN}) == {control.CONFIRMATION} then 0 else 1)"
+    )
     (tmp_path / "seeker.ag").write_text((tmp_path / "seeker.ag").read_text().replace("{", "{ learned number = 0", 1))
     summary = run(quick(path, search__target=4)).summary()
     assert (summary["ending"], summary["validation_score"]) == ("generations", 5) and summary["fitness"] < 4
@@ -74,14 +79,18 @@ def test_the_order_of_results_and_a_break_change_nothing(tmp_path, target):
 def test_children_build_on_their_parents_weights_and_all_are_kept(tmp_path):
     finished = run(quick(seeker(tmp_path), search__pick="compact", search__tolerance=1e6, search__generations=4))
     trained_on = [each for each in finished.individuals() if each.origin.operator == "training"]
-    gains = [each.evaluation.fitness - finished.individual(each.origin.parents[0]).evaluation.fitness for each in trained_on]
+    gains = [
+        each.evaluation.fitness - finished.individual(each.origin.parents[0]).evaluation.fitness for each in trained_on
+    ]
     assert min(gains) >= 0 < max(gains)
     assert finished.summary()["weights"] == min(each.weights for each in finished.evaluations().values())
     assert all(finished.model(each.id).act([0.5]).shape == (1,) for each in trained_on)
 
 
 def test_nan_fails_only_the_candidates_that_meet_it(tmp_path):
-    config = quick(seeker(tmp_path, "sqrt(sum(Move))"), training__epochs=0, search__population=30, search__generations=1)
+    config = quick(
+        seeker(tmp_path, "sqrt(sum(Move))"), training__epochs=0, search__population=30, search__generations=1
+    )
     summary = run(config).summary()
     assert 0 < summary["failures"][control.NOT_FINITE] < 30 and summary["test_score"] > 0
 
