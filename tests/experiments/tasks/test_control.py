@@ -38,7 +38,8 @@ def test_a_users_file_gives_an_agent_that_outlives_it(tmp_path, syntapse):
     played = json.loads(syntapse("play", str(folder), "--json", "--out", str(tmp_path / "episode.svg"))[1])
     assert played["mean"] == summary["test_score"] and "solved" not in summary
     assert "Goal" in (tmp_path / "episode.svg").read_text()
-    assert "Goal" in syntapse("show", str(folder))[1]
+    syntapse("show", str(folder), "--out", str(tmp_path / "network.dot"))
+    assert "Move" in (tmp_path / "network.dot").read_text()
     assert "holds an agent" in syntapse("predict", str(folder), "rows.csv")[2]
 
 
