@@ -32,7 +32,7 @@ def fit_config(
     search = SETTINGS["search"] | own | search
     config = load_config(keys | {"search": search}, overrides)
     population = config.search.population
-    suited: dict[str, Any] = {"search.elite": population // 2}
+    suited: dict[str, Any] = {}
     if config.search.pick == "compact":
         suited["search.tournament"] = 2
     if start and overrides.keys().isdisjoint({"search.start", "search.max_size"}):

@@ -48,8 +48,8 @@ def test_a_refit_is_longer_where_there_are_rows_to_bear_it_and_time_to_spare(row
 
 
 @pytest.mark.parametrize("overrides", [{}, {"grammar": "ffs1"}, {"search.population": 5}])
-def test_half_of_a_fits_population_lives_on_unless_the_user_says(overrides):
+def test_a_fits_starting_trees_fit_its_population_and_the_users_keys_hold(overrides):
     search = fit_config({}, {}, None, 0, overrides).search
-    assert search.elite == search.population // 2 and len(search.start) <= search.population
-    given = fit_config({}, {}, None, 0, overrides | {"search.elite": 1, "search.max_size": 9}).search
-    assert (given.elite, given.max_size) == (1, 9)
+    assert len(search.start) <= search.population
+    given = fit_config({}, {}, None, 0, overrides | {"search.elite": 2, "search.max_size": 9}).search
+    assert (given.elite, given.max_size) == (2, 9)
