@@ -15,7 +15,16 @@ LAYERS = {
     "grammar": ["errors limits", "diagnostics ir trees", "language", "*"],
     "grammar.language": ["reading words", "lowering productions", "nodes tree_parser", "attributes", "*"],
     "interpreter": ["*", "drawing plan reference", "cpu export", "network", "copies inspect"],
-    "experiments": ["*", "environments tables", "tasks", "models", "search", "rule_tasks runs", "comparison", "views"],
+    "experiments": [
+        "*",
+        "environments tables",
+        "tasks",
+        "models",
+        "search",
+        "discovery rule_tasks runs",
+        "comparison",
+        "views",
+    ],
 }
 
 

@@ -9,7 +9,7 @@ from ....grammar import Spec, load_grammar
 from ....grammar.errors import InputError
 from ....grammar.trees.production import Production
 from ....interpreter import Network, NetworkFailure
-from ....interpreter.inspect.trace import trace
+from ...discovery import training_cycles as training_cycles
 from ...search.config import Known
 from .subject import Subject
 
@@ -60,9 +60,3 @@ def same_update(first: Spec, second: Spec) -> bool:
         ours[name].shape == theirs[name].shape and np.allclose(ours[name], theirs[name], rtol=0, atol=1e-12)
         for name in ours
     )
-
-
-def training_cycles(spec: Spec) -> int | None:
-    """None if the network is too large to trace."""
-    recorded = trace(Network(spec))
-    return None if recorded.ending == "cut" else len(recorded.cycles)

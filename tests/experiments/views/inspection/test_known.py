@@ -6,6 +6,7 @@ from syntapse.experiments.views.inspection.known import likenesses
 from syntapse.experiments.views.inspection.subject import Subject
 
 BRIEF = {"search.evaluations": 1, "search.contender_seeds": 1, "training.epochs": 1, "search.fix.M": "seq(n, n)"}
+BRIEF |= {"fitness": None, "search.workers": 1}
 
 
 def winner_with(control, **overrides):
