@@ -61,7 +61,7 @@ def theirs(method, task, seed, seconds):
 
 DEEP_SIZE, DEEP_START = SETTINGS["deep"]["max_size"], SETTINGS["deep"]["start"]
 PLAIN = {"grammar": "ffs1", "training.adapt": None} | {
-    f"search.{key}": None for key in (*SETTINGS["search"], *SETTINGS["ffs1"], "elite")
+    f"search.{key}": None for key in (*SETTINGS["search"], *SETTINGS["ffs1"])
 }
 """As a config has it by default: one network, and none of `fit`'s techniques."""
 VARIANTS = {
@@ -72,7 +72,6 @@ VARIANTS = {
     "ffs1-random": {"grammar": "ffs1", "search.strategy": "random"},
     "ffs1-config": PLAIN,
     "ffs1-config-random": PLAIN | {"search.strategy": "random"},
-    "no-elite": {"search.elite": 1},
     "no-refit": {"search.refit": False},
     "no-joining": {"search.members": 1},
     "no-folds": {"training.folds": 1},
@@ -85,6 +84,7 @@ VARIANTS = {
     "no-start-plain": {"grammar": str(Path(__file__).with_name("search_plain.ag")), "search.max_size": DEEP_SIZE},
 }
 PEERS = {"optuna": peers.optuna_mlp, "neat": peers.neat_python, "boosting": peers.boosting, "linear": peers.linear}
+PEERS["catboost"] = peers.catboost
 METHODS = {name: partial(ours, overrides) for name, overrides in VARIANTS.items()}
 METHODS["random-long"] = partial(retrained, 2, effort.LONGER[1], VARIANTS["random"])
 METHODS["short-refit"] = partial(retrained, 1, 1, {})
@@ -140,7 +140,8 @@ def _pairs(methods):
     for method in list(methods):
         name, at, seconds = method.partition("@")
         wanted = [(f"syntapse{at}{seconds}", method)] if name != "syntapse" else []
-        wanted += [(method, "optuna")] if name == "compact" or (name == "syntapse" and at) else []
+        if name == "compact" or (name == "syntapse" and at):
+            wanted += [(method, "optuna"), (method, "catboost")]
         wanted += [(method.replace("-random", ""), method)] if name.endswith("-random") else []
         wanted += [(f"no-start{at}{seconds}", method)] if name == "no-start-plain" else []
         yield from (pair for pair in wanted if set(pair) <= set(methods))

@@ -43,6 +43,15 @@ def boosting(problem: SupervisedProblem, seed: int, seconds: float) -> Fitted:
     return Fitted(_refitted(kind(random_state=seed), problem))
 
 
+def catboost(problem: SupervisedProblem, seed: int, seconds: float) -> Fitted:
+    """With its defaults, however long they take. Categories come one-hot, as they do for every method."""
+    from catboost import CatBoostClassifier, CatBoostRegressor
+
+    kind = CatBoostClassifier if problem.classification else CatBoostRegressor
+    predict = _refitted(kind(random_seed=seed, thread_count=1, verbose=False, allow_writing_files=False), problem)
+    return Fitted(lambda inputs: predict(inputs).ravel())
+
+
 def optuna_mlp(problem: SupervisedProblem, seed: int, seconds: float) -> Fitted:
     """Its last trial and its refitting come on top of the time."""
     import optuna

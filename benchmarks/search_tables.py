@@ -91,6 +91,12 @@ REGRESSION: dict[str, Callable[[Path], Data]] = {
     "progression": lambda _: Data(*load_diabetes(return_X_y=True)),
     "friedman": lambda _: Data(*make_friedman1(2000, 10, noise=1.0, random_state=0)),
     "wine_score": wine,
+    "ames": partial(from_r, "modeldata", "ames", "Sale_Price"),
+    "computer_price": partial(from_r, "Ecdat", "Computers", "price"),
+    "concrete": partial(from_r, "modeldata", "concrete", "compressive_strength"),
+    "diamond_price": partial(from_r, "ggplot2", "diamonds", "price"),
+    "sacramento": partial(from_r, "modeldata", "Sacramento", "price"),
+    "wage": partial(from_r, "AER", "CPS1988", "wage"),
 }
 TABLES = TUNED_ON | HELD_OUT | WITH_ROOM | REGRESSION
 
