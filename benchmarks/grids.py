@@ -22,7 +22,7 @@ if __name__ == "__main__":
     parser.add_argument("--batch", type=int, nargs="+", default=[32, 1])
     parser.add_argument("--seconds", type=float, nargs="+", help="a search's budgets, in place of the usual ones")
     parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2], help="tuning used those from 100 up")
-    parser.add_argument("--workers", type=int, default=2)
+    parser.add_argument("--workers", type=int, help="by default two for fashion, and otherwise one")
     parser.add_argument("--sets", nargs="+", help="only these of the archive's")
     options, cores = parser.parse_args(), os.sched_getaffinity(0)
     for name in options.parts:

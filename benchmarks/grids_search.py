@@ -10,13 +10,14 @@ from timing import show
 from syntapse import EvolvedClassifier
 
 
-def fitted(data, options, seconds, **settings):
+def fitted(data, options, seconds, workers=1, **settings):
     """The mean accuracy, weights and seconds over the seeds, and each seed's accuracy."""
     X, y, X_test, y_test = data
     results = []
     for seed in options.seeds:
         start = perf_counter()
-        model = EvolvedClassifier(seconds=seconds, n_jobs=options.workers, random_state=seed, **settings).fit(X, y)
+        model = EvolvedClassifier(seconds=seconds, n_jobs=options.workers or workers, random_state=seed, **settings)
+        model.fit(X, y)
         taken = perf_counter() - start
         results.append((100 * model.score(X_test, y_test), model.n_weights_, taken))
     accuracy, weights, taken = np.mean(results, axis=0)
@@ -76,6 +77,6 @@ def fashion(options):
     """Memory is the peak of this process, plus that of the largest worker for each worker."""
     heading("Budget", "GB")
     for seconds in options.seconds or (300,):
-        results = fitted(grids_data.fashion(), options, seconds)
+        results = fitted(grids_data.fashion(), options, seconds, workers=2)
         own, worker = (resource.getrusage(who).ru_maxrss for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
-        show(f"{seconds:g} s", (own + options.workers * worker) / 1e6, *results)
+        show(f"{seconds:g} s", (own + (options.workers or 2) * worker) / 1e6, *results)
