@@ -8,7 +8,7 @@ from statistics import fmean
 
 import numpy as np
 
-from ...evolve.population import Job
+from ...evolve.population import Individual, Job
 from ...grammar.errors import InputError
 from ...grammar.ir.joining import joined_spec, joined_state
 from ...interpreter import Network, NetworkFailure
@@ -59,20 +59,28 @@ def refit_scorer(run: Run, work: float | None) -> Scorer:
 
 @dataclass(frozen=True, eq=False)
 class MemberTrainer:
-    search: Scorer
+    search: Scorer | None
+    """A refit seldom needs it, so it is left out at first, and a worker holds the rows only once."""
     refit: Scorer | None
+    chance: float = 0.0
+    """By how much two losses may differ through luck."""
 
     def __call__(self, request: tuple[Job, float | None, float]) -> Weights | None:
-        """Takes a job, its loss in the search and a deadline. Gives None if time ran out, or no training went well."""
+        """Takes a job, its loss in the search and a deadline. Gives None if time ran out, or no training went well.
+
+        Without `search`, a refit that went badly gives no weights, as {}, and should be tried again with it.
+        """
         job, expected, deadline = request
         with suppress(OutOfTime, NetworkFailure):
             if self.refit is None:
-                return self.search.trained(job, deadline).state()
+                return self.search.trained(job, deadline).state() if self.search else None
             loss = self.refit.problem.loss
             with suppress(NetworkFailure):
                 afresh = self.refit.trained(job, deadline)
                 if not self.far_above(loss(afresh), expected):
                     return afresh.state()
+            if self.search is None:
+                return {}
             # The search may have chosen it for escaping a local minimum, which on other rows it didn't.
             searched = self.search.trained(job, deadline)
             onward = self.refit.trained(job, deadline, start=searched.state())
@@ -82,8 +90,7 @@ class MemberTrainer:
 
     def far_above(self, loss: float | None, reference: float | None) -> bool:
         """A user's fitness function may give no loss."""
-        chance = self.search.problem.chance(self.search.factory.training.folds or 1)
-        return loss is not None and reference is not None and loss > reference + abs(reference) / 2 + chance
+        return loss is not None and reference is not None and loss > reference + abs(reference) / 2 + self.chance
 
 
 def _make_ensemble(experiment: Experiment) -> None:
@@ -91,7 +98,8 @@ def _make_ensemble(experiment: Experiment) -> None:
     run, began = experiment.run, time.perf_counter()
     work = _refit_work(run)
     refit = refit_scorer(run, work) if run.config.search.refit and run.problem.trains else None
-    members = {} if run.problem.inherits else _train_members(experiment, MemberTrainer(experiment.scorer, refit))
+    trainer = MemberTrainer(experiment.scorer, refit, run.problem.chance(run.config.training.folds or 1))
+    members = {} if run.problem.inherits else _train_members(experiment, trainer)
     refitted = refit is not None and bool(members)
     members = members or {run.picked[0]: run.network(run.picked[0])}
     first, network = next(iter(members.items()))
@@ -127,17 +135,24 @@ def _train_members(experiment: Experiment, trainer: MemberTrainer) -> dict[int, 
     deadline, end = experiment.deadline_in(TRAINING_SHARE * left), time.perf_counter() + left
     picked = [run.individual(id) for id in run.picked]
     members = [each for each in picked if not trainer.far_above(each.evaluation.loss, picked[0].evaluation.loss)]
-    requests = [(experiment.job(each.id), each.evaluation.loss, deadline) for each in members]
-    states = {}
-    with closing(experiment.executor.map(trainer, requests)) as results:
-        for index, state in results:
-            states[index] = state
-            if time.perf_counter() > end:
-                break
+    states: dict[int, Weights | None] = {}
+
+    def train(trainer: MemberTrainer, some: list[Individual]) -> None:
+        requests = [(experiment.job(each.id), each.evaluation.loss, deadline) for each in some]
+        with closing(experiment.executor.map(trainer, requests)) as results:
+            for index, state in results:
+                states[some[index].id] = state
+                if time.perf_counter() > end:
+                    break
+
+    train(replace(trainer, search=None) if trainer.refit else trainer, members)
+    if trainer.refit and (again := [each for each in members if states.get(each.id) == {}]):
+        states |= dict.fromkeys(each.id for each in again)
+        train(trainer, again)
     return {
-        each.id: run.factory.network(run.spec(each.id), each.seed, states[index])
-        for index, each in enumerate(members)
-        if states.get(index) is not None
+        each.id: run.factory.network(run.spec(each.id), each.seed, states[each.id])
+        for each in members
+        if states.get(each.id) is not None
     }
 
 

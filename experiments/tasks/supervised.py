@@ -26,6 +26,7 @@ LOSS_SHARE = 0.5
 """The weight of the Brier score in fitness. That runs from 0 to 2, so it then counts as much as accuracy."""
 SAMPLE_ROWS = 2000
 SHAPED_SAMPLE_ROWS = 64
+SHAPED_LOSS_ROWS = 1000
 CHANCE_IN_SUM = 10
 """Two losses, summed over the validation rows, may differ by this much through luck: about five bad mistakes."""
 MOST_CHANCE = 0.05
@@ -125,7 +126,9 @@ class SupervisedProblem(Problem):
         return Rating(score.merit - penalty, score.value, score.loss)
 
     def loss(self, network: Network) -> float:
-        return self.score(network.predict(self.validation.inputs), network.spec.bounded, self.validation).loss
+        """Predicting all of many series or images could take longer than the training did."""
+        rows = self.validation.thinned(SHAPED_LOSS_ROWS if self.grid else None)
+        return self.score(network.predict(rows.inputs), network.spec.bounded, rows).loss
 
     def score(self, outputs: Any, bounded: bool, rows: Rows | None = None) -> Score:
         """How good a network's outputs are on `rows`, or on the validation rows with a decision rule fitted to them."""

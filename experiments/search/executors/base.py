@@ -4,7 +4,7 @@ import math
 import time
 from collections import deque
 from collections.abc import Callable, Generator, Sequence
-from pickle import PicklingError
+from pickle import PickleBuffer, PicklingError
 from threading import Lock
 from typing import Any, NamedTuple, Self, TypeVar
 
@@ -53,10 +53,12 @@ def work(function: Callable[[Any], Any], chunk: Chunk) -> Reply:
 class PickledFunction:
     """A function and the data in it, pickled once for all workers, and how long it takes on an item."""
 
-    def __init__(self, function: Callable[[Any], Any], chunk_seconds: float) -> None:
+    def __init__(self, function: Callable[[Any], Any], chunk_seconds: float, arrays_apart: bool = False) -> None:
+        """With `arrays_apart`, the payload leaves out the arrays' memory, and `buffers` refers to it without a copy."""
         self.function = function
+        self.buffers: list[PickleBuffer] = []
         try:
-            self.payload: bytes = cloudpickle.dumps(function)
+            self.payload: bytes = cloudpickle.dumps(function, 5, self.buffers.append if arrays_apart else None)
         except (TypeError, PicklingError) as error:
             raise InputError(
                 f"The fitness function can't be sent to workers: {error}. Create such objects inside the function."

@@ -53,7 +53,10 @@ class Worker:
         )
 
     def give(self, pickled: PickledFunction, chunk: Chunk) -> None:
-        payload = None if pickled is self._pickled else pickled.payload
+        payload = None
+        if pickled is not self._pickled:
+            send(self._requests, None)
+            payload = pickled.payload, pickled.buffers
         self.chunk, self._pickled = chunk, pickled
         send(self._requests, (payload, pickle.dumps(chunk)))
 
@@ -82,7 +85,7 @@ class LocalWorkers(Executor):
 
     def _map(self, function: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[tuple[int, Result]]:
         if self._pickled is None or self._pickled.function is not function:
-            self._pickled = PickledFunction(function, CHUNK_SECONDS)
+            self._pickled = PickledFunction(function, CHUNK_SECONDS, arrays_apart=True)
         waiting = deque(enumerate(items))
         deaths: Counter[int] = Counter()
         try:

@@ -15,6 +15,9 @@ import cloudpickle
 
 from .base import Reply, work
 
+Request = tuple[tuple[bytes, list[bytearray]] | None, bytes]
+"""Any new function with its arrays' memory, and then the items to call it on."""
+
 
 def send(pipe: IO[bytes], message: object) -> None:
     """If the other end has died, `listen` finds out."""
@@ -39,16 +42,19 @@ def serve() -> None:
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
     sys.stdout = sys.stderr
-    inbox: SimpleQueue[tuple[bytes | None, bytes]] = SimpleQueue()
+    inbox: SimpleQueue[Request | None] = SimpleQueue()
     listen(requests, inbox.put, lambda: os._exit(0))  # However the parent ends, its pipe closes.
     importlib.import_module("syntapse.experiments.search.scoring")  # The parent is loading its data meanwhile.
     reply: Reply | Exception = Reply([], 0.0)
+    function: Any
     while True:
         send(replies, cloudpickle.dumps(reply))
-        payload, chunk = inbox.get()
+        while (request := inbox.get()) is None:  # A new function follows, so the old one's data must make room.
+            function = payload = None
+        payload, chunk = request
         try:
             if payload is not None:
-                function = pickle.loads(payload)
+                function = pickle.loads(payload[0], buffers=payload[1])
             reply = work(function, pickle.loads(chunk))
         except Exception as error:
             error.add_note(f"In a worker:\n{traceback.format_exc()}")
