@@ -42,6 +42,7 @@ class _Evolved(BaseEstimator):  # type: ignore[misc]
     metric: str | None = None
     max_weights: int | None = None
     max_multiply_adds: int | None = None
+    max_bytes: int | None = None
     n_jobs: int | None = 1
     random_state: Any = None
     options: Mapping[str, Any] | None = None
@@ -54,7 +55,7 @@ class _Evolved(BaseEstimator):  # type: ignore[misc]
         return tags
 
     def _config(self, kind: str, inputs: Any) -> Config:
-        keys = ("seconds", "generations", "pick", "strategy", "max_weights", "max_multiply_adds")
+        keys = ("seconds", "generations", "pick", "strategy", "max_weights", "max_multiply_adds", "max_bytes")
         search = {key: getattr(self, key) for key in keys}
         search["workers"] = effective_n_jobs(self.n_jobs)
         seed = self.random_state

@@ -31,6 +31,9 @@ def fit(
     pick: Annotated[str | None, Option(help="The winner: 'best' or 'compact'.")] = None,
     max_weights: Annotated[int | None, Option(help="The most weights that a network may have.")] = None,
     max_multiply_adds: Annotated[int | None, Option(help="The most multiply-adds that a prediction may take.")] = None,
+    max_bytes: Annotated[
+        int | None, Option(help="The most flash and RAM, together, that its C header may take.")
+    ] = None,
     grammar: Annotated[
         str | None, Option(help="A shipped grammar or a file. The default is deep, grid or online, as suits the data.")
     ] = None,
@@ -78,7 +81,8 @@ def fit(
     from ...experiments.tasks import TaskConfig
 
     task = given(context, TaskConfig.model_fields) | {"table": str(table)}
-    search = given(context, ("seconds", "generations", "pick", "max_weights", "max_multiply_adds", "workers"))
+    limits = "max_weights", "max_multiply_adds", "max_bytes"
+    search = given(context, ("seconds", "generations", "pick", *limits, "workers"))
     run_and_report(fit_config(task, search, grammar, seed, parse_overrides(overrides or [])), out, as_json)
 
 

@@ -1,15 +1,17 @@
 """A model as one C header: its network, between the encoding of its columns and the decoding of its outputs."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from itertools import groupby
+from itertools import accumulate
+from typing import NamedTuple
 
 import numpy as np
 
 from ...grammar.errors import InputError
-from ...interpreter import Network
+from ...interpreter import Network, NetworkFailure
 from ...interpreter.export.c import Header, Wrapping, to_c
-from ...interpreter.export.c_text import array, block, identifier, indented, loop, number, plus, string
+from ...interpreter.export.c_text import array, block, identifier, indented, number, plus, string
+from ...interpreter.export.pruning import NoOutput
 from ...interpreter.plan.arrangement import PlannedNetwork
 from ..environments.spaces import Discrete, Spaces
 from ..tables.text import as_numbers
@@ -29,6 +31,14 @@ from ..tasks.encoding import (
 _SCALING = "centre", "factor", "shift", "low", "high", "fill"
 
 
+class _Placed(NamedTuple):
+    column: Column
+    cell: int
+    """Where it is in a raw row."""
+    position: int
+    """Where its inputs begin in an encoded one."""
+
+
 def c_header(network: Network, fitted_to: Encoding | Spaces | None, name: str, int8: bool = False) -> Header:
     """`network` is the one that evolved. With nothing that it was fitted to, `x` and `y` are its own."""
     name, wrapping = identifier(name), None
@@ -42,22 +52,45 @@ def c_header(network: Network, fitted_to: Encoding | Spaces | None, name: str, i
     return replace(header, state={memory: header.state[memory] for memory in network.state()})
 
 
-def most_bytes(network: Network, fitted_to: Encoding | Spaces | None) -> int:
-    """Its header's flash and RAM together, with room for a decision rule that is fitted later."""
-    if isinstance(fitted_to, Encoding) and isinstance(fitted_to.target, Classes):
-        fitted_to = with_factors(fitted_to, np.ones(fitted_to.target.width))
-    header = c_header(network, fitted_to, "model")
-    return header.flash + header.ram
+class ByteLimit(NamedTuple):
+    """On the flash and the RAM of a network's header together."""
+
+    most: int
+    fitted_to: Encoding | Spaces | None
+
+    def check(self, network: Network) -> None:
+        """It leaves room for a decision rule, which is fitted only after the search."""
+        fitted_to = self.fitted_to
+        if isinstance(fitted_to, Encoding) and isinstance(fitted_to.target, Classes):
+            fitted_to = with_factors(fitted_to, np.ones(fitted_to.target.width))
+        try:
+            header = c_header(network, fitted_to, "model")
+        except NoOutput:
+            raise NetworkFailure(NetworkFailure.NO_OUTPUT) from None
+        if header.flash + header.ram > self.most:
+            raise NetworkFailure("more bytes than search.max_bytes")
 
 
 def _wrapping(encoding: Encoding, bounded: bool, name: str) -> Wrapping:
-    numbers = [column for column in encoding.columns if isinstance(column, NumberColumn)]
-    wrapped = Wrapping(len(encoding.columns), encoding.target.width, about=list(_described(encoding, name)))
+    row, positions = len(encoding.order or encoding.columns), encoding.inputs // encoding.width
+    wrapped = Wrapping(positions * row, encoding.target.width, about=list(_described(encoding, name)))
     marks = "".join(f" || value == {number(mark)}" for mark in as_numbers(encoding.missing))
-    wrapped.functions += block(f"static inline int {name}_missing(float value)", [f"return value != value{marks};"])
-    if numbers:
-        _declare_scaling(wrapped, numbers, name)
-    wrapped.before += _encoded(encoding.columns, name)
+    wrapped.functions += [
+        *block(f"static inline int {name}_missing(float value)", [f"return value != value{marks};"]),
+        "",
+    ]
+    placed = _placed(encoding)
+    body = _scaled(wrapped, [each for each in placed if isinstance(each.column, NumberColumn)], name)
+    for column, cell, position in placed:
+        if isinstance(column, NumberColumn):
+            body += _flag_and_cycles(column, f"x[{cell}]", position + 1, name)
+        else:
+            body += _categories(column, f"x[{cell}]", position, name)
+    wrapped.functions += block(f"static inline void {name}_encode(const float *x, float *inputs)", body)
+    each = f"{name}_encode(x + p * {row}, inputs + p * {encoding.width});"
+    wrapped.before += [
+        f"for (long p = 0; p < {positions}; p++) {each}" if positions > 1 else f"{name}_encode(x, inputs);"
+    ]
     if isinstance(encoding.target, Classes):
         _decode_classes(wrapped, encoding.target, name)
     else:
@@ -66,22 +99,38 @@ def _wrapping(encoding: Encoding, bounded: bool, name: str) -> Wrapping:
     return wrapped
 
 
-def _declare_scaling(wrapped: Wrapping, columns: list[NumberColumn], name: str) -> None:
-    rows = (f"{{{', '.join(map(number, _scaling(column)))}}}," for column in columns)
-    wrapped.declarations += [f"typedef struct {{ float {', '.join(_SCALING)}; }} {name}_scaling;"]
-    wrapped.declarations += [f"static const {name}_scaling {name}_columns[{len(columns)}] = {{", *indented(rows), "};"]
-    wrapped.constant_bytes += 4 * len(_SCALING) * len(columns)
-    body = [
-        "const float scaled = (value - column->centre) * column->factor + column->shift;",
-        f"if ({name}_missing(value)) return column->fill;",
-        "return scaled < column->low ? column->low : scaled > column->high ? column->high : scaled;",
+def _placed(encoding: Encoding) -> list[_Placed]:
+    cells = {name: cell for cell, name in enumerate(encoding.order or (each.name for each in encoding.columns))}
+    starts = accumulate((column.width for column in encoding.columns), initial=0)
+    return [_Placed(column, cells[column.name], start) for column, start in zip(encoding.columns, starts, strict=False)]
+
+
+def _scaled(wrapped: Wrapping, numbers: list[_Placed], name: str) -> list[str]:
+    """Declares a table of the columns, and returns the loop that gives each its first input."""
+    if not numbers:
+        return []
+    index, index_bytes = ("unsigned short", 2) if max(max(each[1:]) for each in numbers) < 2**16 else ("long", 4)
+    rows = (
+        f"{{{cell}, {position}, {', '.join(map(number, _scaling(column)))}}}," for column, cell, position in numbers
+    )
+    wrapped.declarations += [
+        "/* How each number is standardised, and held near the range that training saw. */",
+        f"typedef struct {{ {index} cell, input; float {', '.join(_SCALING)}; }} {name}_scaling;",
+        *(f"static const {name}_scaling {name}_columns[{len(numbers)}] = {{", *indented(rows), "};"),
     ]
-    wrapped.functions += ["", "/* Standardises a value, and holds it near the range that training saw. */"]
-    wrapped.functions += block(f"static float {name}_scaled(float value, const {name}_scaling *column)", body)
+    wrapped.constant_bytes += (4 * len(_SCALING) + 2 * index_bytes) * len(numbers)
+    return block(
+        f"for (const {name}_scaling *c = {name}_columns; c < {name}_columns + {len(numbers)}; c++)",
+        [
+            "const float value = x[c->cell], z = (value - c->centre) * c->factor + c->shift;",
+            f"inputs[c->input] = {name}_missing(value) ? c->fill : z < c->low ? c->low : z > c->high ? c->high : z;",
+        ],
+    )
 
 
-def _scaling(column: NumberColumn) -> list[float]:
+def _scaling(column: Column) -> list[float]:
     """The shift makes up for rounding the centre, which may be far larger than the scale."""
+    assert isinstance(column, NumberColumn)
     _check_range(column.name, abs(column.centre) + column.scale, 1 / column.scale)
     centre = float(np.float32(column.centre))
     low, high = column.limits or (-np.inf, np.inf)
@@ -93,22 +142,6 @@ def _scaling(column: NumberColumn) -> list[float]:
 def _check_range(name: str, *sizes: float) -> None:
     if max(sizes) > float(np.finfo(np.float32).max):
         raise InputError(f"The values of '{name}' are too large or too small for C's float. Give them in another unit.")
-
-
-def _encoded(columns: Sequence[Column], name: str) -> Iterator[str]:
-    """Plain numbers that stand side by side share one loop."""
-    cell = position = row = 0
-    for plain, run in groupby(columns, lambda column: isinstance(column, NumberColumn) and column.width == 1):
-        for column, *others in [list(run)] if plain else ([each] for each in run):
-            if isinstance(column, CategoryColumn):
-                yield from _categories(column, f"x[{cell}]", position, name)
-            else:
-                target, source, scaling = (plus(each, "j" * bool(others)) or 0 for each in (position, cell, row))
-                scaled = f"inputs[{target}] = {name}_scaled(x[{source}], &{name}_columns[{scaling}]);"
-                yield from loop("j", 1 + len(others), [scaled])
-                yield from _flag_and_cycles(column, f"x[{cell}]", position + 1, name)
-                row += 1 + len(others)
-            cell, position = cell + 1 + len(others), position + column.width + len(others)
 
 
 def _flag_and_cycles(column: NumberColumn, cell: str, position: int, name: str) -> Iterator[str]:
@@ -169,8 +202,15 @@ def _decoded_value(target: Quantity, position: int, bounded: bool) -> Iterator[s
 
 
 def _described(encoding: Encoding, name: str) -> Iterator[str]:
-    yield "Inputs, as the table has them. NAN is a missing value."
-    yield from _listed("x", (column.name + _meaning(column) for column in encoding.columns))
+    meanings = {column.name: _meaning(column) for column in encoding.columns}
+    row = [column + meanings.get(column, " (not used)") for column in encoding.order or meanings]
+    if encoding.log:
+        yield f"Inputs: the log's last {encoding.shape[0]} rows, the oldest first. NAN is a missing value. A row has:"
+    elif encoding.shape:
+        yield f"Inputs: {' x '.join(map(str, encoding.shape))} raw values, in C order. NAN is a missing value."
+    else:
+        yield "Inputs, as raw values. NAN is a missing value."
+    yield from _listed("x", row) if encoding.log or not encoding.shape else ()
     yield ""
     if isinstance(target := encoding.target, Classes):
         yield f"Outputs: the probability of each {target.name}. The answer is {name}_label({name}_best(y))."

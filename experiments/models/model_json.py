@@ -76,6 +76,7 @@ def _array(name: str, values: Any, dtype: str, learned: bool) -> Array:
 def _check_encoding(encoding: Encoding, bounded: bool) -> None:
     names = [column.name for column in encoding.columns]
     _require(names and len(set(names)) == len(names), "its columns are missing or repeated")
+    _require(set(names) <= set(encoding.order or names), "the order of its columns leaves one out")
     if shape := encoding.shape:
         _require(len(shape) in (2, 3) and min(shape) > 0 and shape[-1] == encoding.width, "its shape is impossible")
         in_channels = len(names) == encoding.width and all(column.kind == "number" for column in encoding.columns)

@@ -7,6 +7,7 @@ from functools import cached_property
 
 from ...evolve.population import Job
 from ...grammar import Spec
+from ..models.export_c import ByteLimit
 from ..search.executors import Executor
 from ..search.scoring import Candidate, Final, Fitness, Scorer, held_out_verdict
 from .reader import Run
@@ -22,7 +23,8 @@ class Experiment:
     @cached_property
     def scorer(self) -> Scorer:
         search = self.run.config.search
-        limits = search.max_weights, search.target, search.max_multiply_adds
+        byte_limit = ByteLimit(search.max_bytes, self.run.encoding or self.run.spaces) if search.max_bytes else None
+        limits = search.max_weights, search.target, search.max_multiply_adds, byte_limit
         return Scorer(self.run.factory, self.run.problem, self.fitness, *limits)
 
     def can_judge(self, spec: Spec) -> bool:

@@ -32,6 +32,7 @@ class SearchConfig(Settings):
     """Whether the target is the return at which the environment counts as solved."""
     max_weights: int | None = Field(default=None, ge=1)
     max_multiply_adds: int | None = Field(default=None, ge=1)
+    max_bytes: int | None = Field(default=None, ge=1)
 
     tolerance: float | None = Field(default=None, ge=0)
     members: int = Field(default=1, ge=1, le=100)
@@ -51,7 +52,7 @@ class SearchConfig(Settings):
 
     @property
     def most_members(self) -> int:
-        return self.members if self.pick == "best" else 1
+        return self.members if self.pick == "best" and self.max_bytes is None else 1
 
     @property
     def makes_model(self) -> bool:

@@ -48,7 +48,7 @@ def picked(evaluations: Mapping[int, Evaluation], search: SearchConfig, metric: 
             slack = tolerance * (abs(best.fitness) if metric in IN_TARGET_UNITS else 1)
         return [next(id for id, each in steps.items() if each.fitness >= best.fitness - slack)]
     members, weights = [], 0
-    for id in heapq.nlargest(search.members, evaluations, key=lambda id: evaluations[id].rank):
+    for id in heapq.nlargest(search.most_members, evaluations, key=lambda id: evaluations[id].rank):
         weights += evaluations[id].weights
         if evaluations[id].failure is None and weights <= (search.max_weights or weights):
             members.append(id)

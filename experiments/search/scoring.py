@@ -15,6 +15,7 @@ from ...evolve.population import Evaluation, Job
 from ...grammar import Grammar, Spec, Tree
 from ...grammar.errors import InputError
 from ...interpreter import Network, NetworkFailure
+from ..models.export_c import ByteLimit
 from ..tasks import Problem, Task
 from ..tasks.evolution import evolve_weights
 from ..tasks.functions import resolve_function
@@ -166,6 +167,7 @@ class Scorer:
     max_weights: int | None = None
     target: float | None = None
     max_multiply_adds: int | None = None
+    byte_limit: ByteLimit | None = None
 
     @cached_property
     def _folds(self) -> list[Problem]:
@@ -204,6 +206,8 @@ class Scorer:
         weights = first.unfitted.weights
         if self.max_weights is not None and weights > self.max_weights:
             raise NetworkFailure("more weights than search.max_weights")
+        if self.byte_limit is not None:
+            self.byte_limit.check(first.unfitted)
         others = (
             Candidate(job._replace(seed=job.seed + more), self.factory, fold, first.meter, spec=first.spec)
             for more, fold in islice(product(range(job.seeds), self._folds), 1, None)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -247,6 +247,8 @@ class Encoding:
     """The columns that hold a series or an image, in order, if a table gave them."""
     log: Log | None = None
     """If given, a row's series is the window of rows that ends with it."""
+    order: tuple[str, ...] = field(default=(), compare=False)
+    """The table's order of the columns, and of any that proved useless. Exported C takes them by position."""
 
     @property
     def width(self) -> int:

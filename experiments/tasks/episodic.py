@@ -105,7 +105,15 @@ def episodic_task(name: str, main: Steps, given: Mapping[int, Steps], config: Ta
     features = fitted_features(table, division._replace(groups=by_step), names, config, learning.rows)
     target, target_notes = _fitted_target(main, cells, learning.rows[labelled[learning.rows]])
     unnamed = () if table.headed else tuple(table.names)
-    encoding = Encoding(tuple(features.columns), target, config.missing, table.decimal, unnamed, episode=main.column)
+    encoding = Encoding(
+        tuple(features.columns),
+        target,
+        config.missing,
+        table.decimal,
+        unnamed,
+        episode=main.column,
+        order=features.order,
+    )
 
     episodes, skipped = main.encoded(encoding, features.cells)
     parts: list[Rows] = [replace(episodes, groups=groups).among(split == part) for part in range(len(PARTS))]

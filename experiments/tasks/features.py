@@ -120,6 +120,8 @@ class Features:
     remarks: defaultdict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
     """For each remark, the columns that it is true of."""
     warnings: list[str] = field(default_factory=list)
+    order: tuple[str, ...] = ()
+    """The columns that were tried, as the table has them."""
 
     @property
     def notes(self) -> list[str]:

@@ -58,6 +58,7 @@ def tabular_task(
         encoded_target, target_notes = target.fit(cells, training, inputs[splits.TRAINING])
         unnamed = () if table.headed else tuple(table.names)
         encoding = Encoding(tuple(features.columns), encoded_target, config.missing, table.decimal, unnamed)
+        encoding = replace(encoding, order=features.order)
         notes += target_notes + features.notes
     else:
         encoding, columns = stored.encoding, read_columns(table, stored.encoding, config)[0]
@@ -113,11 +114,11 @@ def held_out_shares(config: TaskConfig, given: Container[int], rows: int, main: 
 def fitted_features(
     table: Table, division: Division, names: list[str], config: TaskConfig, training: Array
 ) -> Features:
-    features = Features(table, config, training, division.groups[training])
+    tried = tuple(name for name in names if name not in division.left_out)
+    features = Features(table, config, training, division.groups[training], order=tried)
     # In the order of their names, so that the order in the file changes nothing.
-    for name in sorted(names, key=fold) if table.headed and config.guess else names:
-        if name not in division.left_out:
-            features.add(name)
+    for name in sorted(tried, key=fold) if table.headed and config.guess else tried:
+        features.add(name)
     if not features.columns:
         raise InputError(" ".join([f"{table.source} has no column to learn from.", *division.notes, *features.notes]))
     return features

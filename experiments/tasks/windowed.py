@@ -60,7 +60,7 @@ def windowed_task(
     shape = row_shape((length, width), (length,), table.source)
     unnamed = () if table.headed else tuple(table.names)
     encoding = Encoding(tuple(features.columns), encoded_target, config.missing, table.decimal, unnamed)
-    encoding = replace(encoding, shape=shape, log=log)
+    encoding = replace(encoding, shape=shape, log=log, order=features.order)
     truth = target.truth(cells, encoded_target)
     parts = _windows(encoding, features.cells, found, division, labelled, truth)
     notes = [kind_note, *table.notes, *_notes(encoding, found, left_out), *target_notes, *features.notes]

@@ -10,6 +10,10 @@ from ..plan.planning import Plan, Routine
 from ..plan.values import FALSE, Effect, Stored, Timeline, Value
 
 
+class NoOutput(InputError):
+    """An output of the network never arrives."""
+
+
 class Slot(NamedTuple):
     """One matrix of a group's memory, whatever its version."""
 
@@ -27,7 +31,7 @@ def pruned(plan: Plan) -> tuple[Routine, Routine]:
     """The routine that starts an episode, and that of one step."""
     (step,) = plan.presentations
     if any(output.arrived is FALSE for output in step.outputs):
-        raise InputError(f"This network can't be exported: {NetworkFailure.NO_OUTPUT}.")
+        raise NoOutput(f"This network can't be exported: {NetworkFailure.NO_OUTPUT}.")
     slots: set[Slot] = set()
     while True:
         kept, needed = _keep(step, slots)

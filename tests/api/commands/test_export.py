@@ -1,4 +1,6 @@
+import json
 import re
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -77,6 +79,33 @@ def test_a_header_of_the_users_own_is_left_alone(fitted, syntapse, tmp_path):
     (path := tmp_path / "board.h").write_text("#define LED 13\n")
     code, _, said = syntapse("export", str(fitted[0] / "run"), "--c", str(path))
     assert code == 2 and "left alone" in said and path.read_text() == "#define LED 13\n"
+
+
+def test_the_guide_goes_from_a_log_to_a_program_within_its_bytes(syntapse, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    guide = (Path(__file__).parents[3] / "docs" / "devices.md").read_text(encoding="utf-8")
+    fit, export, _ = re.search(r"```sh\n(.*?)\n```", guide, re.DOTALL)[1].splitlines()
+    exec(re.search(r"```python\n(.*?)```", guide, re.DOTALL)[1], names := {})
+    quick = (
+        "--generations 1 --workers 1 --set search.population=6 --set training.epochs=2 --set training.refit_epochs=2"
+    )
+    assert syntapse(*f"{fit} {quick}".split()[1:])[0] == 0
+    sizes = re.findall(r"about ([\d,]+) bytes", syntapse(*export.split()[1:])[2])
+    assert len(sizes) == 2 and sum(int(each.replace(",", "")) for each in sizes) <= int(
+        re.search(r"bytes (\d+)", fit)[1]
+    )
+    Path("main.c").write_text(re.search(r"```c\n(.*?)```", guide, re.DOTALL)[1])
+    call("cc", "-std=c99", *STRICT, "main.c", "-lm")
+    log = names["log"].drop(columns="activity")
+    printed = call("./a.out", input=log.to_csv(sep=" ", header=False, index=False))
+    assert (printed.split() == load_model("activity").predict(log)).mean() > 0.998 and len(set(printed.split())) > 1
+
+
+def test_a_search_stays_within_its_bytes(fitted, syntapse, tmp_path):
+    arguments = ["fit", str(fitted[0] / "rows.csv"), "--target", "y", "--generations", "1", "--workers", "1", "--json"]
+    summary = json.loads(syntapse(*arguments, "--max-bytes", "1000", "--out", str(tmp_path / "run"))[1])
+    assert summary["failures"]["more bytes than search.max_bytes"] > 5 and len(summary["members"]) == 1
+    assert summary["weights"] < 100 and summary["test_score"] > 0.9
 
 
 def test_an_estimator_exports_its_model(tmp_path):

@@ -10,14 +10,14 @@ from c_programs import STRICT, assert_near, call, needs_compiler, outputs
 from exporting import deep
 from table_files import animals, changed, model_of, save, task_of, with_column
 
-from syntapse import InputError, Network
+from syntapse import InputError, Network, load_grammar
 from syntapse.experiments.models.export_c import c_header
 from syntapse.experiments.models.model import Model
 from syntapse.experiments.tasks.decision import with_factors
 from syntapse.experiments.tasks.encoding import CategoryColumn, Classes, Encoding, NumberColumn, Quantities, Quantity
 from syntapse.grammar.ir.joining import joined_spec, joined_state
 
-pytestmark = [needs_compiler, pytest.mark.filterwarnings("ignore:.*in data row")]
+pytestmark = [needs_compiler, pytest.mark.filterwarnings("ignore:.*(in data row|far outside)")]
 ROWS = changed(changed(animals(), "length", lambda _: "", only=range(9)), "colour", lambda _: "?", only=range(9, 18))
 
 
@@ -45,7 +45,7 @@ def test_a_table_of_every_kind_of_column(tmp_path):
     models["rule"] = replace(label, encoding=with_factors(label.encoding, [1, 2.5, 7]))
     assert "colour: 1 = café, 2 = dark green, 3 = red, -1 = any other" in label.to_c("m")
     cases = [
-        (name, model.to_c(name), raw[[column.name for column in model.encoding.columns]].to_numpy(float))
+        (name, model.to_c(name), raw.drop(columns=["id", model.encoding.target.name]).to_numpy(float))
         for name, model in models.items()
     ]
     for (name, model), found in zip(models.items(), outputs(tmp_path, cases), strict=True):
@@ -66,6 +66,24 @@ def test_times_large_centres_and_several_targets(tmp_path):
     found = outputs(tmp_path, [("cost", model.to_c("cost"), frame), ("several", several.to_c("several"), rows)])
     assert_near(found[0][:, 0], model.predict(frame))
     assert_near(found[1], several.predict(pd.DataFrame(rows, columns=["x0", "x1", "x2"])))
+
+
+def test_columns_keep_the_tables_order_and_a_useless_one_its_place(tmp_path):
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(30, 3)).round(2), columns=["z", "y", "a"])
+    frame.insert(1, "constant", 7)
+    model = model_of(task_of(tmp_path, frame.to_csv(index=False), "y"))
+    text = Model.from_json(model.to_json()).to_c("m")
+    assert "x[1]  constant (not used)" in text
+    assert_near(outputs(tmp_path, [("m", text, frame[["z", "constant", "a"]])])[0][:, 0], model.predict(frame))
+
+
+def test_images_are_scaled_by_channel(tmp_path):
+    encoding = Encoding(tuple(numbers(2)), Quantity("y", 5, 2, 0, 9), shape=(4, 3, 2))
+    tree = "i o f adam(0.01) train(32, constant) phased(s t z_a) conv(4, 2, 1, tanh)"
+    spec = load_grammar("grid").specify(tree, inputs=encoding.shape, outputs=1, classification=False)
+    model, X = Model(encoding, spec, Network(spec).state()), np.random.default_rng(0).normal(size=(3, 4, 3, 2))
+    X[0, 1, 2] = np.nan, 40
+    assert_near(outputs(tmp_path, [("m", model.to_c("m"), X.reshape(3, -1))])[0][:, 0], model.predict(X))
 
 
 def test_users_text_stays_text(tmp_path):
