@@ -11,6 +11,7 @@ import pytest
 from grammar_texts import grammar_of
 
 from syntapse import Config, load_config, load_grammar
+from syntapse.experiments.environments.loading import load_environment
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -80,7 +81,10 @@ def commands(language, text):
 def save_or_check(language, text):
     if named := re.match(rf"# (\S+\.{language})\n", text):
         Path(named[1]).write_text(text, encoding="utf-8")
-        (load_grammar if language == "ag" else load_config)(named[1])
+        if "node environment" in text:
+            load_environment(named[1], {})
+        else:
+            (load_grammar if language == "ag" else load_config)(named[1])
     elif language == "ag":
         grammar_of(text)
     else:

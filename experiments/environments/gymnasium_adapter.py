@@ -113,7 +113,8 @@ def _usual_range(observations: Array) -> tuple[Array, Array]:
     seen = np.ma.masked_invalid(observations)
     mean, deviation = seen.mean(axis=0).filled(0), seen.std(axis=0).filled(0)
     center = np.where(abs(mean) > 3 * deviation, mean, 0)
-    radius = 2 * np.hypot(deviation, mean - center)
+    # A flag that is seldom set has a small deviation, but must not become large.
+    radius = np.maximum(2 * np.hypot(deviation, mean - center), abs(seen - center).max(axis=0).filled(0) / 2)
     radius = np.where(radius > 1e-6 * np.maximum(abs(center), 1e-6), radius, 1)
     return center - radius, center + radius
 
