@@ -68,11 +68,12 @@ def run_and_report(config: "Config", out: Path | None, as_json: bool, name: str 
 
 
 def report_run(search: "Callable[[Progress], Run]", folder: Path, as_json: bool) -> None:
+    from ...experiments.tables.text import number_text
     from ...experiments.views.summary import describe
 
     def work(show: Show) -> dict[str, Any]:
         def progress(generation: "Generation", share: float) -> None:
-            best = "none" if generation.best is None else f"{generation.best:.4f}"
+            best = "none" if generation.best is None else number_text(generation.best)
             show(f"generation {generation.number}, {generation.evaluations:,} trained, best fitness {best}", share)
 
         with search(progress) as finished:

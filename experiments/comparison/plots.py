@@ -23,6 +23,8 @@ class ScorePanel(NamedTuple):
     measure: str
     arms: list[Dots]
     baseline: float | None
+    """The score of ignoring the inputs."""
+    baseline_arm: str | None
 
 
 class Line(NamedTuple):
@@ -51,8 +53,15 @@ def score_panels(comparison: Comparison) -> list[ScorePanel]:
             for arm in comparison.series[task.task]
             if (summary := summaries[task.task, arm.outline.arm]).test_score is not None
         ]
-        panels.append(ScorePanel(task.task, f"{task.scored_on} {task.metric}", dots, task.baseline))
+        measure = f"{task.scored_on} {task.metric}"
+        panels.append(ScorePanel(task.task, measure, dots, task.baseline, comparison.config.compare.baseline))
     return [panel for panel in panels if panel.arms]
+
+
+def curve_panels(comparison: Comparison) -> dict[str, list[CurvePanel]]:
+    """Those of `learning` and of `search`, unless there are none."""
+    both = {"learning": learning_panels(comparison), "search": search_panels(comparison)}
+    return {name: panels for name, panels in both.items() if panels}
 
 
 def learning_panels(comparison: Comparison) -> list[CurvePanel]:

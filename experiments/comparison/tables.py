@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from ...grammar.trees.drawing import shortened
+from ...grammar.trees.drawing import abbreviated
 from ..tables.text import counted
 from .analysis import BETTER, IDENTICAL, TOO_FEW, UNCLEAR, WORSE
 from .statistics import ALPHA
@@ -14,6 +14,7 @@ Summary = Mapping[str, Any]
 LEVEL = f"{1 - ALPHA:.0%}"
 SMALLEST_P = 1e-4
 SUBTREE_WIDTH, TALLY_WIDTH = 56, 72
+ACTIVITY = "'cycles' is how many a training pattern takes, and 'updates' in how many of them the busiest node learns."
 
 
 class ResultTable(NamedTuple):
@@ -36,7 +37,7 @@ def tables(summary: Summary) -> list[ResultTable]:
     found = []
     for task in summary["tasks"]:
         arms, pairs = _of(task, summary["arms"]), _of(task, summary["pairs"])
-        found.append(_arm_table(task, arms, summary["retrains"]))
+        found.append(_arm_table(task, arms, summary["retrains"], summary["baseline"]))
         found += [_subtree_table(task, arms), _pair_table(task, pairs, _decimals(arms))]
     return [table for table in found if table.rows]
 
@@ -48,10 +49,20 @@ def findings(summary: Summary) -> list[str]:
         if not (arms := [arm for arm in _of(task, summary["arms"]) if arm["test_score"] is not None]):
             continue
         best = (max if task["maximised"] else min)(arms, key=lambda arm: arm["test_score"])
-        lead = f"'{best['arm']}' has the best mean {_measure(task)}, {best['test_score']:.{_decimals(arms)}f}."
+        means = {f"'{arm['arm']}'": _number(arm["test_score"], f",.{_decimals(arms)}f") for arm in arms}
+        top = means[f"'{best['arm']}'"]
+        *others, last = (name for name, mean in means.items() if mean == top)
+        leaders = f"{', '.join(others)} and {last} tie for" if others else f"{last} has"
+        lead = f"{leaders} the best mean {_measure(task)}, {top}."
+        if summary["baseline"]:
+            lead += f" The baseline arm is '{summary['baseline']}'."
         standings = _standings(summary["baseline"] or best["arm"], _of(task, summary["pairs"]))
         found.append(" ".join([f"{task['task']}: {lead}", *standings]))
     return found
+
+
+def marked(arm: str, baseline: str | None) -> str:
+    return f"{arm} (baseline)" if arm == baseline else arm
 
 
 def _standings(focus: str, pairs: Sequence[Summary]) -> list[str]:
@@ -72,17 +83,17 @@ def _standings(focus: str, pairs: Sequence[Summary]) -> list[str]:
     return [f"{wordings[verdict]} '{focus}': {', '.join(names)}." for verdict, names in others.items() if names]
 
 
-def _arm_table(task: Summary, arms: Sequence[Summary], retrains: int) -> ResultTable:
+def _arm_table(task: Summary, arms: Sequence[Summary], retrains: int, baseline: str | None) -> ResultTable:
     decimals = _decimals(arms)
 
     def score(arm: Summary) -> str:
-        reach = "" if arm["interval"] is None else f" ± {arm['interval'][1] - arm['test_score']:.{decimals}f}"
-        return _number(arm["test_score"], f".{decimals}f") + reach
+        reach = "" if arm["interval"] is None else f" ± {arm['interval'][1] - arm['test_score']:,.{decimals}f}"
+        return _number(arm["test_score"], f",.{decimals}f") + reach
 
     columns = [
-        _Column("arm", lambda arm: arm["arm"], numeric=False),
+        _Column("arm", lambda arm: marked(arm["arm"], baseline), numeric=False),
         _Column(_measure(task), score),
-        _Column("as searched", lambda arm: _number(arm["search_score"] if retrains else None, f".{decimals}f")),
+        _Column("as searched", lambda arm: _number(arm["search_score"] if retrains else None, f",.{decimals}f")),
         _Column("weights", lambda arm: _number(arm["weights"], ",.0f")),
         _Column("cycles", lambda arm: _number(arm["cycles"], ".1f")),
         _Column("updates", lambda arm: _number(arm["updates"], ".1f")),
@@ -94,12 +105,13 @@ def _arm_table(task: Summary, arms: Sequence[Summary], retrains: int) -> ResultT
     repeats = sorted({arm["repeats"] for arm in arms})
     span = str(repeats[0]) if len(repeats) == 1 else f"{repeats[0]} to {repeats[-1]}"
     title = f"{task['task']}: means of {span} repeat{'s' * (span != '1')}, with {LEVEL} intervals"
-    chance = [] if task["baseline"] is None else [f"Ignoring the inputs scores {task['baseline']:.{decimals}f}."]
+    chance = [] if task["baseline"] is None else [f"Ignoring the inputs scores {task['baseline']:z,.{decimals}f}."]
     method = (
         f"Each winner was trained again from {counted(retrains, 'fresh seed')}. "
         "'as searched' is its score from the seed that won, which may be luck."
     )
-    notes = [" ".join([f"{task['split']}.", *chance]), *[method] * bool(retrains), *task["notes"]]
+    key = [ACTIVITY] * any(arm["cycles"] is not None for arm in arms)
+    notes = [" ".join([f"{task['split']}.", *chance]), *[method] * bool(retrains), *key, *task["notes"]]
     return _table(title, columns, arms, notes)
 
 
@@ -112,8 +124,9 @@ def _subtree_table(task: Summary, arms: Sequence[Summary]) -> ResultTable:
 def _commonest(counts: Mapping[str, int]) -> str:
     """As many of the tally's first entries as fit on a line."""
     shown: list[str] = []
+    brief = abbreviated(counts, SUBTREE_WIDTH)
     for text, count in counts.items():
-        entry = f"{shortened(text, SUBTREE_WIDTH)}: {count}"
+        entry = f"{brief[text]}: {count}"
         if len("; ".join([*shown, entry])) > TALLY_WIDTH:
             if max(counts.values()) == 1:
                 return f"{len(counts):,} different ones"
@@ -124,7 +137,7 @@ def _commonest(counts: Mapping[str, int]) -> str:
 
 def _pair_table(task: Summary, pairs: Sequence[Summary], decimals: int) -> ResultTable:
     def signed(value: float | None) -> str:
-        return _number(value, f"+.{decimals}f")
+        return _number(value, f",.{decimals}f", sign="+")
 
     columns = [
         _Column("a", lambda pair: pair["a"], numeric=False),
@@ -161,8 +174,9 @@ def _decimals(arms: Sequence[Summary]) -> int:
     return min(12, max(0, 3 - int(f"{min(sizes):e}".partition("e")[2])))
 
 
-def _number(value: float | None, form: str) -> str:
-    return "" if value is None else format(value, form).replace("-", "−")
+def _number(value: float | None, form: str, sign: str = "") -> str:
+    """A value that rounds to 0 has no minus sign."""
+    return "" if value is None else format(value, f"{sign}z{form}").replace("-", "−")
 
 
 def _p(p: float | None) -> str:

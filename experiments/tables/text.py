@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable
+from decimal import Decimal
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Self
@@ -54,6 +55,14 @@ def listed(texts: Iterable[str], most: int = 8) -> str:
     quoted = [repr(text if len(text) <= 40 else f"{text[:40]}…") for text in texts]
     more = f" and {len(quoted) - most:,} more" if len(quoted) > most else ""
     return ", ".join(quoted[:most]) + more
+
+
+def number_text(value: float, digits: int = 4) -> str:
+    """With so many significant digits, or all those before the point. Only extreme values get an exponent."""
+    if not 1e-7 <= abs(value) < 1e15:
+        return f"{value:z.{digits}g}"
+    rounded = Decimal(f"{value:.{digits}g}")
+    return f"{value:,.0f}" if abs(rounded) >= 10 ** (digits - 1) else f"{rounded:,f}"
 
 
 def counted(count: int, noun: str) -> str:

@@ -4,7 +4,7 @@ import textwrap
 from collections.abc import Mapping
 from typing import Any
 
-from ..tables.text import counted, listed
+from ..tables.text import counted, listed, number_text
 
 WIDTH = 100
 ENDINGS = {
@@ -22,14 +22,14 @@ def describe(summary: Mapping[str, Any]) -> str:
     )
     failures = [f"{count:,}: {reason}" for reason, count in summary["failures"].items()]
     rows = [
-        ("Task", f"{summary['task']}: {summary['split']}"),
+        ("Task", f"{summary['task']}: {split_text(summary)}"),
         *(("Note", note) for note in summary["notes"]),
         ("Search", search + ENDINGS.get(summary["ending"], "")),
         *([("", f"{summary['episodes']:,} episodes, {summary['steps']:,} steps")] if "episodes" in summary else []),
         *(("Failed", failure) for failure in failures[:3]),
         ("Winner" if summary["ending"] else "Best", summary["tree"]),
         *_winner(summary),
-        ("Result", _result(summary)),
+        ("Result", result_text(summary)),
     ]
     lines = [
         textwrap.fill(text, WIDTH, initial_indent=f"{label:8}", subsequent_indent=" " * 8, **_WHOLE_WORDS)
@@ -55,20 +55,26 @@ def _winner(summary: Mapping[str, Any]) -> list[tuple[str, str]]:
 
 
 def _merit(summary: Mapping[str, Any]) -> str:
-    fitness = f"fitness {summary['fitness']:.4g}"
+    fitness = f"fitness {number_text(summary['fitness'])}"
     if summary["validation_score"] is None or summary["scored_on"] != "test":
         return fitness
-    return f"{fitness}, validation {summary['metric']} {summary['validation_score']:.4g}"
+    return f"{fitness}, validation {summary['metric']} {number_text(summary['validation_score'])}"
 
 
-def _result(summary: Mapping[str, Any]) -> str:
+def split_text(summary: Mapping[str, Any]) -> str:
+    """A test score with no rows held out can only have come from a final function's own data."""
+    own = "and the final function has test data of its own" if summary["scored_on"] == "test" else "none held out"
+    return str(summary["split"]).replace("none held out", own)
+
+
+def result_text(summary: Mapping[str, Any]) -> str:
     if summary["test_score"] is None:
         return "not scored until the search ends"
-    result = f"{summary['scored_on']} {summary['metric']} {summary['test_score']:.4g}"
+    result = f"{summary['scored_on']} {summary['metric']} {number_text(summary['test_score'])}"
     if summary["baseline"] is not None:
-        result += f", against {summary['baseline']:.4g} for {summary['baseline_name'] or 'the baseline'}"
+        result += f", against {number_text(summary['baseline'])} for {summary['baseline_name'] or 'the baseline'}"
     if "long_range_accuracy" in summary:
-        result += f", and accuracy {summary['long_range_accuracy']:.4g} on the long-range symbol"
+        result += f", and accuracy {number_text(summary['long_range_accuracy'])} on the long-range symbol"
     if "solved" in summary:
         result += ": solved" if summary["solved"] else ": not solved"
     if columns := summary["giveaways"]:

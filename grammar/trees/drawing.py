@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import textwrap
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import groupby
@@ -23,6 +23,8 @@ MOST_BRANCHES = 70
 MOST_LEVELS = 14
 MOST_LEAVES = 10
 """A tree with more leaves is drawn on its side."""
+CONTEXT = 6
+"""An abbreviation keeps at most so many characters of a word before the first one that tells it from others."""
 
 
 @dataclass
@@ -129,6 +131,20 @@ def printable(text: str) -> str:
 
 def shortened(text: str, most: int) -> str:
     return text if len(text) <= most else f"{text[: most - 1].rstrip()}…"
+
+
+def abbreviated(names: Iterable[str], most: int) -> dict[str, str]:
+    """Shortens each name to about `most` characters. Those that would look alike keep the part in which they differ."""
+    found = {name: shortened(name, most) for name in names}
+    alike: dict[str, list[str]] = {}
+    for name, short in found.items():
+        alike.setdefault(short, []).append(name)
+    for group in (each for each in alike.values() if len(each) > 1):
+        head, shared = most // 3, os.path.commonprefix(group)
+        start = max(head, shared.rfind(" ") + 1, len(shared) - CONTEXT)
+        rests = abbreviated((name[start:] for name in group), max(most - head - 1, 2 * CONTEXT))
+        found |= {name: f"{name[:head].rstrip()}…{rests[name[start:]]}" for name in group}
+    return found
 
 
 def label(*lines: str) -> str:

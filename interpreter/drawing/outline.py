@@ -27,6 +27,17 @@ class Group(NamedTuple):
     shape: tuple[int, ...] = ()
     """If the group is one grid: its rows, its columns unless it is a series, and its channels."""
 
+    @property
+    def numbers(self) -> str:
+        """`7` for one node, `7–9` for consecutive ones, and `7…31` for some of those in between."""
+        first, last = self.nodes[0], self.nodes[-1]
+        return str(first) if first == last else f"{first}{'–' if last - first < len(self.nodes) else '…'}{last}"
+
+    @property
+    def name(self) -> str:
+        """What both a picture and a timing diagram call the group."""
+        return f"{self.kind} {self.numbers}"
+
 
 class GroupEdge(NamedTuple):
     """All the connections from one group to another."""
@@ -140,6 +151,10 @@ def _layers(spec: Spec) -> list[int]:
     loops = nx.condensation(graph)
     depth = {loop: depth for depth, each in enumerate(nx.topological_generations(loops)) for loop in each}
     first = [int("input" not in spec.programs[each.kind].ports) for each in spec.populations]
+    for k in (k for k in range(count) if first[k] and graph.out_degree(k) and not graph.in_degree(k)):
+        # A population that hears nothing, such as a bias, goes just before the first one that hears it.
+        hearers = (target for block in graph[k] for target in graph[block])
+        depth[loops.graph["mapping"][k]] = min(depth[loops.graph["mapping"][each]] for each in hearers) - 2
     return [max(depth[loops.graph["mapping"][k]] // 2, first[k]) for k in range(count)]
 
 

@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from collections.abc import Mapping
 from itertools import cycle
+from math import hypot
 from statistics import fmean, mode
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from ...grammar.ir.spec import Spec
-from ...grammar.trees.drawing import FAINT, label, lay_out, new_graph, shortened
+from ...grammar.trees.drawing import FAINT, abbreviated, label, lay_out, new_graph
 from .outline import Group, NetworkOutline, outline
 
 if TYPE_CHECKING:
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
 
 PALETTE = ("#2563eb", "#d9480f", "#0f8a5f", "#9333ea", "#be185d", "#0e7490", "#a16207", "#4338ca")
 WIRE, POSITIVE, NEGATIVE = "#8895a4", "#3b6fb6", "#c8553d"
-CONTROL_DROP, CONTROL_GAP, ARROW = 72, 84, 7
+CONTROL_DROP, CONTROL_GAP, ARROW = 76, 84, 7
 """These distances are in points."""
 MOST_WEIGHTS_SHOWN = 5000
 LONGEST_NAME = 22
@@ -49,6 +50,8 @@ class Picture(NamedTuple):
     """Its nodes have the ids g0, g1, ... and its edges e0, e1, ..., by their places in the lists below."""
     groups: list[Group]
     edges: list[DrawnEdge]
+    legend: list[str]
+    """The sentences that are the graph's label."""
 
 
 def signals_text(along: tuple[str, ...], against: tuple[str, ...]) -> str:
@@ -69,16 +72,14 @@ def signal_colours(spec: Spec) -> dict[str, str]:
 
 
 def _caption(spec: Spec, group: Group, names: Mapping[int, str]) -> list[str]:
-    """The kind with a node's number or a group's size or shape; then a port's name, or a word that its nodes share."""
-    first = f"{group.kind} ×{len(group.nodes):,}" if len(group.nodes) > 1 else f"{group.kind} {group.nodes[0]}"
-    if group.shape:
-        first = f"{group.kind} {'×'.join(map(str, group.shape))}"
+    """The group's name; then a port's name, or the group's size or shape and its first parameter if that is a word."""
     if len(group.nodes) == 1 and (name := names.get(group.nodes[0])):
-        return [first, shortened(name, LONGEST_NAME)]
+        return [group.name, name]
     members = set(group.nodes)
-    parameters = zip(*(each.parameters for each in spec.populations if not members.isdisjoint(each.nodes)), strict=True)
-    words = next((set(values) for values in parameters if isinstance(values[0], str)), set())
-    return [first, *(map(str, words) if len(words) == 1 else ())]
+    first, *others = {each.parameters[:1] for each in spec.populations if not members.isdisjoint(each.nodes)}
+    size = "×".join(map(str, group.shape)) or f"×{len(members):,}" * (len(members) > 1)
+    details = " ".join([size, *(word for word in first if isinstance(word, str) and not others)]).strip()
+    return [group.name, details] if details else [group.name]
 
 
 def network_picture(spec: Spec, network: Weighted | None = None, names: Mapping[int, str] | None = None) -> Picture:
@@ -88,13 +89,15 @@ def network_picture(spec: Spec, network: Weighted | None = None, names: Mapping[
     colours, weights = signal_colours(spec), _weights(spec, network, groups, edges)
     flowing = {k: each for k, each in enumerate(edges) if not _controls(each, groups)}
     usual = mode([each.text for each in flowing.values()] or [""])
-    graph = new_graph("network", rankdir="LR", compound="true", newrank="true", nodesep=0.22, ranksep=0.65)
+    graph = new_graph("network", rankdir="LR", compound="true", newrank="true", nodesep=0.16, ranksep=0.5)
     graph.edge_attr.update(arrowsize=0.6, color=WIRE)
+    brief = abbreviated((names or {}).values(), LONGEST_NAME)
+    names = {node: brief[name] for node, name in (names or {}).items()}
 
     def add_nodes(control: bool) -> None:
         for number, group in enumerate(groups):
             if group.control == control:
-                graph.add_node(f"g{number}", id=f"g{number}", **_node_style(spec, group, names or {}))
+                graph.add_node(f"g{number}", id=f"g{number}", **_node_style(spec, group, names))
 
     add_nodes(control=False)
     for number, box in enumerate(boxes):
@@ -104,12 +107,12 @@ def network_picture(spec: Spec, network: Weighted | None = None, names: Mapping[
         style = _flow_style(edge, weights.get(number), colours, edge.text != usual)
         graph.add_edge(f"g{edge.sources[0]}", f"g{edge.targets[0]}", id=f"e{number}", **style)
     lay_out(graph)
+    _straighten(graph)
     add_nodes(control=True)
     _place_controls(graph, groups, boxes, {k: each for k, each in enumerate(edges) if k not in flowing}, colours)
-    graph.graph_attr.update(
-        label=_legend(usual, bool(weights), bool(boxes), edges, groups), fontcolor=FAINT, fontsize=10, bb=""
-    )
-    return Picture(graph, groups, edges)
+    legend = _legend(usual, bool(weights), bool(boxes), edges, groups)
+    graph.graph_attr.update(label=label(" ", *legend), fontcolor=FAINT, fontsize=10, bb="", outputorder="edgesfirst")
+    return Picture(graph, groups, edges, legend)
 
 
 def _controls(edge: DrawnEdge, groups: list[Group]) -> list[int]:
@@ -161,7 +164,7 @@ def _node_style(spec: Spec, group: Group, names: Mapping[int, str]) -> dict[str,
     fill, line = ("#fef3c7", "#b7791f") if group.control else ("#dbeafe", POSITIVE) if learns else ("white", FAINT)
     single = len(group.nodes) == 1
     style: dict[str, object] = {"shape": "box", "style": "filled,rounded", "margin": "0.09,0.04", "width": 0.5}
-    style |= {"height": 0.36, "fontsize": 11} if single else {"height": 0.62, "penwidth": 2}
+    style |= {"height": 0.3, "fontsize": 11} if single else {"height": 0.56, "penwidth": 2}
     if group.control:
         lines, width = lines[:1], round(max(0.66, 0.26 + 0.085 * len(lines[0])), 2)
         style |= {"shape": "hexagon", "style": "filled", "fixedsize": "true", "width": width, "height": 0.44}
@@ -188,6 +191,27 @@ def _numbers(text: str) -> list[float]:
     return [float(each) for each in text.split(",")]
 
 
+def _straighten(graph: AGraph) -> None:
+    """Redraws as a line each edge that has no label, and no box in its way. Graphviz bends dense ones into loops."""
+    frames = {}
+    for node in graph:
+        (x, y), width, height = _numbers(node.attr["pos"]), float(node.attr["width"]), float(node.attr["height"])
+        frames[node] = x - 36 * width, x + 36 * width, y, 36 * height  # Sizes are in inches, of 72 points.
+    for edge in graph.edges():
+        (_, x0, y0, _), (x1, _, y1, _) = frames[edge[0]], frames[edge[1]]
+        if edge.attr["label"] or x1 <= x0:
+            continue
+        slope = (y1 - y0) / (x1 - x0)
+        between = (frame for frame in frames.values() if x0 < frame[0] and frame[1] < x1)
+        if all(
+            abs(y0 + slope * ((left + right) / 2 - x0) - y) > reach + ARROW + abs(slope) * (right - left) / 2
+            for left, right, y, reach in between
+        ):
+            span = x1 - x0 - ARROW / hypot(1, slope)
+            points = [(x0 + span * k / 3, y0 + slope * span * k / 3) for k in range(4)]
+            edge.attr["pos"] = _spline(points, (x1, y1), (x1, y1))["pos"]
+
+
 def _place_controls(
     graph: AGraph,
     groups: list[Group],
@@ -197,26 +221,32 @@ def _place_controls(
 ) -> None:
     """Puts each control node below the boxes that it is joined to, and draws its edges."""
     frames = {box[0]: _numbers(graph.get_subgraph(f"cluster{k}").graph_attr["bb"]) for k, box in enumerate(boxes)}
-    places = _control_places(groups, frames, list(edges.values()))
+    places, y = _control_places(groups, frames, list(edges.values())), _lowest(graph) - CONTROL_DROP
     for control, x in places.items():
-        graph.get_node(f"g{control}").attr["pos"] = f"{x},{-CONTROL_DROP}"
+        graph.get_node(f"g{control}").attr["pos"] = f"{x},{y}"
     fan = Counter(ends[0] for each in edges.values() if len(ends := _controls(each, groups)) == 1)
     drawn: Counter[int] = Counter()
     for number, edge in edges.items():
         source, target = edge.sources[0], edge.targets[0]
         style: dict[str, object] = {"constraint": "false"}
         if source in places and target in places:
-            style |= _arc(places[source], places[target])
+            style |= _arc(places[source], places[target], y - 16)
         else:
             control, box = (source, target) if source in places else (target, source)
             offset = (drawn[control] - (fan[control] - 1) / 2) * min(18, 30 / fan[control] + 3)
             drawn[control] += 1
-            style |= _vertical_edge(places[control], offset, frames[box], upwards=control == source)
+            style |= _vertical_edge(places[control], y + 16, offset, frames[box], upwards=control == source)
             style["lhead" if control == source else "ltail"] = f"cluster{list(frames).index(box)}"
         colour = colours.get(next(iter((*edge.along, *edge.against)), ""), WIRE)
         style |= {"color": colour, "fontcolor": colour, "style": "dashed" if source in places else "dotted"}
         tooltip = label(f"{edge.connections:,} × {edge.text}")
         graph.add_edge(f"g{source}", f"g{target}", id=f"e{number}", label=label(edge.text), tooltip=tooltip, **style)
+
+
+def _lowest(graph: AGraph) -> float:
+    """The y of the lowest node or bend. The graph's own bottom may have kept room for edges that are now straight."""
+    points = (point for each in (*graph, *graph.edges()) for point in (each.attr["pos"] or "").split())
+    return min((float(point.rpartition(",")[2]) for point in points), default=0) - 14
 
 
 def _control_places(groups: list[Group], frames: Mapping[int, list[float]], edges: list[DrawnEdge]) -> dict[int, float]:
@@ -234,10 +264,10 @@ def _control_places(groups: list[Group], frames: Mapping[int, list[float]], edge
     return {control: round(x - shift, 1) for control, x in places.items()}
 
 
-def _vertical_edge(x: float, offset: float, frame: list[float], upwards: bool) -> dict[str, str]:
+def _vertical_edge(x: float, y: float, offset: float, frame: list[float], upwards: bool) -> dict[str, str]:
     """An edge between a control node and the bottom of a box."""
     left, bottom, right, _ = frame
-    low, high = (x + offset, 16 - CONTROL_DROP), (min(max(x, left + 24), right - 24) + offset, bottom)
+    low, high = (x + offset, y), (min(max(x, left + 24), right - 24) + offset, bottom)
     (x0, y0), (x1, y1) = (low, high) if upwards else (high, low)
     bend = CONTROL_DROP * (0.4 if upwards else -0.4)
     points = [(x0, y0), (x0, y0 + bend), (x1, y1 - bend), (x1, y1 - (ARROW if upwards else -ARROW))]
@@ -246,9 +276,9 @@ def _vertical_edge(x: float, offset: float, frame: list[float], upwards: bool) -
     return style if upwards else style | dot
 
 
-def _arc(start: float, end: float) -> dict[str, str]:
+def _arc(start: float, end: float, y: float) -> dict[str, str]:
     """An edge between two control nodes, which passes below any that lie between them."""
-    y, span = -CONTROL_DROP - 16, abs(end - start)
+    span = abs(end - start)
     depth = min(22 + span / 8, 70)
     end += (span / CONTROL_GAP - 1.5) * (8 if start < end else -8) if 0 < span < 4 * CONTROL_GAP else 8
     points = [(start, y), (start, y - depth), (end, y - depth), (end, y - ARROW)]
@@ -260,7 +290,7 @@ def _spline(points: list[tuple[float, float]], tip: tuple[float, float], text: t
     return {"pos": " ".join([f"e,{tip_at}", *curve]), "lp": text_at}
 
 
-def _legend(usual: str, weighed: bool, controlled: bool, edges: list[DrawnEdge], groups: list[Group]) -> str:
+def _legend(usual: str, weighed: bool, controlled: bool, edges: list[DrawnEdge], groups: list[Group]) -> list[str]:
     lines = (
         (usual, f"Unlabelled edges carry {usual.replace(';', ', and')}."),
         (weighed, "Blue weights are positive and red ones negative; thicker is larger."),
@@ -268,4 +298,4 @@ def _legend(usual: str, weighed: bool, controlled: bool, edges: list[DrawnEdge],
         (any(each.sources == each.targets for each in edges), "A loop stands for connections within a group."),
         (controlled, "Hexagons are control nodes. An edge to a grey box reaches every node in it."),
     )
-    return label(" ", *(line for applies, line in lines if applies))
+    return [line for applies, line in lines if applies]

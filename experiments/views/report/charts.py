@@ -1,133 +1,126 @@
-"""A run's charts, as SVG. What they show is worked out first, and drawn apart from that."""
+"""Draws a report's charts as SVG. Each fits a phone, and its key is left to the page, where it covers nothing."""
 
-import textwrap
-from collections.abc import Mapping, Sequence
+import math
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import cycle
 from typing import NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter, StrMethodFormatter
-from numpy.typing import NDArray
+from matplotlib.ticker import LogLocator, NullLocator
+from matplotlib.transforms import Bbox
 
-from ....evolve import pareto
-from ....evolve.population import Evaluation
-from ....grammar import Grammar
-from ...comparison.figures import COLOURS, rendered, styled
+from ...comparison import figures
+from ...comparison.figures import COLOURS, plain_ticks, styled
+from ...comparison.plots import curve_panels, score_panels
+from ...comparison.results import Comparison
+from ...comparison.tables import LEVEL, marked
 from ...runs.reader import Run
-from ...runs.records import Generation
-from ...tasks.metrics import METRICS
+from .plots import FrontPlot, HistoryPlot, Numbers, history_plots, thinned, usage_shares
 
-Numbers = NDArray[np.float64]
-
-MOST_POINTS = 300
+WIDTH, HEIGHT = 3.8, 2.4
+"""In inches."""
 MOST_SYMBOLS = 9
-MOST_PRODUCTIONS = 10
 SHADES = (*COLOURS[:6], "#f0e442", "#8c6bb1", "#8c510a", "#999999")
+FRONT, MODEL, OTHER = COLOURS[0], COLOURS[1], "#9aa5b1"
+
+
+class Key(NamedTuple):
+    mark: str
+    """`dot`, `ring`, `star`, `area`, `interval`, or one of Matplotlib's line styles."""
+    colour: str
+    meaning: str
 
 
 class Chart(NamedTuple):
     title: str
     svg: bytes
+    keys: Sequence[Key] = ()
+    targets: Sequence[tuple[int, float, float]] = ()
+    """The individuals that can be chosen, each with its place as shares of the width and height from the top left."""
 
 
-class Cloud(NamedTuple):
-    """Every network that was scored, by size and by how badly it did."""
-
-    ids: list[int]
-    weights: Numbers
-    errors: Numbers
-    measure: str
-
-    @property
-    def front(self) -> list[int]:
-        """The places of those that beat every smaller one, from the smallest up."""
-        return pareto.front(dict(enumerate(zip(self.weights, -self.errors, strict=True))))
-
-
-def cloud_of(evaluations: Mapping[int, Evaluation], metric: str) -> Cloud:
-    working = {id: each for id, each in evaluations.items() if each.failure is None}
-    scores = np.array([each.score for each in working.values()], float)
-    if metric not in METRICS or np.isnan(scores).any():
-        errors, measure = -np.array([each.fitness for each in working.values()], float), "− fitness"
-    else:
-        errors, measure = (1 - scores, f"1 − {metric}") if METRICS[metric].maximised else (scores, metric)
-    return Cloud(list(working), np.array([each.weights for each in working.values()], float), errors, measure)
-
-
-def usage_shares(grammar: Grammar, history: Sequence[Generation]) -> dict[str, dict[str, Numbers]]:
-    """For each symbol that has a choice, the share of its occurrences that each production has, by generation."""
-    counts: dict[str, dict[str, Numbers]] = {}
-    for production in grammar.productions:
-        if (used := np.array([each.usage.get(production.name, 0) for each in history], float)).any():
-            counts.setdefault(production.symbol, {})[production.name.partition("->")[2].strip()] = used
-    shares = {}
-    for symbol, by_production in counts.items():
-        if len(by_production) > MOST_PRODUCTIONS:
-            rare = sorted(by_production, key=lambda name: -by_production[name].sum())[MOST_PRODUCTIONS - 1 :]
-            by_production["all others"] = np.sum([by_production.pop(name) for name in rare], axis=0)
-        total = np.maximum(np.sum(list(by_production.values()), axis=0), 1)
-        shares[symbol] = {name: used / total for name, used in by_production.items()}
-    return {symbol: each for symbol, each in shares.items() if len(each) > 1}
-
-
-def run_charts(run: Run, evaluations: Mapping[int, Evaluation], winner: int | None) -> tuple[list[Chart], list[Chart]]:
-    """The charts of the search's progress, and the charts of the productions' shares."""
-    history = run.history
-    history = [history[k] for k in np.unique(np.linspace(0, len(history) - 1, MOST_POINTS).round().astype(int))]
-    leaders = [evaluations.get(each.best_id or 0) for each in history]
-    fitness = {"best": [each.best for each in history], "mean": [each.mean for each in history]}
-    weights: dict[str, list[float | None]] = {
-        "best": [each.weights if each else None for each in leaders],
-        "mean": [each.weights for each in history],
-    }
-    numbers, cloud = [each.number for each in history], cloud_of(evaluations, run.task_facts.metric)
+def front_chart(plot: FrontPlot) -> Chart:
+    keys = [Key("dot", FRONT, "the front, by id"), Key("star", "black", "the winner")]
     with styled():
-        course = [
-            _lines("Fitness", numbers, fitness),
-            _lines("Weights in a network", numbers, weights, from_zero=True),
-            _lines(
-                "Productions in a tree, on average", numbers, {"mean": [each.size for each in history]}, from_zero=True
-            ),
-            *([_scatter(cloud, winner)] if cloud.ids else []),
-        ]
-        shares = list(usage_shares(run.grammar, history).items())[:MOST_SYMBOLS]
-        return course, [_stack(symbol, numbers, each) for symbol, each in shares]
+        axes = _axes(height=2.8)
+        if plot.others:
+            look = {"alpha": np.clip(12 / math.sqrt(len(plot.others)), 0.1, 0.7), "rasterized": len(plot.others) > 1500}
+            axes.plot(*np.transpose(plot.others), "o", color=OTHER, markersize=3, markeredgewidth=0, **look)
+            keys.append(Key("dot", OTHER, "other networks"))
+        if plot.members:
+            axes.plot(*np.transpose(plot.members), "o", color=MODEL, markersize=5, fillstyle="none", markeredgewidth=0.8)
+            axes.axvline(plot.model_weights, color=MODEL, linestyle="--", linewidth=1)
+            keys += [Key("ring", MODEL, "joined in the model"), Key("--", MODEL, "the model's size")]
+        axes.step(*np.transpose(list(plot.front.values())), "o-", where="post", color=FRONT, markersize=4, linewidth=1)
+        axes.plot(*plot.front[plot.winner], "*", color="black", markersize=9)
+        _scale_weights(axes)
+        _scale_fitness(axes, plot)
+        figure = _laid_out(axes)
+        _label_front(axes, plot)
+        places = (axes.transData - figure.transFigure).transform(list(plot.front.values()))
+        targets = [(id, float(x), float(1 - y)) for id, (x, y) in zip(plot.front, places, strict=True)]
+        return _chart("Fitness against size", axes, keys)._replace(targets=targets)
 
 
-def _axes(right: float = 0.97) -> Axes:
-    """Makes axes with fixed margins, since an automatic layout doubles the time to draw."""
-    figure = Figure(figsize=(5.4, 2.9))
-    figure.subplots_adjust(0.125, 0.16, right, 0.96)
-    axes = figure.add_subplot()
-    axes.grid(axis="y", color="#e4e7eb", linewidth=0.6)
-    axes.set_axisbelow(True)
-    axes.set_xlabel("generation")
-    axes.xaxis.set_major_locator(MaxNLocator(7, steps=[1, 2, 5, 10], integer=True, min_n_ticks=1))
-    return axes
+def _scale_weights(axes: Axes) -> None:
+    least, most = axes.dataLim.intervalx
+    margin = max(most / least, 4) ** 0.1
+    axes.set(xlabel="weights (logarithmic)", xscale="log", xlim=(least / margin**1.5, most * margin))
+    plain_ticks(axes.xaxis, characters=30, integer=True)
+    if most > 4 * least:
+        axes.xaxis.set_major_locator(LogLocator(subs=(1, 3) if most < 100 * least else (1,), numticks=5))
+    axes.xaxis.set_minor_locator(NullLocator())
 
 
-def _chart(title: str, axes: Axes) -> Chart:
-    assert isinstance(axes.figure, Figure)
-    return Chart(title, rendered(axes.figure, "svg"))
+def _scale_fitness(axes: Axes, plot: FrontPlot) -> None:
+    """Shows the whole front and the better half of the rest, by the square root of their distance from the best."""
+    fitnesses = [fitness for _, fitness in plot.front.values()]
+    best = max(fitnesses)
+    gap = best - min([*fitnesses, np.median([fitness for _, fitness in plot.others] or [best])])
+    gap = max(gap or abs(best) / 10 or 1, abs(best) * 1e-5)
+    top = best + gap / 100
+    axes.set_yscale("function", functions=(lambda y: np.sign(y - top) * abs(y - top) ** 0.5, lambda y: top + y * abs(y)))
+    plain_ticks(axes.yaxis)
+    drops = gap * np.linspace(0.1, 1, 5) ** 2
+    ticks = [round(best - drop, -math.floor(math.log10(drop / 3))) for drop in drops]
+    axes.set(yticks=ticks, ylabel="fitness (stretched near the best)", ylim=(best - 1.2 * gap, top))
 
 
-def _lines(
-    title: str, numbers: list[int], series: Mapping[str, Sequence[float | None]], from_zero: bool = False
-) -> Chart:
-    axes = _axes()
-    for name, values in series.items():
-        look = {"color": COLOURS[name != "best"], "marker": "o" if len(numbers) <= 15 else "", "markersize": 3}
-        axes.plot(numbers, np.array(values, float), label=name, **look)  # type: ignore[arg-type]
-    everything = np.array(list(series.values()), float)
-    if from_zero:
+def _label_front(axes: Axes, plot: FrontPlot) -> None:
+    """An id goes above and to the left of its point, where no network can be. Crowded ones are left out."""
+    taken: list[Bbox] = []
+    for id in sorted(plot.front, key=lambda id: id != plot.winner):
+        place = {"xytext": (-3, 3), "textcoords": "offset points", "ha": "right"}
+        text = axes.annotate(str(id), plot.front[id], color=FRONT, fontsize=8, **place)
+        if (box := text.get_window_extent().padded(1)).count_overlaps(taken):
+            text.remove()
+        else:
+            taken.append(box)
+
+
+def search_charts(run: Run) -> tuple[list[Chart], list[Chart]]:
+    """The charts of the search's progress, and those of the productions' shares. One generation shows no progress."""
+    if len(history := thinned(run.history)) < 2:
+        return [], []
+    numbers, shares = [each.number for each in history], list(usage_shares(run.grammar, history).items())
+    with styled():
+        course = [_lines(plot, numbers) for plot in history_plots(history, run.evaluations())]
+        return course, [_stack(symbol, numbers, each) for symbol, each in shares[:MOST_SYMBOLS]]
+
+
+def _lines(plot: HistoryPlot, numbers: list[int]) -> Chart:
+    axes, keys = _axes(), []
+    for (name, values), colour in zip(plot.series.items(), COLOURS[2 - len(plot.series) :], strict=False):
+        axes.plot(numbers, values, color=colour, marker="o" if len(numbers) <= 15 else "", markersize=3)
+        keys.append(Key("-", colour, name))
+    everything = np.array(list(plot.series.values()))
+    if plot.from_zero:
         axes.set_ylim(0, 1.05 * axes.get_ylim()[1])
-    elif (known := everything[np.isfinite(everything)]).size:
-        axes.set_ylim(*_without_outliers(known))
-    if len(series) > 1:
-        axes.legend(frameon=False)
-    return _chart(title, axes)
+    else:
+        axes.set_ylim(*_without_outliers(everything[np.isfinite(everything)]))
+    return _by_generation(plot.title, plot.y_label, axes, keys)
 
 
 def _without_outliers(values: Numbers) -> tuple[float, float]:
@@ -138,44 +131,66 @@ def _without_outliers(values: Numbers) -> tuple[float, float]:
     return float(worst - margin), float(best + margin)
 
 
-def _scatter(cloud: Cloud, winner: int | None) -> Chart:
-    axes, weights, front = _axes(), np.maximum(cloud.weights, 1), cloud.front
-    x, y = np.unique([weights, cloud.errors], axis=1)
-    alpha = float(np.clip(12 / np.sqrt(len(x)), 0.08, 0.6))
-    axes.plot(x, y, "o", color=COLOURS[0], alpha=alpha, markersize=3.5, markeredgewidth=0, rasterized=len(x) > 1500)
-    axes.step(weights[front], cloud.errors[front], ".-", where="post", color=COLOURS[1], label="best for its size")
-    if winner in cloud.ids:
-        place = cloud.ids.index(winner or 0)
-        axes.plot(weights[place], cloud.errors[place], "*", color="black", markersize=10, label="winner")
-    axes.set(xlabel="weights", ylabel=cloud.measure)
-    _scale_errors(axes, cloud.errors)
-    if (spread := weights.max() / weights.min()) > 10:
-        axes.set_xscale("log")
-        axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if spread < 1000 else (1,)))
-        axes.xaxis.set_minor_formatter(NullFormatter())
-    axes.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
-    axes.legend(loc="upper right", framealpha=0.85, edgecolor="none")
-    axes.figure.set(dpi=180)
-    return _chart("Error against size, as the search scored each network", axes)
-
-
-def _scale_errors(axes: Axes, errors: Numbers) -> None:
-    """Uses a square-root scale if no error is negative. It spreads out the good networks, and can still show 0."""
-    top, bottom = (-limit for limit in _without_outliers(-errors))
-    if errors.min() >= 0 and top > 5 * bottom:
-        axes.set_yscale("function", functions=(lambda y: np.sign(y) * np.sqrt(abs(y)), lambda y: y * abs(y)))
-        bottom = errors.min() / 2 or -top / 1000
-        axes.set_yticks([float(f"{top * (step / 6) ** 2:.1g}") for step in range(7)])
-        axes.yaxis.set_major_formatter(StrMethodFormatter("{x:,g}"))
-    axes.set_ylim(bottom, top)
-
-
 def _stack(symbol: str, numbers: list[int], shares: Mapping[str, Numbers]) -> Chart:
-    names = [textwrap.fill(name, 24, max_lines=2, placeholder="…") for name in shares]
-    axes = _axes(right=0.9 - 0.012 * max(len(line) for name in names for line in name.split("\n")))
-    x = numbers if len(numbers) > 1 else [numbers[0] - 0.5, numbers[0] + 0.5]
-    colours = [shade for shade, _ in zip(cycle(SHADES), shares)]
-    areas = axes.stackplot(x, [np.resize(100 * each, len(x)) for each in shares.values()], colors=colours, alpha=0.85)
-    axes.legend(areas[::-1], names[::-1], loc="center left", bbox_to_anchor=(1, 0.5), frameon=False, handlelength=1)
-    axes.set(xlim=(x[0], x[-1]), ylim=(0, 100), ylabel="% of occurrences")
-    return _chart(f"What {symbol} becomes", axes)
+    axes, keys = _axes(), [Key("area", shade, name) for shade, name in zip(cycle(SHADES), shares)]
+    axes.stackplot(numbers, [100 * each for each in shares.values()], colors=[key.colour for key in keys])
+    axes.set(xlim=(numbers[0], numbers[-1]), ylim=(0, 100))
+    return _by_generation(f"What {symbol} becomes", "% of occurrences", axes, keys)
+
+
+def _by_generation(title: str, y_label: str, axes: Axes, keys: Sequence[Key]) -> Chart:
+    axes.set(xlabel="generation", ylabel=y_label)
+    plain_ticks(axes.xaxis, characters=30, integer=True)
+    plain_ticks(axes.yaxis)
+    return _chart(title, axes, keys)
+
+
+def comparison_charts(comparison: Comparison) -> dict[str, list[Chart]]:
+    """By task: its scores, its learning curves and its search, less those that would be empty."""
+    found: dict[str, list[Chart]] = {task: [] for task in comparison.series}
+    with styled():
+        for task, chart in (*_score_charts(comparison), *_curve_charts(comparison)):
+            found[task].append(chart)
+    return found
+
+
+def _score_charts(comparison: Comparison) -> Iterator[tuple[str, Chart]]:
+    for panel in score_panels(comparison):
+        figures.draw_scores(axes := _axes(figures.scores_height(panel)), panel)
+        keys = [Key("dot", COLOURS[0], "a repeat"), Key("interval", "black", f"the mean and its {LEVEL} interval")]
+        chance = [Key("--", "grey", "ignoring the inputs")] * (panel.baseline is not None)
+        yield panel.task, _chart("Scores", axes, keys + chance)
+
+
+def _curve_charts(comparison: Comparison) -> Iterator[tuple[str, Chart]]:
+    curves, baseline = curve_panels(comparison), comparison.config.compare.baseline
+    looks = figures.looks_of(curves)
+    for name, panel in ((name, panel) for name, panels in curves.items() for panel in panels):
+        figures.draw_curves(axes := _axes(), panel, looks)
+        keys = [
+            Key(look["linestyle"], look["color"], " = ".join(marked(arm, baseline) for arm in line.arms))
+            for line, look in ((line, looks[line.arms[0]]) for line in panel.lines)
+        ]
+        bands = Key("area", "#d9dee4", "the middle half of the repeats, around their mean")
+        yield panel.task, _chart(name.capitalize(), axes, [*keys, bands])
+
+
+def _axes(height: float = HEIGHT) -> Axes:
+    axes = Figure(figsize=(WIDTH, height), dpi=180).add_subplot()
+    axes.grid(axis="y", color="#e4e7eb", linewidth=0.6)
+    axes.set_axisbelow(True)
+    return axes
+
+
+def _laid_out(axes: Axes) -> Figure:
+    """Fits the margins to the labels. Matplotlib's automatic layouts would double the time to draw."""
+    figure = axes.figure
+    assert isinstance(figure, Figure)
+    widths = [label.get_window_extent().width for label in axes.get_yticklabels()]
+    left, height = max(widths, default=0) / figure.dpi + (0.38 if axes.get_ylabel() else 0.2), figure.get_figheight()
+    figure.subplots_adjust(min(left / WIDTH, 0.7), 0.45 / height, 0.94, 1 - 0.1 / height)
+    return figure
+
+
+def _chart(title: str, axes: Axes, keys: Sequence[Key]) -> Chart:
+    return Chart(title, figures.rendered(_laid_out(axes), "svg"), keys)

@@ -1,6 +1,5 @@
 """Gathers what a report says, and fills the templates with it."""
 
-import heapq
 import os
 import re
 from collections.abc import Iterator
@@ -12,38 +11,37 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
 from ....grammar.errors import InputError
-from ....grammar.trees.drawing import shortened
-from ...comparison import figures, tables
+from ....grammar.trees.drawing import abbreviated, shortened
+from ...comparison import tables
 from ...comparison.results import Comparison, holds_comparison, open_comparison
 from ...runs import database
 from ...runs.reader import NoWinner, Run, open_run
-from ...tables.text import counted
+from ...tables.text import counted, number_text
+from ..choices import fitness_meaning, model_text, winner_reason
 from ..inspection.subject import Subject
 from ..inspection.timing import MEANINGS
-from ..summary import ENDINGS
-from .charts import Chart, run_charts
+from ..summary import ENDINGS, result_text, split_text
+from .charts import comparison_charts, front_chart, search_charts
 from .explorer import Exploration, explore
+from .plots import front_of, front_plot
 
 REPORT = "report.html"
-BEST = 8
 MOST_ARMS_EXPLORED = 30
-EFFORT = 48_000
-"""The work allowed for the winner's trace. A run's other individuals share as much, a comparison's arms twice it."""
-FIGURE_TITLES = {
-    "scores": "Scores: each repeat, and the mean with its interval",
-    "learning": "Learning curves",
-    "search": "The search",
-}
+LONGEST_TREE = 160
 
 _FOLDER = re.compile(r"^.*[/\\](?=[^/\\]+:\d+:\d+: )", re.MULTILINE)
 """Matches the folder in a grammar error's path. Reports get shared, so they must not reveal local paths."""
 
 
-class IndividualRow(NamedTuple):
+class Entry(NamedTuple):
     """A row of the table of individuals, and what opens when it is chosen."""
 
+    key: str
+    """It stands for the entry in the page's address."""
+    title: str
     cells: list[str]
     exploration: Exploration
+    command: str | None = None
 
 
 def write_report(folder: str | os.PathLike[str], out: str | os.PathLike[str] | None = None) -> Path:
@@ -66,7 +64,8 @@ def _filled(template: str, values: dict[str, Any]) -> str:
     environment = Environment(
         loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
-    environment.filters |= {"inline": _inline, "counted": counted, "shortened": shortened}
+    environment.filters |= {"inline": _inline, "counted": counted, "shortened": shortened, "number": number_text}
+    environment.filters["abbreviated"] = lambda names: abbreviated(names, LONGEST_TREE)
     return environment.get_template(template).render(values, meanings=MEANINGS)
 
 
@@ -77,36 +76,47 @@ def _inline(svg: bytes) -> Markup:
 
 
 def _run(run: Run) -> dict[str, Any]:
-    evaluations, facts = run.evaluations(), run.task_facts
+    values = {
+        "title": run.task_facts.name,
+        "grammar": run.grammar.name,
+        "failures": [(_FOLDER.sub("", reason), count) for reason, count in run.store.failures().items()][:5],
+        "settings": _settings(run.config.model_dump(mode="json", include={"seed", "parameters", "training", "search"})),
+    }
     try:
         summary = run.summary()
     except NoWinner:
-        summary = None
-    winner = summary["winner"] if summary else None
-    working = (id for id, each in evaluations.items() if each.failure is None and id != winner)
-    best = [winner, *heapq.nlargest(BEST - 1, working, key=lambda id: evaluations[id].rank)] if winner else []
-    scored = any(evaluations[id].score is not None for id in best if id in evaluations)
-    course, productions = run_charts(run, evaluations, winner)
-    return {
-        "title": facts.name,
-        "grammar": run.grammar.name,
+        return values | {"summary": None}
+    front, (course, productions) = front_of(run), search_charts(run)
+    scored = any(each.score is not None for each in front.values())
+    metric = summary["metric"] if run.task_facts.kind == "custom" else run.task_facts.metric
+    return values | {
         "summary": summary,
+        "result": result_text(summary),
+        "split": split_text(summary),
         "ending": ENDINGS.get(run.ending, ""),
-        "failures": [(_FOLDER.sub("", reason), count) for reason, count in run.store.failures().items()][:5],
+        "fitness": fitness_meaning(run),
+        "reason": winner_reason(run),
+        "model": model_text(run),
+        "command": _export_command(run),
+        "front": front_chart(front_plot(run, front)),
         "course": course,
         "productions": productions,
-        "header": ["individual", "generation", "fitness", *[facts.metric] * scored, "weights"],
-        "entries": [_individual(Subject.of(run, id), scored, EFFORT if id == winner else EFFORT / BEST) for id in best],
-        "settings": _settings(run.config.model_dump(mode="json", include={"seed", "parameters", "training", "search"})),
+        "header": ["id", "weights", "fitness", *[metric] * scored],
+        "entries": [_individual(run, id, scored) for id in front],
     }
 
 
-def _individual(subject: Subject, scored: bool, effort: float) -> IndividualRow:
-    assert subject.individual
-    id, generation, found = subject.individual.id, subject.individual.generation, subject.individual.evaluation
-    score = ["" if found.score is None else f"{found.score:#.4g}"] * scored
-    cells = [str(id), str(generation), f"{found.fitness:.4f}", *score, f"{found.weights:,}"]
-    return IndividualRow(cells, explore(subject, effort))
+def _individual(run: Run, id: int, scored: bool) -> Entry:
+    found = run.individual(id).evaluation
+    score = ["" if found.score is None else number_text(found.score)] * scored
+    title = f"Individual {id}{', the winner' * (id == run.picked[0])}: {counted(found.weights, 'weight')}"
+    cells = [str(id), f"{found.weights:,}", number_text(found.fitness), *score]
+    return Entry(str(id), title, cells, explore(Subject.of(run, id)), _export_command(run, f" --individual {id}"))
+
+
+def _export_command(run: Run, choice: str = "") -> str | None:
+    """It is for the run's folder, which a report doesn't name. None if the task has no model to export."""
+    return f"syntapse export .{choice} --onnx model.onnx" if run.encoding or run.spaces else None
 
 
 def _settings(keys: dict[str, Any], prefix: str = "") -> dict[str, Any]:
@@ -121,23 +131,26 @@ def _settings(keys: dict[str, Any], prefix: str = "") -> dict[str, Any]:
 
 
 def _comparison(comparison: Comparison, folder: Path) -> dict[str, Any]:
-    summary, drawn = comparison.summary(), figures.figures(comparison)
+    summary, charts = comparison.summary(), comparison_charts(comparison)
     return {
         "title": shortened(", ".join(comparison.series), 80),
         "findings": tables.findings(summary),
         "notes": summary["notes"],
-        "charts": [Chart(FIGURE_TITLES.get(name, name), figures.rendered(each, "svg")) for name, each in drawn.items()],
-        "tables": tables.tables(summary),
+        "tasks": [
+            (task["task"], charts[task["task"]], tables.tables(summary | {"tasks": [task]}))
+            for task in summary["tasks"]
+        ],
         "most": MOST_ARMS_EXPLORED,
         "header": ["task", "arm", "weights"],
         "entries": list(_first_winners(comparison, folder)),
     }
 
 
-def _first_winners(comparison: Comparison, folder: Path) -> Iterator[IndividualRow]:
+def _first_winners(comparison: Comparison, folder: Path) -> Iterator[Entry]:
     """The winner of each arm's first repeat. The best of its repeats would be a choice made by test rows."""
     firsts = [arm.rows[0] for arms in comparison.series.values() for arm in arms if arm.rows][:MOST_ARMS_EXPLORED]
     for row in firsts:
         with suppress(InputError), open_run(folder / (row.folder or "")) as run:  # it may have no winner, or be deleted
-            cells = [row.task, row.arm, f"{run.winner.evaluation.weights:,}"]
-            yield IndividualRow(cells, explore(Subject.of(run), 2 * EFFORT / len(firsts)))
+            arm = tables.marked(row.arm, comparison.config.compare.baseline)
+            cells = [row.task, arm, f"{run.winner.evaluation.weights:,}"]
+            yield Entry(f"{row.task}/{row.arm}", f"Arm {arm} on {row.task}", cells, explore(Subject.of(run)))

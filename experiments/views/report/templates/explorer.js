@@ -1,7 +1,7 @@
 "use strict";
 // Text only ever enters the page through append() and textContent, so that names stay text.
 const [NEW, SAME, PULSE, CHANGED, ADDED, IDLE] = "■─●▲△·";
-const INK = "#1f2933", FAINT = "#616e7c", ROW = 17, PAUSE = 700;
+const INK = "#1f2933", FAINT = "#616e7c", ROW = 15, PAUSE = 700;
 const ROLES = { inherited: "↓ inherited", synthesized: "↑ synthesized", local: "local" };
 
 function add(parent, tag, attributes = {}, text = "") {
@@ -13,7 +13,7 @@ function add(parent, tag, attributes = {}, text = "") {
 }
 
 class Explorer {
-  constructor(root) {
+  constructor(root, branch, cycle) {
     this.find = (selector) => root.querySelector(selector);
     this.data = JSON.parse(this.find("script").textContent);
     this.branches = [...root.querySelectorAll(".branch")];
@@ -25,16 +25,17 @@ class Explorer {
     this.fitNetwork();
     this.drawTiming();
     this.branches.forEach((branch, k) => (branch.onclick = () => this.select(k === this.selected ? 0 : k)));
+    this.find(".tree").onkeydown = (event) => moveFocus(event, this.branches, (k) => this.select(k));
     this.find(".slider").oninput = (event) => this.step(event.target.valueAsNumber);
     this.find(".play").onclick = () => this.play(!this.timer);
-    this.cycle = 0;
-    this.select(0);
+    this.cycle = cycle;
+    this.select(this.branches[branch] ? branch : 0);
   }
 
   // As large as fits, but never so small that its labels can't be read: it scrolls instead.
   fitNetwork() {
     const svg = this.find(".network svg"), { width, height } = svg.viewBox.baseVal;
-    svg.style.maxWidth = `${width * Math.min(1.4, Math.max(0.9, 460 / height))}px`;
+    svg.style.maxWidth = `${width * Math.min(1.3, Math.max(0.9, 270 / height))}px`;
     svg.style.minWidth = `${width * 0.9}px`;
     svg.style.width = "100%";
   }
@@ -53,24 +54,30 @@ class Explorer {
       node.classList.toggle("partly", built[k] < this.data.sizes[k]);
       node.classList.toggle("unbuilt", built[k] === 0 && built.some(Boolean));
     });
-    const total = built.reduce((sum, count) => sum + count, 0);
-    this.find(".selected").textContent = `of ${title}, which built ${total} node${total === 1 ? "" : "s"}`;
-    this.listAttributes(attributes);
+    this.data.rows.forEach(({ groups }, k) =>
+      this.bands[k].classList.toggle("built", chosen > 0 && groups.some((group) => built[group])),
+    );
+    const folded = attributes.filter((each) => each.folded);
+    this.find(".selected").textContent = title;
+    this.find(".more").hidden = !folded.length;
+    this.find(".more summary").textContent = `${folded.length} more: connections and local values`;
+    this.listAttributes(this.find(".attributes"), attributes.filter((each) => !each.folded));
+    this.listAttributes(this.find(".more dl"), folded);
     this.step(this.cycle);
   }
 
-  listAttributes(attributes) {
-    const list = this.find(".attributes");
+  listAttributes(list, attributes) {
     list.replaceChildren();
-    attributes.forEach(([role, name, lines], k) => {
-      if (role !== attributes[k - 1]?.[0]) add(list, "dt", { class: `role ${role}` }, ROLES[role]);
+    attributes.forEach(({ role, name, lines }, k) => {
+      if (role !== attributes[k - 1]?.role) add(list, "dt", { class: `role ${role}` }, ROLES[role]);
       add(list, "dt", {}, name);
       add(list, "dd", {}, (lines.length > 1 ? "\n" : "") + lines.join("\n"));
     });
   }
 
-  step(cycle) {
+  step(wanted) {
     const { cycles, edges, colours, branches } = this.data, built = branches[this.selected].built;
+    const cycle = Math.max(0, Math.min(cycles, wanted));
     const sends = (groups, signal) =>
       groups.some((group) => this.lanes[group].some(([name, marks]) => name === signal && isNews(marks[cycle - 1])));
     this.cycle = this.find(".slider").value = cycle;
@@ -83,11 +90,12 @@ class Explorer {
       this.edgeElements[k].style.setProperty("--signal", colours[signal] ?? INK);
     });
     this.drawBadges(cycle, built);
-    this.find(".events").textContent = cycle ? this.events(cycle) : "Drag the slider to follow one presentation.";
+    this.find(".events").textContent = cycle ? this.events(cycle) : "Follow one presentation with the slider, ← and →, or Space.";
     this.cursor.setAttribute("x", this.left + (cycle - 1) * this.column);
     this.cursor.setAttribute("opacity", cycle ? 1 : 0);
     const timing = this.find(".timing"), x = this.left + cycle * this.column;
     timing.scrollLeft = Math.min(Math.max(timing.scrollLeft, x + 20 - timing.clientWidth), x - this.left);
+    remember({ branch: this.selected, cycle });
   }
 
   drawBadges(cycle, built) {
@@ -118,11 +126,20 @@ class Explorer {
   drawTiming() {
     const { rows, cycles, colours } = this.data, holder = this.find(".timing");
     const lanes = rows.flatMap((row) => row.lanes.map((lane, k) => [k ? "" : row.name, ...lane]));
-    const widest = (part) => 7 * Math.max(5, ...lanes.map((lane) => (lane[part] ?? "weights").length)) + 10;
+    const widest = (part) => 7.2 * Math.max(5, ...lanes.map((lane) => (lane[part] ?? "weights").length)) + 10;
     const names = widest(0), left = (this.left = names + widest(1)), height = (lanes.length + 1) * ROW + 6;
     const column = (this.column = Math.max(8, Math.min(34, (holder.clientWidth - left - 8) / cycles)));
-    const width = left + cycles * column + 8, svg = add(holder, "svg", { width, height });
-    const middle = (index) => left + (index + 0.5) * column, every = column >= 18 ? 1 : 5;
+    const width = Math.floor(left + cycles * column + 8), svg = add(holder, "svg", { width, height });
+    const middle = (index) => left + (index + 0.5) * column, every = column >= 20 ? 1 : 5;
+    let top = ROW + 2;
+    this.bands = rows.map(({ groups, lanes }) => {
+      const band = add(svg, "rect", { class: "band", y: top, width, height: lanes.length * ROW });
+      const point = (on) => groups.forEach((group) => this.nodes[group].classList.toggle("pointed", on));
+      band.onpointerenter = () => point(true);
+      band.onpointerleave = () => point(false);
+      top += lanes.length * ROW;
+      return band;
+    });
     this.cursor = add(svg, "rect", { width: column, height, fill: "#fde68a", rx: 3 });
     add(svg, "text", { y: 12, fill: FAINT }, "cycle");
     for (let cycle = every; cycle <= cycles; cycle += every)
@@ -136,13 +153,11 @@ class Explorer {
       add(svg, "path", { d: outline((mark) => mark !== IDLE && mark !== ADDED), fill: colour, stroke: colour });
       add(svg, "path", { d: outline((mark) => mark === ADDED), fill: "none", stroke: colour });
     });
-    svg.onclick = (event) => {
-      const cycle = Math.ceil((event.clientX - svg.getBoundingClientRect().left - left) / column);
-      this.step(Math.max(0, Math.min(cycles, cycle)));
-    };
+    svg.onclick = (event) => this.step(Math.ceil((event.clientX - svg.getBoundingClientRect().left - left) / column));
   }
 
-  play(on) {
+  play(wanted) {
+    const on = wanted && this.data.cycles > 0;
     clearInterval(this.timer);
     this.find(".play").textContent = on ? "Pause" : "Play";
     const advance = () => {
@@ -166,21 +181,73 @@ function shape(mark, x, y, column) {
   return `M${x} ${y - r - 1}L${x + r + 1} ${y + r}H${x - r - 1}z`;
 }
 
-const entries = [...document.querySelectorAll(".entry")];
-let explorer;
+// The selection lives in the page's address, so that it survives a reload and can be passed on.
+const address = new URLSearchParams(location.hash.slice(1));
 
-function explore(chosen) {
-  const root = document.getElementById("explorer");
-  explorer?.play(false);
-  entries.forEach((entry, k) => entry.setAttribute("aria-current", k === chosen));
-  root.replaceChildren(document.querySelectorAll("template")[chosen].content.cloneNode(true));
-  explorer = new Explorer(root);
+function remember(values) {
+  const changed = Object.entries(values).filter(([name, value]) => address.get(name) !== String(value));
+  for (const [name, value] of changed) address.set(name, value);
+  if (changed.length) history.replaceState(null, "", `#${address}`);
 }
 
-entries.forEach((entry, k) => {
-  entry.onclick = () => explore(k);
-  entry.onkeydown = (event) => {
-    if (event.key === "Enter") explore(k);
+function moveFocus(event, elements, arrived = () => {}) {
+  const next = elements.indexOf(event.target) + { ArrowUp: -1, ArrowDown: 1 }[event.key];
+  if (!elements[next]) return;
+  event.preventDefault();
+  elements[next].focus();
+  arrived(next);
+}
+
+function start(section) {
+  const all = (selector) => [...document.querySelectorAll(selector)];
+  const menu = section.querySelector("select"), panel = section.querySelector(".panel"), rows = all(".entry");
+  let explorer;
+
+  function open(key, branch = 0, cycle = 0) {
+    explorer?.play(false);
+    menu.value = key;
+    for (const each of all("[data-entry]")) each.setAttribute("aria-current", each.dataset.entry === key);
+    section.querySelector("h2").textContent = menu.selectedOptions[0].textContent;
+    panel.replaceChildren(section.querySelectorAll("template")[menu.selectedIndex].content.cloneNode(true));
+    remember({ entry: key });
+    explorer = new Explorer(panel, branch, cycle);
+  }
+
+  function choose(element) {
+    open(element.dataset.entry);
+    section.focus({ preventScroll: true });
+    section.scrollIntoView();
+  }
+
+  menu.onchange = () => open(menu.value);
+  for (const row of rows) {
+    row.onclick = () => choose(row);
+    row.onkeydown = (event) => {
+      if (event.key !== "Enter" && event.key !== " ") return moveFocus(event, rows);
+      event.preventDefault();
+      choose(row);
+    };
+  }
+  // Points may cover one another, so a pointer chooses the nearest.
+  for (const point of all(".point"))
+    point.onclick = ({ detail, clientX, clientY }) => {
+      const distance = (each) => {
+        const { x, y, width, height } = each.getBoundingClientRect();
+        return Math.hypot(x + width / 2 - clientX, y + height / 2 - clientY);
+      };
+      choose(detail ? all(".point").sort((a, b) => distance(a) - distance(b))[0] : point);
+    };
+  document.onkeydown = (event) => {
+    const move = { ArrowLeft: -1, ArrowRight: 1 }[event.key], { target } = event;
+    if (event.altKey || event.ctrlKey || event.metaKey || target === menu) return;
+    if (move && (section.contains(target) || target === document.body)) explorer.step(explorer.cycle + move);
+    else if (event.key === " " && section.contains(target) && !target.matches("button, summary")) explorer.play(!explorer.timer);
+    else return;
+    event.preventDefault();
   };
-});
-if (entries.length) explore(0);
+  const number = (name) => Number.parseInt(address.get(name)) || 0;
+  if (rows.some((row) => row.dataset.entry === address.get("entry"))) open(address.get("entry"), number("branch"), number("cycle"));
+  else open(section.dataset.first);
+}
+
+document.querySelectorAll("#explorer").forEach(start);
