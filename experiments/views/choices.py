@@ -1,14 +1,14 @@
 """What a run's fitness is, and why it has the winner and the model that it has, in words."""
 
 from ..runs.reader import Run
-from ..tables.text import counted, number_text
+from ..tables.text import counted
 from ..tasks.control import MARGIN
 from ..tasks.metrics import METRICS
 
 
 def fitness_meaning(run: Run) -> str:
     facts, folds = run.task_facts, run.config.training.folds or 1
-    if run.config.fitness or facts.kind == "custom":
+    if run.store.fact("functions")["fitness"]:
         return "Fitness is what the run's own fitness function gave. More is better."
     if facts.kind == "control":
         return f"Fitness is the mean return of the validation episodes, less {MARGIN} standard errors. More is better."
@@ -20,7 +20,7 @@ def fitness_meaning(run: Run) -> str:
 
 def winner_reason(run: Run) -> str:
     if run.config.search.pick == "compact":
-        return f"the smallest network within the tolerance ({number_text(run.config.search.tolerance)}) of the fittest"
+        return "the smallest network whose fitness is within search.tolerance of the best"
     return "the fittest network" if run.ending else "the fittest network so far"
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -54,11 +54,14 @@ class Evidence(NamedTuple):
     stand_ins: Sequence[int]
     """For each node of the network that was asked about, the one of `nodes` that played its part."""
 
+    def stood_for(self, numbers: Container[int]) -> list[int]:
+        return [node for node, stand_in in enumerate(self.stand_ins) if stand_in in numbers]
+
 
 class Finding(NamedTuple):
     nodes: list[int]
     fault: str
-    """What they failed to do: "didn't learn" or "gave no output"."""
+    """What is explained: "didn't learn", "gave no output" or, among a trace's causes, "learned"."""
     reasons: tuple[tuple[int, str], ...]
     """Sentences on the first of the nodes, with their depths. Each explains the nearest shallower one before it."""
 
@@ -72,10 +75,7 @@ def diagnose(evidence: Evidence, training: bool) -> list[Finding]:
             if (key := (node.program.name, fault, id(_obstacle(node, wanted, evidence)))) not in explained:
                 explained[key] = tuple(_reasons(node, wanted, evidence))
             amiss[fault, explained[key]].add(node.number)
-    return [
-        Finding([node for node, stand_in in enumerate(evidence.stand_ins) if stand_in in numbers], *case)
-        for case, numbers in amiss.items()
-    ]
+    return [Finding(evidence.stood_for(numbers), *case) for case, numbers in amiss.items()]
 
 
 def _faults(node: Node, evidence: Evidence, training: bool) -> Iterator[tuple[str, Sequence[Statement]]]:
@@ -141,18 +141,28 @@ def _waited_for(lead: _Lead, evidence: Evidence) -> tuple[list[Expr], str]:
     never = [probe.guard for probe in rule.probes or (rule,) if id(probe) not in evidence.ran[node.number]]
     if settled := [each for each in never if formula(each, node.parameters) == "false"]:
         return [], f"{opening} {name} is turned off by the node's parameters: it needs {formula(settled[0])}."
-    text = " and ".join(formula(each, node.parameters) for each in never or [rule.guard])
-    text = re.sub(r"\b(any|all)\(present\((\w+)\)\)", r"\1(\2)", text)  # as a grammar file would say it
+    text = " and ".join(condition_text(each, node) for each in never or [rule.guard])
     return never, f"{opening} {name} never fired: it waited for {text}{'' if never else ', all in one cycle'}."
 
 
-def _causes(node: Node, conditions: list[Expr], evidence: Evidence) -> Iterator[_Lead | str]:
-    """Why the signals and the memory that the conditions read were never as they had to be."""
+def condition_text(condition: Expr, node: Node) -> str:
+    """As a grammar file would say it, with the values of the node's parameters put in."""
+    return re.sub(r"\b(any|all)\(present\((\w+)\)\)", r"\1(\2)", formula(condition, node.parameters))
+
+
+def read_by(conditions: list[Expr], node: Node) -> list[Expr]:
+    """Every part of the conditions, and of the lets that they use."""
     lets = {each.name: each.value for each in reversed(list(statements(node.program.body))) if isinstance(each, Let)}
     reads = list(walk(conditions))
     for name, value in lets.items():
         if any(read.op == "local" and read.name == name for read in reads):
             reads += walk([value])
+    return reads
+
+
+def _causes(node: Node, conditions: list[Expr], evidence: Evidence) -> Iterator[_Lead | str]:
+    """Why the signals and the memory that the conditions read were never as they had to be."""
+    reads = read_by(conditions, node)
     for signal in dict.fromkeys(read.signal for read in reads if read.signal and read.op != "memory"):
         yield from _silence(node, signal, evidence)
     for name in dict.fromkeys(read.name for read in reads if read.op == "memory"):

@@ -18,6 +18,7 @@ from ..contract import Array
 from ..network import Network
 from ..reference.engine import Pattern, Reference
 from ..reference.node import Node
+from .causes import causes
 from .diagnosis import Evidence, Finding, diagnose, probed
 from .miniature import miniature
 
@@ -81,6 +82,8 @@ class Trace:
     findings: list[Finding]
     """Why nodes didn't learn, or gave no output. Of several steps, the last has those that hold for them all."""
     step: int = 0
+    causes: Sequence[Finding] = ()
+    """Why the other nodes did learn. As with findings, the last of several steps has them."""
 
     @property
     def updates(self) -> int:
@@ -144,8 +147,8 @@ def trace_steps(
         traces.append(Trace([lives[node] for node in stand_ins], cycles, ending, batched, is_small, [], step))
         if ending == "cut":
             return traces
-    findings = diagnose(Evidence(recorder.engine.nodes, recorder.ran, learned.tolist(), stand_ins), training)
-    return [*traces[:-1], replace(traces[-1], findings=findings)]
+    evidence = Evidence(recorder.engine.nodes, recorder.ran, learned.tolist(), stand_ins)
+    return [*traces[:-1], replace(traces[-1], findings=diagnose(evidence, training), causes=causes(evidence))]
 
 
 def _after(network: Network, steps: Sequence[Step], learn: bool) -> dict[str, NDArray[Any]]:

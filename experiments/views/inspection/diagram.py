@@ -1,4 +1,4 @@
-"""What `trace` prints: the timing diagram, the values, and why nodes didn't learn."""
+"""What `trace` prints: the timing diagram, the values, and why nodes did or didn't learn."""
 
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -14,7 +14,7 @@ from ....grammar.errors import InputError
 from ....interpreter.drawing.outline import Group, outline
 from ....interpreter.drawing.picture import signal_colours
 from ....interpreter.inspect.trace import Lasting, Life, Moment, Trace
-from .facts import Namer, scalar
+from .facts import scalar
 from .patterns import Chosen
 from .terminal import grid, heading, text
 from .timing import (
@@ -23,7 +23,7 @@ from .timing import (
     SAME,
     Lane,
     Row,
-    findings,
+    explanations,
     lives_of,
     outcome,
     timing_rows,
@@ -88,6 +88,7 @@ def _step_data(spec: Spec, groups: list[Group], recorded: Trace) -> dict[str, An
         "miniature": recorded.miniature,
         "outputs": list(map(_finite, _outputs(spec, recorded))),
         "rows": rows,
+        "causes": [{"nodes": each.nodes, "reasons": [words for _, words in each.reasons]} for each in recorded.causes],
         "findings": [
             {"nodes": each.nodes, "fault": each.fault, "reasons": [words for _, words in each.reasons]}
             for each in recorded.findings
@@ -126,10 +127,10 @@ def step_by_step(
         if is_new := like == recorded.step:
             yield from diagram(spec, groups, recorded, view.width, view.everything)
         if view.values:
-            yield from values(spec, groups, recorded)
+            yield from values(groups, recorded)
         if spec.remembers and recorded.ending != "cut":
             yield heading("Carried memory", "in this step and the next")
-            yield _memory(spec, groups, recorded, lambda life: (life.received, life.handed_on))
+            yield _memory(groups, recorded, lambda life: (life.received, life.handed_on))
         yield Text()
         sentences = outcome(spec, recorded, len(steps) > 1) if is_new else [f"The timing is that of step {like}."]
         yield from map(text, sentences)
@@ -181,19 +182,18 @@ def _marks(marks: list[str], cell: int, colour: str) -> Text:
 def verdict(spec: Spec, recorded: Trace) -> Iterator[RenderableType]:
     if recorded.miniature or recorded.ending == "cut":
         yield text("--full traces the whole network to the end, which takes longer.", "dim")
-    for fault, reasons in findings(spec, recorded):
+    for fault, reasons in explanations(spec, [*recorded.causes, *recorded.findings]):
         yield heading(fault)
         for depth, sentence in reasons:
             yield Padding.indent(text(sentence), 2 + 2 * min(depth, 12))
 
 
-def values(spec: Spec, groups: list[Group], recorded: Trace) -> Iterator[RenderableType]:
-    namer = Namer(spec)
-    named = [(namer.brief(group.nodes), lives_of(group.nodes, recorded)) for group in groups]
+def values(groups: list[Group], recorded: Trace) -> Iterator[RenderableType]:
+    named = [(group.name, lives_of(group.nodes, recorded)) for group in groups]
     yield heading("Values", "what is new in each cycle; rules that start to fire are in brackets")
     yield grid(_value_rows(named, recorded.cycles), [0])
     yield heading("Lasting memory", "before and after")
-    yield _memory(spec, groups, recorded, lambda life: (life.before, life.after))
+    yield _memory(groups, recorded, lambda life: (life.before, life.after))
 
 
 def _value_rows(named: list[tuple[str, list[Life]]], cycles: range) -> Iterator[list[str | Text]]:
@@ -206,17 +206,15 @@ def _value_rows(named: list[tuple[str, list[Life]]], cycles: range) -> Iterator[
         last = now
 
 
-def _memory(
-    spec: Spec, groups: list[Group], recorded: Trace, read: Callable[[Life], tuple[Lasting, Lasting]]
-) -> RenderableType:
+def _memory(groups: list[Group], recorded: Trace, read: Callable[[Life], tuple[Lasting, Lasting]]) -> RenderableType:
     """A table of the memory that `read` gives, before and after."""
-    namer, rows = Namer(spec), []
+    rows = []
     for group in groups:
         sides = list(zip(*map(read, lives_of(group.nodes, recorded)), strict=True))
         for place, memory in enumerate(sides[0][0]):
             before, after = ([value for held in side for value in held.get(memory, [])] for side in sides)
             change = "" if before == after else f"⇒  {listed(after)}"
-            rows.append(["" if place else namer.brief(group.nodes), memory, listed(before), change])
+            rows.append(["" if place else group.name, memory, listed(before), change])
     return grid(rows)
 
 

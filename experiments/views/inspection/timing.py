@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from ....grammar import Spec
 from ....interpreter.drawing.outline import Group
+from ....interpreter.inspect.diagnosis import Finding
 from ....interpreter.inspect.trace import Life, Moment, Trace
 from ...tables.text import counted
 from .facts import Namer, ranges_of
@@ -17,6 +18,7 @@ MEANINGS = {
     CHANGED: "weights change",
     ADDED: "adds, no change yet",
 }
+MOST_NAMED = 4
 
 
 class Lane(NamedTuple):
@@ -37,11 +39,15 @@ def timing_rows(spec: Spec, groups: Sequence[Group], recorded: Trace) -> list[Ro
     alike: dict[tuple[str, tuple[Lane, ...]], list[int]] = {}
     for number, group in enumerate(groups):
         alike.setdefault((group.kind, tuple(_lanes(spec, group, recorded))), []).append(number)
-    namer = Namer(spec)
-    return [
-        Row(namer.brief([node for each in numbers for node in groups[each].nodes]), numbers, lanes)
-        for (_, lanes), numbers in alike.items()
-    ]
+    return [Row(_row_name([groups[k] for k in numbers]), numbers, lanes) for (_, lanes), numbers in alike.items()]
+
+
+def _row_name(groups: Sequence[Group]) -> str:
+    """It lists the groups as a picture names them. Consecutive single nodes make one range."""
+    singles = ranges_of(group.nodes[0] for group in groups if len(group.nodes) == 1)
+    parts = [groups[0]._replace(nodes=list(run)) for run in singles] + [each for each in groups if each.nodes[1:]]
+    numbers = [part.numbers for part in sorted(parts, key=lambda part: part.nodes[0])]
+    return f"{groups[0].kind} {', '.join(numbers[:MOST_NAMED])}{', …' * (len(numbers) > MOST_NAMED)}"
 
 
 def lives_of(nodes: Iterable[int], recorded: Trace) -> list[Life]:
@@ -92,10 +98,10 @@ def outcome(spec: Spec, recorded: Trace, several: bool = False) -> list[str]:
     return sentences
 
 
-def findings(spec: Spec, recorded: Trace) -> list[tuple[str, Sequence[tuple[int, str]]]]:
-    """Each fault as a heading, with its reasons."""
+def explanations(spec: Spec, findings: Iterable[Finding]) -> list[tuple[str, Sequence[tuple[int, str]]]]:
+    """Each finding as a heading, with its reasons."""
     namer = Namer(spec)
-    return [(f"{namer.nodes(ranges_of(nodes))} {fault}", reasons) for nodes, fault, reasons in recorded.findings]
+    return [(f"{namer.nodes(ranges_of(nodes))} {fault}", reasons) for nodes, fault, reasons in findings]
 
 
 def _learned(spec: Spec, recorded: Trace, several: bool) -> str:

@@ -50,7 +50,9 @@ def front_chart(plot: FrontPlot) -> Chart:
             axes.plot(*np.transpose(plot.others), "o", color=OTHER, markersize=3, markeredgewidth=0, **look)
             keys.append(Key("dot", OTHER, "other networks"))
         if plot.members:
-            axes.plot(*np.transpose(plot.members), "o", color=MODEL, markersize=5, fillstyle="none", markeredgewidth=0.8)
+            axes.plot(
+                *np.transpose(plot.members), "o", color=MODEL, markersize=5, fillstyle="none", markeredgewidth=0.8
+            )
             axes.axvline(plot.model_weights, color=MODEL, linestyle="--", linewidth=1)
             keys += [Key("ring", MODEL, "joined in the model"), Key("--", MODEL, "the model's size")]
         axes.step(*np.transpose(list(plot.front.values())), "o-", where="post", color=FRONT, markersize=4, linewidth=1)
@@ -81,7 +83,9 @@ def _scale_fitness(axes: Axes, plot: FrontPlot) -> None:
     gap = best - min([*fitnesses, np.median([fitness for _, fitness in plot.others] or [best])])
     gap = max(gap or abs(best) / 10 or 1, abs(best) * 1e-5)
     top = best + gap / 100
-    axes.set_yscale("function", functions=(lambda y: np.sign(y - top) * abs(y - top) ** 0.5, lambda y: top + y * abs(y)))
+    axes.set_yscale(
+        "function", functions=(lambda y: np.sign(y - top) * abs(y - top) ** 0.5, lambda y: top + y * abs(y))
+    )
     plain_ticks(axes.yaxis)
     drops = gap * np.linspace(0.1, 1, 5) ** 2
     ticks = [round(best - drop, -math.floor(math.log10(drop / 3))) for drop in drops]
@@ -92,7 +96,7 @@ def _label_front(axes: Axes, plot: FrontPlot) -> None:
     """An id goes above and to the left of its point, where no network can be. Crowded ones are left out."""
     taken: list[Bbox] = []
     for id in sorted(plot.front, key=lambda id: id != plot.winner):
-        place = {"xytext": (-3, 3), "textcoords": "offset points", "ha": "right"}
+        place = {"xytext": (-5, 4), "textcoords": "offset points", "ha": "right"}
         text = axes.annotate(str(id), plot.front[id], color=FRONT, fontsize=8, **place)
         if (box := text.get_window_extent().padded(1)).count_overlaps(taken):
             text.remove()

@@ -15,7 +15,7 @@ from ...tables.text import counted
 from ..inspection.facts import LearningRule, LineageStep, attributes_at, built_by, learning_rules, lineage
 from ..inspection.patterns import choose_episode
 from ..inspection.subject import Subject
-from ..inspection.timing import findings, outcome, timing_rows
+from ..inspection.timing import explanations, outcome, timing_rows
 
 MOST_BLOCKS, MOST_RULES, MOST_STEPS = 5, 4, 8
 ALTERNATIVES = 8
@@ -66,8 +66,8 @@ def explore(subject: Subject) -> Exploration:
             f"This is {setting}, {'in miniature' if recorded.miniature else f'with {weights}'}.",
             *outcome(spec, recorded, len(steps) > 1),
         ],
-        [],
-        findings(spec, recorded)[:MOST_RULES],
+        explanations(spec, recorded.causes[:MOST_RULES]),
+        explanations(spec, recorded.findings[:MOST_RULES]),
         learning_rules(spec)[:MOST_RULES],
         lineage(subject, MOST_STEPS),
         data,

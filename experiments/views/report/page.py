@@ -132,25 +132,31 @@ def _settings(keys: dict[str, Any], prefix: str = "") -> dict[str, Any]:
 
 def _comparison(comparison: Comparison, folder: Path) -> dict[str, Any]:
     summary, charts = comparison.summary(), comparison_charts(comparison)
+    winners = list(_first_winners(comparison, folder))
+    fitness = {task: meaning for task, meaning, _ in winners}
     return {
         "title": shortened(", ".join(comparison.series), 80),
         "findings": tables.findings(summary),
         "notes": summary["notes"],
         "tasks": [
-            (task["task"], charts[task["task"]], tables.tables(summary | {"tasks": [task]}))
+            (task["task"], fitness.get(task["task"]), charts[task["task"]], tables.tables(summary | {"tasks": [task]}))
             for task in summary["tasks"]
         ],
         "most": MOST_ARMS_EXPLORED,
         "header": ["task", "arm", "weights"],
-        "entries": list(_first_winners(comparison, folder)),
+        "entries": [entry for *_, entry in winners],
     }
 
 
-def _first_winners(comparison: Comparison, folder: Path) -> Iterator[Entry]:
-    """The winner of each arm's first repeat. The best of its repeats would be a choice made by test rows."""
+def _first_winners(comparison: Comparison, folder: Path) -> Iterator[tuple[str, str, Entry]]:
+    """The task, the meaning of fitness and the winner of each arm's first repeat.
+
+    The best of its repeats would be a choice made by test rows.
+    """
     firsts = [arm.rows[0] for arms in comparison.series.values() for arm in arms if arm.rows][:MOST_ARMS_EXPLORED]
     for row in firsts:
         with suppress(InputError), open_run(folder / (row.folder or "")) as run:  # it may have no winner, or be deleted
             arm = tables.marked(row.arm, comparison.config.compare.baseline)
             cells = [row.task, arm, f"{run.winner.evaluation.weights:,}"]
-            yield Entry(f"{row.task}/{row.arm}", f"Arm {arm} on {row.task}", cells, explore(Subject.of(run)))
+            entry = Entry(f"{row.task}/{row.arm}", f"Arm {arm} on {row.task}", cells, explore(Subject.of(run)))
+            yield row.task, fitness_meaning(run), entry

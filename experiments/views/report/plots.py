@@ -68,7 +68,9 @@ def history_plots(history: Sequence[Generation], evaluations: Mapping[int, Evalu
     leaders = [evaluations.get(each.best_id or 0) for each in history]
     return [
         plot("Fitness", "fitness", [each.mean for each in history], [each.best for each in history]),
-        plot("Network size", "weights", [each.weights for each in history], [each and each.weights for each in leaders]),
+        plot(
+            "Network size", "weights", [each.weights for each in history], [each and each.weights for each in leaders]
+        ),
         plot("Tree size", "productions", [each.size for each in history]),
     ]
 

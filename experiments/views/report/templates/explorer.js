@@ -38,6 +38,7 @@ class Explorer {
     svg.style.maxWidth = `${width * Math.min(1.3, Math.max(0.9, 270 / height))}px`;
     svg.style.minWidth = `${width * 0.9}px`;
     svg.style.width = "100%";
+    this.find(".sideways").hidden = svg.parentNode.scrollWidth <= svg.parentNode.clientWidth;
   }
 
   select(chosen) {
