@@ -140,7 +140,7 @@ def abbreviated(names: Iterable[str], most: int) -> dict[str, str]:
     for name, short in found.items():
         alike.setdefault(short, []).append(name)
     for group in (each for each in alike.values() if len(each) > 1):
-        head, shared = most // 3, os.path.commonprefix(group)
+        head, shared = most // 3, os.path.commonprefix(group)  # noqa: RUF071 (characters are meant)
         start = max(head, shared.rfind(" ") + 1, len(shared) - CONTEXT)
         rests = abbreviated((name[start:] for name in group), max(most - head - 1, 2 * CONTEXT))
         found |= {name: f"{name[:head].rstrip()}…{rests[name[start:]]}" for name in group}

@@ -4,7 +4,7 @@ import math
 import re
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import groupby, islice
 from typing import Any, NamedTuple
 
@@ -72,11 +72,6 @@ class Namer:
             for kind, same in groupby(runs[:MOST_RUNS], lambda run: run[0])
         ]
         return ", ".join(parts) + (f", … ({sum(map(len, ranges)):,} nodes)" if len(runs) > MOST_RUNS else "") or "none"
-
-    def brief(self, nodes: Sequence[int]) -> str:
-        """For nodes of one kind: their numbers if that is short, or else how many they are."""
-        ranges = ranges_of(nodes)
-        return self.nodes(ranges) if len(ranges) <= 2 else f"{next(self._runs(ranges))[0]} ×{len(nodes):,}"
 
     def _runs(self, ranges: Ranges) -> Iterator[tuple[str, str]]:
         for rest in ranges:

@@ -9,8 +9,9 @@ from rich.table import Table
 from rich.text import Text
 
 from ....grammar.errors import InputError
-from ....grammar.trees.drawing import Branch, branches, printable, shortened
-from ...tables.text import counted
+from ....grammar.trees.drawing import Branch, abbreviated, branches, printable, shortened
+from ...tables.text import counted, number_text
+from ..choices import fitness_meaning, model_text, winner_reason
 from .facts import attributes_at, inputs_words, learning_rules, lineage, specification
 from .known import likenesses, training_cycles
 from .subject import Subject
@@ -67,8 +68,10 @@ def title(subject: Subject, everything: bool = False) -> Iterator[Text]:
         best = latest and latest.best_id and subject.run.picked[0] == individual.id
         rank = (", the winner" if subject.run.ending else ", the best so far") if best else ""
         yield text(f"Individual {individual.id}{rank}, on {subject.run.task_facts.name} ({shape})", "dim")
-        score = "" if found.score is None else f", {subject.run.task_facts.metric} {found.score:.4g} in the search"
-        merit = f"Fitness {found.fitness:.4g}{score}, {counted(found.weights, 'weight')}"
+        score = (
+            "" if found.score is None else f", {subject.run.task_facts.metric} {number_text(found.score)} in the search"
+        )
+        merit = f"Fitness {number_text(found.fitness)}{score}, {counted(found.weights, 'weight')}"
         yield text(f"Failed: {found.failure}", "red") if found.failure else text(merit, "dim")
     yield text(str(subject.tree) if everything else shortened(str(subject.tree), LONGEST_TREE), "bold")
 
@@ -207,11 +210,11 @@ def _lineage(subject: Subject, everything: bool) -> Iterator[RenderableType]:
         [text(each, "dim") for each in ("generation", "id", "fitness", "made by", "change")]
     ]
     for step in steps:
-        longest = 10**9 if everything else 90
-        change = text(shortened(step.after, longest), "green" if step.before else "")
+        brief = abbreviated([step.before or "", step.after], 10**9 if everything else 90)
+        change = text(brief[step.after], "green" if step.before else "")
         if step.before:
-            change = text(shortened(step.before, longest), "red") + text(" ⇒ ", "bold") + change
-        fitness = "failed" if step.fitness is None else f"{step.fitness:.4f}"
+            change = text(brief[step.before], "red") + text(" ⇒ ", "bold") + change
+        fitness = "failed" if step.fitness is None else number_text(step.fitness)
         rows.append([str(step.generation), str(step.id), fitness, step.origin, change])
     yield grid(rows, [0, 1])
 
@@ -221,16 +224,17 @@ def _front(run: "Run", everything: bool) -> Iterator[RenderableType]:
         return
     yield heading("Front", "each is fitter than all smaller networks; --individual ID shows or exports one")
     rows = [[text(each, "dim") for each in ("id", "weights", "fitness", run.task_facts.metric, "tree")]]
+    trees = {id: str(run.tree(id)) for id in front}
+    brief = abbreviated(trees.values(), 10**9 if everything else 160)
     for id, each in front.items():
-        tree, score = str(run.tree(id)), "" if each.score is None else f"{each.score:.4g}"
-        cells = str(id), f"{each.weights:,}", f"{each.fitness:.4f}", score, tree if everything else shortened(tree, 160)
+        score = "" if each.score is None else number_text(each.score)
+        cells = str(id), f"{each.weights:,}", number_text(each.fitness), score, brief[trees[id]]
         rows.append([text(cell, "bold" if id == run.picked[0] else "") for cell in cells])
     yield grid(rows, [0, 1, 2, 3])
+    yield grid([[text(f"The winner is {run.picked[0]}, {winner_reason(run)}. {fitness_meaning(run)}", "dim")]])
 
 
 def _model(run: "Run") -> Iterator[RenderableType]:
-    if model := run.ensemble:
-        who = f"{'the mean of individuals' if model.members[1:] else 'individual'} {', '.join(map(str, model.members))}"
-        refitted = ", trained again with the validation rows" * model.refitted
+    if run.ensemble:
         yield heading("Model", "what predict and export use")
-        yield grid([[f"{who}{refitted}, {counted(model.weights, 'weight')}"]])
+        yield grid([[model_text(run) or f"individual {run.picked[0]}, {counted(run.ensemble.weights, 'weight')}"]])

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from itertools import cycle
 from typing import NamedTuple
 
@@ -11,12 +12,15 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullLocator
 from matplotlib.transforms import Bbox
 
+from ....grammar.errors import InputError
+from ....interpreter import NetworkFailure
 from ...comparison import figures
 from ...comparison.figures import COLOURS, plain_ticks, styled
 from ...comparison.plots import curve_panels, score_panels
 from ...comparison.results import Comparison
 from ...comparison.tables import LEVEL, marked
 from ...runs.reader import Run
+from ..playback import episode_figure
 from .plots import FrontPlot, HistoryPlot, Numbers, history_plots, thinned, usage_shares
 
 WIDTH, HEIGHT = 3.8, 2.4
@@ -96,8 +100,8 @@ def _label_front(axes: Axes, plot: FrontPlot) -> None:
     """An id goes above and to the left of its point, where no network can be. Crowded ones are left out."""
     taken: list[Bbox] = []
     for id in sorted(plot.front, key=lambda id: id != plot.winner):
-        place = {"xytext": (-5, 4), "textcoords": "offset points", "ha": "right"}
-        text = axes.annotate(str(id), plot.front[id], color=FRONT, fontsize=8, **place)
+        text = axes.annotate(str(id), plot.front[id], (-5, 4), textcoords="offset points", ha="right")
+        text.set(color=FRONT, fontsize=8)
         if (box := text.get_window_extent().padded(1)).count_overlaps(taken):
             text.remove()
         else:
@@ -147,6 +151,16 @@ def _by_generation(title: str, y_label: str, axes: Axes, keys: Sequence[Key]) ->
     plain_ticks(axes.xaxis, characters=30, integer=True)
     plain_ticks(axes.yaxis)
     return _chart(title, axes, keys)
+
+
+def episode_chart(run: Run) -> Chart | None:
+    """None if the task is no environment, or is one that can't be played here."""
+    with styled(), suppress(InputError, NetworkFailure):
+        (figure := episode_figure(run)).set_figwidth(WIDTH)
+        meanings = "what the agent saw", "what it did", "its return so far"
+        keys = [Key("-", colour, meaning) for colour, meaning in zip(COLOURS, meanings, strict=False)]
+        return Chart("The first test episode", figures.rendered(figure, "svg"), keys)
+    return None
 
 
 def comparison_charts(comparison: Comparison) -> dict[str, list[Chart]]:

@@ -21,7 +21,7 @@ from ..choices import fitness_meaning, model_text, winner_reason
 from ..inspection.subject import Subject
 from ..inspection.timing import MEANINGS
 from ..summary import ENDINGS, result_text, split_text
-from .charts import comparison_charts, front_chart, search_charts
+from .charts import comparison_charts, episode_chart, front_chart, search_charts
 from .explorer import Exploration, explore
 from .plots import front_of, front_plot
 
@@ -42,6 +42,8 @@ class Entry(NamedTuple):
     cells: list[str]
     exploration: Exploration
     command: str | None = None
+    retrains: bool = False
+    """Whether the command has to train the network again."""
 
 
 def write_report(folder: str | os.PathLike[str], out: str | os.PathLike[str] | None = None) -> Path:
@@ -88,7 +90,6 @@ def _run(run: Run) -> dict[str, Any]:
         return values | {"summary": None}
     front, (course, productions) = front_of(run), search_charts(run)
     scored = any(each.score is not None for each in front.values())
-    metric = summary["metric"] if run.task_facts.kind == "custom" else run.task_facts.metric
     return values | {
         "summary": summary,
         "result": result_text(summary),
@@ -99,19 +100,21 @@ def _run(run: Run) -> dict[str, Any]:
         "model": model_text(run),
         "command": _export_command(run),
         "front": front_chart(front_plot(run, front)),
+        "episode": episode_chart(run),
         "course": course,
         "productions": productions,
-        "header": ["id", "weights", "fitness", *[metric] * scored],
+        "header": ["id", "weights", "fitness", *[summary["metric"]] * scored],
         "entries": [_individual(run, id, scored) for id in front],
     }
 
 
 def _individual(run: Run, id: int, scored: bool) -> Entry:
-    found = run.individual(id).evaluation
+    subject, found = Subject.of(run, id), run.individual(id).evaluation
     score = ["" if found.score is None else number_text(found.score)] * scored
     title = f"Individual {id}{', the winner' * (id == run.picked[0])}: {counted(found.weights, 'weight')}"
     cells = [str(id), f"{found.weights:,}", number_text(found.fitness), *score]
-    return Entry(str(id), title, cells, explore(Subject.of(run, id)), _export_command(run, f" --individual {id}"))
+    command, stored = _export_command(run, f" --individual {id}"), run.store.state(subject.seed)
+    return Entry(str(id), title, cells, explore(subject), command, retrains=stored is None)
 
 
 def _export_command(run: Run, choice: str = "") -> str | None:

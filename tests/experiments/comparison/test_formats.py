@@ -8,7 +8,7 @@ from comparing import made_up
 from markdown_it import MarkdownIt
 
 from syntapse.experiments.comparison import formats
-from syntapse.experiments.comparison.tables import tables
+from syntapse.experiments.comparison.tables import findings, tables
 
 NAMES = ["=1+1", "a|b", "<b>x</b>", "*z_b* _c_ `d`", "[x](y)", r"\input{x} 5% $a^2$ & #~", "-2+3", 'q,"r', "&amp;"]
 AWKWARD = made_up({name: [0.1 * place, 0.5] for place, name in enumerate(NAMES)}, task="# @t", baseline="a|b")
@@ -16,6 +16,7 @@ AWKWARD = made_up({name: [0.1 * place, 0.5] for place, name in enumerate(NAMES)}
 
 def test_names_stay_text_in_markdown():
     page = MarkdownIt("commonmark").enable(["table", "strikethrough"]).render(formats.markdown(AWKWARD.summary()))
+    page = page.replace("a|b (baseline)", "a|b")
     assert all(f"<td>{escape(name).replace('&#x27;', chr(39))}</td>" in page for name in NAMES)
     assert set(re.findall(r"<(\w+)", page)) == {"p", "h3", "table", "thead", "tbody", "tr", "th", "td"}
 
@@ -37,7 +38,7 @@ def test_csv_has_a_row_for_each_repeat_with_exact_numbers_and_no_formula():
 
 @pytest.mark.parametrize(
     ("scores", "cell"),
-    [([0.5, 0.7], "0.600 ± 1.271"), ([52000, 52200], "52100 ± 1271"), ([5e-5, 7e-5], "0.00006000 ± 0.00012706")],
+    [([0.5, 0.7], "0.600 ± 1.271"), ([52000, 52200], "52,100 ± 1,271"), ([5e-5, 7e-5], "0.00006000 ± 0.00012706")],
 )
 def test_scores_keep_their_digits_in_any_unit(scores, cell):
     assert tables(made_up({"a": scores}, metric="rmse").summary())[0].rows[0][1] == cell
@@ -66,3 +67,10 @@ def test_a_comparison_with_no_score_yet_can_be_written():
     summary = made_up({"a": [None], "b": [None]}).summary()
     for write in (formats.describe, formats.markdown, formats.latex):
         assert "too few repeats" in write(summary)
+
+
+def test_a_tie_is_called_a_tie_the_baseline_is_named_and_zero_has_no_minus():
+    summary = made_up({"a": [0.5, 0.7], "b": [0.7, 0.49999], "c": [0.1, 0.2]}, baseline="a").summary()
+    assert "'a' and 'b' tie for the best mean test accuracy, 0.600. The baseline arm is 'a'." in findings(summary)[0]
+    arms, *_, pairs = tables(summary)
+    assert (arms.rows[0][0], pairs.rows[0][2]) == ("a (baseline)", "+0.000")

@@ -5,7 +5,7 @@ import pytest
 from inspecting import layered, tangled
 
 from syntapse.grammar import load_grammar
-from syntapse.grammar.trees.drawing import MOST_BRANCHES, branches
+from syntapse.grammar.trees.drawing import MOST_BRANCHES, abbreviated, branches
 
 
 def tree_of(body):
@@ -38,3 +38,16 @@ def test_a_large_tree_is_cut_to_size_with_every_production_accounted_for(body):
     top = branches(tree)
     assert len(list(top.walk())) <= MOST_BRANCHES and accounted(top) == len(tree)
     assert len(list(branches(tree, fold=False).walk())) == len(tree)
+
+
+def test_abbreviations_are_short_and_tell_all_names_apart():
+    rng = Random(0)
+    for _ in range(200):
+        names = {"".join(rng.choice(["a long word ", "x" * 30, "y", " "]) for _ in range(5)) for _ in range(8)}
+        brief = abbreviated(names, 24)
+        assert len(set(brief.values())) == len(names) and all(brief[name] == name for name in names if len(name) < 24)
+    brief = abbreviated([f"{'wide ' * 9}first", f"{'wide ' * 9}last"], 24)
+    assert list(brief.values()) == [
+        "wide wid…first",
+        "wide wid…last",
+    ]

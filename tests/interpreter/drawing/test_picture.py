@@ -2,6 +2,7 @@ from collections import Counter
 from random import Random
 from xml.etree import ElementTree
 
+import numpy as np
 import pytest
 from inspecting import AWKWARD, layered, network, tangled
 from pygraphviz import AGraph
@@ -73,6 +74,16 @@ def test_weights_are_drawn_with_their_signs():
     assert edges["2"]["color"][:7] != edges["-0.5"]["color"][:7]
     assert float(edges["2"]["penwidth"]) > float(edges["-0.5"]["penwidth"])
     assert "n 7" in texts(net._repr_svg_())
+
+
+def test_a_small_dense_network_has_straight_edges_and_each_bias_lies_beside_its_layer():
+    tree = "i o f adam(0.01) train(32, cosine) phased(s t z_a) n(6, tanh)"
+    graph = network_picture(network(tree, "deep", 5, 3, classification=True).spec).graph
+    plain = [edge.attr["pos"].split()[1:] for edge in graph.edges() if not edge.attr["label"]]
+    curves = [np.array([point.split(",") for point in points], float) for points in plain]
+    assert sum(np.allclose(np.diff(each, 2, axis=0), 0, atol=0.3) for each in curves) >= 5 * 6 + 6 * 3
+    groups = outline(network(f"i o f s t z_a {layered(5, 6, 3)}", "localbp", 9, 2).spec).groups
+    assert [len(group.nodes) for group in groups if group.kind == "bias"] == [5, 6, 3, 2]
 
 
 def test_names_stay_text_in_svg_and_through_dot():

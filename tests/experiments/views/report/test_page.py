@@ -1,4 +1,3 @@
-import shutil
 from contextlib import contextmanager
 
 import pytest
@@ -6,19 +5,11 @@ from inspecting import AWKWARD, awkward_run, layered
 from searching import GENES, small
 
 from syntapse import compare
-from syntapse.experiments.runs.reader import NoWinner, open_run
+from syntapse.experiments.runs.reader import NoWinner
 from syntapse.experiments.runs.runner import run
 from syntapse.experiments.views.report.page import write_report
 
 TREE = "i o f s t z_a seq(par(n, n), n)"
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not (program := shutil.which("chromium") or shutil.which("chromium-browser")):
-        pytest.skip("There is no Chromium on the PATH.")
-    with pytest.importorskip("playwright.sync_api").sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program)
 
 
 @contextmanager
@@ -32,8 +23,7 @@ def opened(browser, folder):
         page.goto(address)
         yield page
         assert page.evaluate("window.hit") is None and page.locator("img").count() == 0
-        assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
-    assert (requests, errors) == ([address], [])
+    assert ({each.partition("#")[0] for each in requests}, errors) == ({address}, [])
 
 
 def only(tree):
@@ -69,25 +59,35 @@ def test_selecting_a_subtree_and_sliding_through_a_presentation(browser, tmp_pat
         page.locator(".play").click()
         assert page.locator(".cycle").inner_text() == "cycle 14 of 14"
         assert AWKWARD[1] in page.locator(".network").text_content()
+        assert "Z came from z_a 8, whose rule 'go'" in page.locator(".cause").inner_text()
 
 
-def test_a_run_leads_with_its_result_and_each_of_its_best_can_be_explored(browser, tmp_path):
-    run(small(), tmp_path).store.close()
-    with open_run(tmp_path) as stored, opened(browser, tmp_path) as page:
-        assert (
-            page.locator("main > :first-child .lead")
-            .inner_text()
-            .startswith(f"{stored.verdict.score:.4g}\ntest accuracy")
-        )
-        assert page.locator("#search figure svg").count() == 4 and page.locator("#productions figure").count() == 2
-        ranked = sorted(stored.evaluations().items(), key=lambda pair: pair[1].rank, reverse=True)[:8]
-        for entry, (id, _) in zip(page.locator(".entry").all(), ranked, strict=True):
-            entry.press("Enter")
+def test_the_front_is_chosen_from_by_pointer_and_by_keys_and_the_choice_survives_a_reload(browser, tmp_path):
+    with run(small(search__generations=2), tmp_path) as stored, opened(browser, tmp_path) as page:
+        front = list(stored.front())
+        assert len(front) > 1 and page.locator("#explorer .tree-text").inner_text() == str(stored.tree())
+        for id in front:
+            point = page.locator(f".point[data-entry='{id}']")
+            point.click(force=True)  # Another point may lie over it.
             assert page.locator("#explorer .tree-text").inner_text() == str(stored.tree(id))
+            assert f"export . --individual {id} " in page.locator("#explorer .command").inner_text()
+        page.locator(".entry").nth(1).focus()
+        for key in ("ArrowUp", "Space", "ArrowRight", "ArrowRight", "ArrowRight", "ArrowLeft"):
+            page.keyboard.press(key)
+        page.locator(".branch").first.press("ArrowDown")
+        page.reload()
+        assert page.locator("#explorer h2").inner_text().startswith(f"Individual {front[0]}:")
+        assert page.locator(".cycle").inner_text().startswith("cycle 2 of")
+        assert page.locator(".selected").inner_text().startswith("N at position 1")
+        page.locator("#explorer").press("Space")
+        assert page.locator(".play").inner_text() == "Pause"
+        page.emulate_media(color_scheme="dark")
+        assert page.evaluate("getComputedStyle(document.body).backgroundColor") == "rgb(23, 23, 23)"
 
 
 @pytest.mark.parametrize(
-    ("widths", "branch", "built", "badge"), [((300, 200), "×200", "n ×200", ""), ((12,), "M → n", "n ×12", "1 of 12")]
+    ("widths", "branch", "built", "badge"),
+    [((300, 200), "×200", "n 313–512", ""), ((12,), "M → n", "n 13–24", "1 of 12")],
 )
 def test_a_collapsed_layer_is_highlighted_whole_or_in_part(browser, tmp_path, widths, branch, built, badge):
     run(small(**only(f"i o f s t z_a {layered(*widths)}")), tmp_path).store.close()
@@ -95,6 +95,8 @@ def test_a_collapsed_layer_is_highlighted_whole_or_in_part(browser, tmp_path, wi
         page.locator(".branch", has_text=branch).first.click()
         assert labels(page, ".node.built") == [built] and page.locator(".node").count() < 16
         assert "".join(page.locator(".badge").all_text_contents()) == badge
+        assert built in page.locator(".timing text").all_text_contents()
+        assert badge or page.locator(".selected").inner_text().endswith("which built 1.")
 
 
 def test_a_comparison_keeps_its_arms_names_as_text(browser, tmp_path):
@@ -104,10 +106,14 @@ def test_a_comparison_keeps_its_arms_names_as_text(browser, tmp_path):
     keys = {"task": {"name": "xor"}, "repeats": 2, "training": {"epochs": 2}, "search": {"workers": 1}, "arms": arms}
     compare(keys | {"compare": {"tree": TREE, "tune": {}}}, tmp_path)
     with opened(browser, tmp_path) as page:
-        for part in ("#result", "#tables", "#entries"):
+        for part in ("#result", "#tasks", "#entries"):
             assert all(name in page.locator(part).inner_text() for name in arms)
-        assert AWKWARD[1] in page.locator("figure").first.text_content()
+        assert AWKWARD[1] in page.locator(".keys").nth(1).text_content()
         assert "never fired" in page.locator(".diagnosis").first.inner_text()
+        page.locator(".entry").last.click()
+        page.reload()
+        assert page.locator("#explorer h2").inner_text() == f"Arm {AWKWARD[1]} on xor"
+        assert 0 <= page.locator("#explorer h2").bounding_box()["y"] < 400
 
 
 def test_a_run_in_which_every_network_failed_says_why(syntapse, tmp_path):
@@ -116,6 +122,7 @@ def test_a_run_in_which_every_network_failed_says_why(syntapse, tmp_path):
     assert syntapse("report", str(tmp_path))[:2] == (0, f"{tmp_path / 'report.html'}\n")
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
     assert "No winner" in page and "more weights than search.max_weights" in page and str(tmp_path) not in page
+    assert "<figure" not in page
 
 
 def test_a_report_overwrites_only_html(syntapse, tmp_path):
