@@ -10,7 +10,7 @@ import onnx
 from onnx import TensorProto, helper, numpy_helper
 
 from ...interpreter import Network
-from ...interpreter.export.onnx import NEXT_STATE, STATE
+from ...interpreter.export.onnx import NEXT_STATE, STATE, to_onnx
 from ..tables.text import MISSING, as_numbers, fold
 from ..tasks.channels import channel_numbers
 from ..tasks.encoding import (
@@ -49,7 +49,7 @@ class _Graph:
 def model_to_onnx(network: Network, encoding: Encoding) -> onnx.ModelProto:
     graph = _Graph("_" * max(len(column.name) - len(column.name.lstrip("_")) + 1 for column in encoding.columns))
     inner = f"{graph.prefix}network/"
-    result = onnx.compose.add_prefix(network.to_onnx(), inner)
+    result = to_onnx(network.planned(), inner)
 
     if encoding.shape and encoding.log is None:
         inputs, encoded = _channels(graph, encoding)

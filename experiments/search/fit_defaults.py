@@ -29,6 +29,7 @@ def fit_config(
     keys = {"grammar": grammar, "seed": seed, "task": task, "training": SETTINGS["training"]}
     own = dict(SETTINGS[grammar]) if grammar in TUNED else {}
     start = {key: own.pop(key) for key in ("start", "max_size")} if "start" in own else {}
+    small = own.pop("small", [])
     search = SETTINGS["search"] | own | search
     config = load_config(keys | {"search": search}, overrides)
     population = config.search.population
@@ -36,7 +37,8 @@ def fit_config(
     if config.search.pick == "compact":
         suited["search.tournament"] = 2
     if start and overrides.keys().isdisjoint({"search.start", "search.max_size"}):
-        suited |= {"search.max_size": start["max_size"], "search.start": start["start"][:population]}
+        trees = small + start["start"] if config.search.max_bytes else start["start"]
+        suited |= {"search.max_size": start["max_size"], "search.start": trees[:population]}
     return overridden(config, {key: value for key, value in suited.items() if key not in overrides})
 
 

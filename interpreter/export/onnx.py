@@ -18,10 +18,11 @@ OPSET, IR_VERSION = 18, 9
 STATE, NEXT_STATE = "state", "next_state"
 
 
-def to_onnx(network: PlannedNetwork) -> onnx.ModelProto:
+def to_onnx(network: PlannedNetwork, prefix: str = "") -> onnx.ModelProto:
     """A model from float32 `input` (rows, inputs) to `output` (rows, outputs).
 
     With carried memory it takes one step, from `state` to `next_state`. A row of zeros begins an episode.
+    `prefix` begins every name, so that the graph can be part of another.
     """
     start, step = pruned(network.plan)
     if step.variables or _writes(step.once + step.looped) or any(each.arrived is not TRUE for each in step.outputs):
@@ -29,7 +30,7 @@ def to_onnx(network: PlannedNetwork) -> onnx.ModelProto:
             "This network can't be exported to ONNX: when its nodes act depends on their values, as in a network "
             "that settles, so its prediction has no fixed schedule. Export it as C or JSON."
         )
-    writer, widths = Writer(network, graph := Nodes()), {"input": len(network.spec.ports("input"))}
+    writer, widths = Writer(network, graph := Nodes(prefix)), {"input": len(network.spec.ports("input"))}
     memories = _read_state(writer, start)
     _write_values(writer, step)
     results = {"output": [_cells(writer, group, value) for group, value, _ in step.outputs]}
@@ -39,9 +40,12 @@ def to_onnx(network: PlannedNetwork) -> onnx.ModelProto:
         results[NEXT_STATE] = [writer.filled(graph.constant(1), 1)]
         results[NEXT_STATE] += [_held(writer, each, following.get(Slot.of(each), each), flat=True) for each in memories]
         widths[STATE] = result_widths[NEXT_STATE] = 1 + sum(network.matrix(each).size for each in memories)
-    graph.nodes += [helper.make_node("Concat", parts, [name], axis=1) for name, parts in results.items()]
+    graph.nodes += [helper.make_node("Concat", parts, [prefix + name], axis=1) for name, parts in results.items()]
     inputs, outputs = (
-        [helper.make_tensor_value_info(name, TensorProto.FLOAT, ["rows", width]) for name, width in side.items()]
+        [
+            helper.make_tensor_value_info(prefix + name, TensorProto.FLOAT, ["rows", width])
+            for name, width in side.items()
+        ]
         for side in (widths, result_widths)
     )
     return helper.make_model(
@@ -73,11 +77,11 @@ def _write_values(writer: Writer, step: Routine) -> None:
 
 def _read_state(writer: Writer, start: Routine) -> list[Stored]:
     """Returns the memories in the order of the state's columns. Its first column is 0 until the episode has begun."""
-    graph, column = writer.graph, 1
+    graph, state, column = writer.graph, writer.graph.prefix + STATE, 1
     for memory, first in _writes(start.once):
-        begun = writer.once("begun", lambda: graph.add("Cast", graph.sliced(STATE, 0, 1, 1), to=TensorProto.BOOL))
+        begun = writer.once("begun", lambda: graph.add("Cast", graph.sliced(state, 0, 1, 1), to=TensorProto.BOOL))
         shape = writer.network.matrix(memory).shape
-        cells = graph.sliced(STATE, column, column := column + shape[0] * shape[1], 1)
+        cells = graph.sliced(state, column, column := column + shape[0] * shape[1], 1)
         if memory.per_link:
             begun, cells = graph.unsqueezed(begun, -1), graph.reshaped(cells, 0, *shape)
         cells = graph.add("Where", begun, cells, _held(writer, memory, first, flat=False))

@@ -15,6 +15,8 @@ from ...grammar.ir.operators import OPERATORS, REDUCTIONS
 
 @dataclass
 class Nodes:
+    prefix: str = ""
+    """Begins every name."""
     nodes: list[onnx.NodeProto] = field(default_factory=list)
     constants: list[onnx.TensorProto] = field(default_factory=list)
     numbers: Iterator[int] = field(default_factory=count)
@@ -24,7 +26,7 @@ class Nodes:
         return replace(self, nodes=[])
 
     def fresh(self) -> str:
-        return f"v{next(self.numbers)}"
+        return f"{self.prefix}v{next(self.numbers)}"
 
     def add(self, op: str, *inputs: str, **attributes: Any) -> str:
         self.nodes.append(helper.make_node(op, inputs, [name := self.fresh()], **attributes))
@@ -40,7 +42,7 @@ class Nodes:
         return self._held(np.array(numbers[0] if np.ndim(numbers[0]) else numbers, np.int64))
 
     def _held(self, values: Any) -> str:
-        self.constants.append(numpy_helper.from_array(values, name := f"c{len(self.constants)}"))
+        self.constants.append(numpy_helper.from_array(values, name := f"{self.prefix}c{len(self.constants)}"))
         return name
 
     def unsqueezed(self, name: str, *axes: int) -> str:

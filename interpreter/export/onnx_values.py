@@ -37,7 +37,7 @@ class Writer:
     def filled(self, name: str, *shape: int, rows_at: int = 0) -> str:
         """Broadcast to a shape, into which the number of rows is put."""
         graph = self.graph
-        rows = self.once("rows", lambda: graph.add("Shape", "input", start=0, end=1))
+        rows = self.once("rows", lambda: graph.add("Shape", f"{graph.prefix}input", start=0, end=1))
         parts = [graph.whole(each) for each in shape]
         return graph.add("Expand", name, graph.add("Concat", *parts[:rows_at], rows, *parts[rows_at:], axis=0))
 
@@ -53,7 +53,7 @@ class Writer:
                 return graph.constant(self.network.scalar(value))
             case Column(axis=int(group)):
                 start, positions = self.network.storage.column("input", group), self.groups.positions[group]
-                cells = graph.sliced("input", start, start + positions * self.width(value), 1)
+                cells = graph.sliced(f"{graph.prefix}input", start, start + positions * self.width(value), 1)
                 if value.grid is None:
                     return cells
                 return graph.add("Transpose", graph.reshaped(cells, 0, positions, self.width(value)), perm=[1, 0, 2])

@@ -108,6 +108,12 @@ def test_a_search_stays_within_its_bytes(fitted, syntapse, tmp_path):
     assert summary["weights"] < 100 and summary["test_score"] > 0.9
 
 
+def test_a_search_of_series_finds_a_network_for_a_few_kilobytes():
+    X = np.random.default_rng(0).normal(size=(40, 32, 3))
+    options = {"search.population": 2, "training.epochs": 1, "training.refit_epochs": 1}
+    assert "conv" in EvolvedClassifier(generations=1, max_bytes=3000, options=options).fit(X, X[:, 0, 0] > 0).tree_
+
+
 def test_an_estimator_exports_its_model(tmp_path):
     X = np.random.default_rng(0).normal(size=(60, 3))
     estimator = EvolvedClassifier(generations=1, random_state=0, options={"search.population": 2}).fit(X, X[:, 0] > 0)

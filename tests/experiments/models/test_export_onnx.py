@@ -4,7 +4,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from exporting import grid_specs
 from table_files import animals, changed, model_of, save, task_of, with_column
+
+from syntapse import Network
+from syntapse.experiments.models.model import Model
+from syntapse.experiments.tasks.encoding import Encoding, NumberColumn, Quantities, Quantity
 
 onnx = pytest.importorskip("onnx")
 runtime = pytest.importorskip("onnxruntime")
@@ -61,3 +66,13 @@ def test_columns_may_have_the_graphs_own_names(tmp_path):
     model = model_of(task_of(tmp_path, [[*names, "y"], *values.tolist()], "y"))
     [prediction] = session_of(model).run(None, dict(zip(["prediction__", *names[1:]], values.T.copy(), strict=False)))
     assert prediction == pytest.approx(model.predict(tmp_path / "table.csv"), rel=1e-4, abs=1e-6)
+
+
+def test_a_recurrent_layer_sees_the_names_around_it():
+    channels = tuple(NumberColumn(name, 0.0, 1.0, 2.0) for name in "ab")
+    encoding, spec = (
+        Encoding(channels, Quantities("y", (Quantity("y", 5.0, 2.0, 0.0, 9.0),) * 2), shape=(4, 2)),
+        grid_specs()["lstm"],
+    )
+    model, X = Model(encoding, spec, Network(spec).state()), np.random.default_rng(0).normal(size=(3, 4, 2))
+    assert session_of(model).run(None, {"input": X.astype(np.float32)})[0] == pytest.approx(model.predict(X), rel=1e-5)
