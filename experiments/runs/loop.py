@@ -113,11 +113,17 @@ class Evaluator:
             return
         if self._settings.seconds is None:
             jobs.sort(key=lambda job: -len(job.tree))  # The small ones come last, so that workers finish together.
-        elif not self._clock.running:
-            workers = self._settings.workers or cores()
+        workers = self._settings.workers or cores()
+        while self._settings.seconds and jobs and (not self._clock.running or self._lacks_a_result()):
             yield jobs[:workers], math.inf  # These have no deadline, so that there is always a result.
             jobs = jobs[workers:]
         yield jobs, self._limit
+
+    def _lacks_a_result(self) -> bool:
+        """Whether all networks have failed so far, as too large ones do at once, and there is time to start another."""
+        worked = self._before is not None and self._before.best is not None
+        failed = not worked and all(each.failure for each in self.new.values())
+        return failed and self._clock.seconds < self._limit
 
     def _score(self, jobs: list[Job], until: float) -> None:
         record = -math.inf if self._before is None or self._before.best is None else self._before.best

@@ -1,3 +1,5 @@
+import math
+
 import pytest
 from signals import START, bumps, task_of
 
@@ -48,3 +50,16 @@ def test_the_limit_holds_for_each_network_and_for_the_joined_model():
     assert failures == [None, None, None, "more multiply-adds than search.max_multiply_adds"]
     assert result.spec().multiply_adds <= 200
     assert len(result.picked) == 2
+
+
+def test_a_first_network_that_fails_at_once_leaves_the_next_all_the_time_it_needs():
+    deadlines = []
+
+    def fitness(candidate):
+        deadlines.append(candidate.meter.deadline)
+        return candidate.problem.rate(candidate.network, candidate.meter)
+
+    start = [START + f"n({width}, relu)" for width in (40, 2, 3)]
+    search = {"seconds": 600, "generations": 1, "population": 3, "workers": 1, "start": start, "max_multiply_adds": 200}
+    run({"search": search, "training": {"epochs": 1}}, source=bumps(), fitness=fitness)
+    assert deadlines[0] == math.inf > deadlines[1]
