@@ -70,7 +70,12 @@ class _Evolved(BaseEstimator):  # type: ignore[misc]
         check_consistent_length(inputs, y)
         if not weights.any():
             raise InputError("The weights are all zero, so there is no row to learn from.")
-        rows = repeated_rows(inputs, y, weights)
+        if config.task.window is None and config.task.episode is None:
+            rows = repeated_rows(inputs, y, weights, inputs.ndim > 2 or config.task.shape is not None)
+        elif np.ptp(weights):
+            raise InputError("Weights repeat rows, which the steps of a log or an episode can't be. Leave them out.")
+        else:
+            rows = np.arange(len(y))
         unchanged = np.array_equal(rows, np.arange(len(y)))
         data = Data(inputs if unchanged else inputs.take(rows, axis=0), y[rows])
         with run(config, source=data) as finished:
@@ -98,7 +103,9 @@ class _Evolved(BaseEstimator):  # type: ignore[misc]
 
     def _estimate(self, X: Any) -> Array:
         check_is_fitted(self, "model_")
-        inputs = self._checked(X, reset=False)
+        encoding = self.model_.encoding
+        # A model of series or images knows which shapes fit, and says so better.
+        inputs = X if encoding.shape and not (encoding.log or encoding.cells) else self._checked(X, reset=False)
         if hasattr(self, "feature_names_in_") and not hasattr(inputs, "columns"):
             inputs = dict(zip(self.feature_names_in_, inputs.T, strict=True))
         with limit_threads(effective_n_jobs(self.n_jobs)):
@@ -116,13 +123,9 @@ class _Evolved(BaseEstimator):  # type: ignore[misc]
                 )
             X = X.toarray()
         if not (hasattr(X, "columns") and all(isinstance(name, str) for name in X.columns)):
-            shaped = reset or len(self._shape) > 1
             X = check_array(
-                X, dtype=None, ensure_all_finite=False, allow_nd=shaped, ensure_min_samples=1 + reset, estimator=self
+                X, dtype=None, ensure_all_finite=False, allow_nd=reset, ensure_min_samples=1 + reset, estimator=self
             )
-            if not reset and len(self._shape) > 1:  # The model knows which shapes fit, and says so better.
-                return X
-        self._shape: tuple[int, ...] = X.shape[1:] if reset else self._shape
         validate_data(self, X, reset=reset, skip_check_array=True)
         return X if hasattr(self, "feature_names_in_") else np.asarray(X)
 

@@ -14,11 +14,10 @@ MOST_EXACT_ROWS = 50_000
 MOST_ROUNDED_ROWS = 1000
 
 
-def repeated_rows(X: Any, y: Array, weights: Array) -> Array:
+def repeated_rows(X: Any, y: Array, weights: Array, shaped: bool = False) -> Array:
     """The numbers of the rows to fit on, each as often as its weight asks. Class numbers in `y` are integers."""
     kept = np.flatnonzero(weights)
-    shaped = X.ndim > 2
-    keys = _hashes(content_codes(X) if shaped else X, y)[kept]
+    keys = _hashes(content_codes(np.asarray(X)) if shaped else X, y)[kept]
     order = np.lexsort((keys, y[kept]))
     counts = np.empty(len(kept), np.intp)
     counts[order] = _counts(weights[kept][order])

@@ -17,6 +17,7 @@ _NUMBERING = _IDS | {"no", "nr", "num", "number", "index", "idx", "key", "code",
 _ROWS = {"row", "rowid", "record", "obs", "observation", "case", "sample", "serial", "s", "sl", "sr"}
 _SUBJECTS = {"subject", "subj", "patient", "participant", "person", "user", "customer", "client", "student"}
 _SUBJECTS |= {"employee", "speaker", "donor", "animal", "account", "respondent", "volunteer", "mrn", "pid"}
+_RECORDINGS = _SUBJECTS | {"session", "trial", "recording", "episode"}
 FEWEST_SUBJECTS = 5
 MOST_KINDS = 20
 """A column such as `region_id` with no more values than this names kinds, and is an input."""
@@ -54,6 +55,19 @@ def identities(table: Table, name: str, rows: Array) -> Array | None:
         return subject_codes(text)
     counts = whole and len(distinct) > 0.9 * len(rows) and (named_id or np.ptp(numbers) < 1.1 * table.rows)
     return np.arange(len(rows)) if (row_names and whole) or (numbering and counts) else None
+
+
+def names_recordings(table: Table, name: str) -> bool:
+    """Whether a column of a log names subjects or recordings, however few, and doesn't just count the steps."""
+    words = name_words(name) or [""]
+    named = words[0].removesuffix("id") in _RECORDINGS and _NUMBERING.issuperset(words[1:])
+    if not named and _IDS.isdisjoint((words[0], words[-1])):
+        return False
+    codes = table.text(name).codes
+    lasts = 2 * np.count_nonzero(np.diff(codes)) < table.rows
+    whole = not (np.nan_to_num(table.numbers(name).values) % 1).any()
+    counts_steps = not lasts and not _ROWS.union({"step", "frame"}).isdisjoint(words)
+    return whole and not counts_steps and 1 < len(np.unique(codes)) <= table.rows / 2
 
 
 def subject_codes(text: Text) -> Array:

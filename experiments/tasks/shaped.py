@@ -52,8 +52,9 @@ def is_shaped(data: Data, config: TaskConfig) -> bool:
         return any(getattr(first, "ndim", 0) > 2 for first in inputs[:1])
     if (axes := getattr(inputs, "ndim", 0)) != 3:
         return axes > 3
-    each = np.shape(next(iter(targets), 0)) if isinstance(targets, list | tuple) else np.shape(targets)[1:]
-    return each == () or (each == (1,) and inputs.shape[1] > 1)
+    if isinstance(targets, list | tuple):
+        return np.ndim(next(iter(targets), 0)) == 0
+    return np.ndim(targets) < 3 and np.shape(targets)[1:] != inputs.shape[1:2]
 
 
 def shaped_task(

@@ -14,7 +14,7 @@ from .cells import read_columns
 from .config import TaskConfig
 from .division import Division, refuse_shared_groups
 from .encoding import Classes, Columns, Encoding, Log
-from .identifiers import FEWEST_SUBJECTS, identities
+from .identifiers import FEWEST_SUBJECTS, identities, names_recordings
 from .logs import Recordings, firsts_of, named_codes, recordings, recordings_like, windows
 from .metrics import Array
 from .probes import giveaways
@@ -40,16 +40,18 @@ def windowed_task(
     cells, labelled = target.read(classification)
     shares = held_out_shares(config, given, int(labelled.sum()), main)
     target.check(cells[labelled], f"rows of {table.source}")
-    log, subjects, left_out = _log(table, names, config)
+    log, left_out = _log(table, names, config)
     if config.group is not None:
-        refuse_shared_groups(subjects[0], table, [own.table for own in given.values()])
+        refuse_shared_groups(log.recording[0], table, [own.table for own in given.values()])
     found = recordings(table, log.recording, log.clock, config)
     if (longest := int(np.bincount(found.begins.cumsum()).max())) < length:
         raise InputError(
             f"The window has {length:,} rows, but the longest recording of {table.source} has {longest:,}."
         )
     classes = cells.codes if isinstance(cells, Text) else None
-    division = _divided(table, found, subjects, labelled, classes, shares, config, seed)._replace(left_out=left_out)
+    division = _divided(table, found, log.recording, labelled, classes, shares, config, seed)._replace(
+        left_out=left_out
+    )
     seen = np.flatnonzero(division.split == splits.TRAINING)
     training = seen[labelled[seen]]
     target.check(cells[training], "training rows")
@@ -76,26 +78,24 @@ def windowed_task(
     return replace(task, giveaways=giveaways(features.cells, truth, training, classification))
 
 
-def _log(table: Table, names: list[str], config: TaskConfig) -> tuple[Log, list[str], list[str]]:
-    """How its recordings are told apart, the columns that may name subjects, and all columns that are no inputs."""
+def _log(table: Table, names: list[str], config: TaskConfig) -> tuple[Log, list[str]]:
+    """How its recordings are told apart, by the coarsest columns first, and the columns that are no inputs."""
     named = [table.find(name, option) for option in ("group", "episode") if (name := getattr(config, option))]
-    rest = [name for name in names if name not in named]
-    guessed = [name for name in rest if config.guess and name not in table.declared]
-    codes = {name: each for name in guessed if (each := identities(table, name, np.arange(table.rows))) is not None}
-    sizes = {name: len(np.unique(each)) for name, each in codes.items()}
-    repeating = sorted(
-        (name for name in codes if sizes[name] * (config.window or 1) <= table.rows), key=sizes.__getitem__
-    )
-    rows = np.argsort(named_codes(table, named + repeating), kind="stable")
-    timeline = find_timeline(table, [name for name in rest if name not in codes], config, rows)
-    log = Log(tuple(named + repeating), next(iter(timeline.columns), None), config.date_format)
-    return log, list(log.recording), [*named, *codes, *timeline.columns]
+    guessed = [name for name in names if config.guess and name not in (*named, *table.declared)]
+    found = sorted(name for name in guessed if names_recordings(table, name))
+    found.sort(key=lambda name: len(table.text(name).counts()))
+    numbering = [name for name in guessed if identities(table, name, np.arange(table.rows)) is not None]
+    left_out = list(dict.fromkeys(named + found + numbering))
+    rows = np.argsort(named_codes(table, named + found), kind="stable")
+    timeline = find_timeline(table, [name for name in names if name not in left_out], config, rows)
+    log = Log(tuple(named + found), next(iter(timeline.columns), None), config.date_format)
+    return log, left_out + timeline.columns
 
 
 def _divided(
     table: Table,
     found: Recordings,
-    subjects: list[str],
+    subjects: tuple[str, ...],
     labelled: Array,
     classes: Array | None,
     shares: splits.Shares,

@@ -61,6 +61,14 @@ def test_a_regressor_takes_series_and_weights():
     assert fitted.score(X, values) > 0.8
 
 
+def test_an_estimator_keeps_the_order_of_a_log_whose_readings_repeat():
+    log = sensor_log([("s1", "walk"), ("s1", "run")] * 3, 50).round(1)
+    estimator = EvolvedClassifier(generations=1, random_state=0, options=QUICK | {"task.window": 6})
+    assert estimator.fit(log[["x"]], log.activity).score(log[["x"]], log.activity) > 0.9
+    with pytest.raises(InputError, match="Weights repeat rows"):
+        estimator.fit(log[["x"]], log.activity, np.arange(300))
+
+
 def test_an_archive_is_fitted_joined_and_shown(command):
     X, y = bumps()
     np.savez("data.npz", X=X, y=y)
@@ -119,4 +127,6 @@ def test_a_resumed_run_with_workers_equals_an_unbroken_one(tmp_path):
 def test_arms_are_compared_on_series():
     arms = {"convolution": {"search.start": TREES[:2]}, "linear": {"search.start": TREES[1:]}}
     keys = config(generations=1, population=2, start=[]) | {"grammar": "grid", "arms": arms, "repeats": 2}
-    assert "convolution" in str(compare(keys | {"compare": {"retrains": 1}}, source=bumps()))
+    scores = compare(keys | {"compare": {"retrains": 1}}, source=bumps()).scores
+    assert min(each.test_score for each in scores if each.arm == "convolution") == 1
+    assert len(scores) == 4

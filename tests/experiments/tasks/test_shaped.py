@@ -96,6 +96,8 @@ def test_bad_values_and_files_are_refused(tmp_path):
             task_of(table=str(tmp_path / f"{file}.npz"))
     with pytest.raises(InputError, match="each of the 120 rows"):
         task_of((X, y[1:]))
+    with pytest.raises(InputError, match="must be one column"):
+        task_of((X, np.eye(2)[np.arange(120) % 2]))
     X[7, 2, 1] = np.inf
     with pytest.raises(InputError, match=r"\[7, 2, 1\] is infinite"):
         task_of((X, y))

@@ -65,6 +65,16 @@ def test_no_window_crosses_a_break_in_time(times):
     assert rows_in(task, task.problem.train).tolist() == np.maximum(ends + np.arange(-7, 1), ends // 50 * 50).tolist()
 
 
+@pytest.mark.parametrize("column", ["subject", "Session", "device_id"])
+def test_no_window_crosses_from_one_of_a_few_recordings_to_the_next(column):
+    log = numbered(sensor_log(MANY[:4], 25)).rename(columns={"subject": column})
+    task = windowed(log.assign(sample_id=np.arange(100) % 50), validation=0, test=0)
+    ends = np.arange(100)[:, None]
+    assert rows_in(task, task.problem.train).tolist() == np.maximum(ends + np.arange(-7, 1), ends // 50 * 50).tolist()
+    with pytest.raises(InputError, match="longest recording of the data has 50"):
+        windowed(log, window=64)
+
+
 def test_the_order_in_which_a_log_is_saved_changes_nothing():
     log = sensor_log(MANY, 30)
     interleaved = log.iloc[np.argsort(np.arange(len(log)) % 60, kind="stable")]
