@@ -42,7 +42,7 @@ static void $name(float *out, const float *start, $weights,
     }
 }""")
 _CODE_BYTES = {r"\bfor\b": 20, r"\w\(": 12, r"dense8?\(": 12, r"\[": 2, r"\df\b": 4, r" [-+*/]=? ": 2}
-_CODE_BYTES |= {r"[?]|\bif\b|&&|\|\|": 20}
+_CODE_BYTES |= {r"[?]|\bif\b|&&|\|\|": 20, r"\bvoid \w+_(predict|step)\(": 64}
 """What each such piece of the text adds, as gcc -Os compiles it for a Cortex-M4. The sum errs on the high side."""
 _DENSE_BYTES = {False: 190, True: 310}
 """The code of the dense function, by whether its weights have 8 bits."""

@@ -116,5 +116,5 @@ def test_the_stated_memory_is_what_a_cortex_m_needs_or_a_little_more(tmp_path, c
     (source := tmp_path / "m.c").write_text(header.text() + "void entry(const float *x, float *y) { m_predict(x, y); }")
     flash, static_ram = cortex_m.sizes(source, "-Os", "-fstack-usage")
     stack = sum(int(line.split()[-2]) for file in tmp_path.glob("*.su") for line in file.read_text().splitlines())
-    assert flash <= header.flash <= flash + 400 and 0 < stack <= header.ram <= stack + 200 and static_ram == 0
+    assert flash <= header.flash <= flash + 500 and 0 < stack <= header.ram <= stack + 200 and static_ram == 0
     assert network.weights > 18 or flash < 1000
