@@ -48,9 +48,11 @@ class Samples(NamedTuple):
     validation: int
     glance: int
     confirmation: int
+    generations: int
+    """The most that a tree trains for by default. Where episodes are dear, selection must come sooner."""
 
 
-CHEAP, DEAR = Samples(4, 128, 64, 384), Samples(2, 32, 16, 64)
+CHEAP, DEAR = Samples(4, 128, 64, 384, 300), Samples(2, 32, 16, 64, 100)
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,7 +91,7 @@ class ControlProblem(Problem):
         player = Player(self, network, meter, population * each)
         finalists, next_check, strategy = [learned(network)], 0.0, None
         record, improved = math.nan, 0
-        for generation in range(generations(network, training)):
+        for generation in range(generations(network, training, self.samples.generations)):
             strategy = strategy or new_strategy(finalists[0], population, player.rng, meter.inherited)
             vectors = strategy.ask()
             strategy.tell(means := player.returns(vectors, player.fresh(TRAINING, each)).mean(axis=1))

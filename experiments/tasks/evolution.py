@@ -29,11 +29,11 @@ def set_learned(network: Network, weights: Vectors) -> None:
         network.engine.memory[learned_places(network)] = weights
 
 
-def generations(network: Network, training: Training) -> int:
+def generations(network: Network, training: Training, most: int = 300) -> int:
     """By default there are more for more weights."""
     if not network.weights:
         return 0
-    return min(30 + 2 * network.weights, 300) if training.epochs is None else training.epochs
+    return min(30 + 2 * network.weights, most) if training.epochs is None else training.epochs
 
 
 def new_strategy(start: Vectors, population: int, rng: np.random.Generator, inherited: bool = False) -> Strategy:
