@@ -18,6 +18,11 @@ def fitness_meaning(run: Run) -> str:
     return f"Fitness is {measure}{penalty}{f', averaged over {folds} folds' * (folds > 1)}. More is better."
 
 
+def score_name(run: Run) -> str:
+    """The heading of the search's scores. A task that is only a shape has no metric."""
+    return "score" if run.task_facts.kind == "custom" else run.task_facts.metric
+
+
 def winner_reason(run: Run) -> str:
     if run.config.search.pick == "compact":
         return "the smallest network whose fitness is within search.tolerance of the best"

@@ -158,7 +158,7 @@ def new_graph(name: str, **attributes: object) -> AGraph:
 
     graph = AGraph(name=name, directed=True, strict=False, pad=0.2, fontname=FONT, fontsize=11, **attributes)
     graph.node_attr.update(fontname=FONT, fontsize=12, fontcolor=INK)
-    graph.edge_attr.update(fontname=FONT, fontsize=10, fontcolor=INK)
+    graph.edge_attr.update(fontname=FONT, fontsize=11, fontcolor=INK)
     return graph
 
 

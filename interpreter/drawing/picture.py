@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import textwrap
 from collections import Counter, defaultdict
 from collections.abc import Mapping
 from itertools import cycle
@@ -179,7 +180,7 @@ def _flow_style(
         style |= {"penwidth": 1.8}
     if unusual and edge.text:
         colour = colours[(*edge.along, *edge.against)[0]]
-        style |= {"label": label(edge.text), "color": colour, "fontcolor": colour}
+        style |= {"label": label(*textwrap.wrap(edge.text, LONGEST_NAME)), "color": colour, "fontcolor": colour}
     if weight:
         value, share = weight
         colour = f"{POSITIVE if value >= 0 else NEGATIVE}{round(110 + 145 * share):02x}"

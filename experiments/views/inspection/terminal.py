@@ -11,7 +11,7 @@ from rich.text import Text
 from ....grammar.errors import InputError
 from ....grammar.trees.drawing import Branch, abbreviated, branches, printable, shortened
 from ...tables.text import counted, number_text
-from ..choices import fitness_meaning, model_text, winner_reason
+from ..choices import fitness_meaning, model_text, score_name, winner_reason
 from .facts import attributes_at, inputs_words, learning_rules, lineage, specification
 from .known import likenesses, training_cycles
 from .subject import Subject
@@ -68,9 +68,7 @@ def title(subject: Subject, everything: bool = False) -> Iterator[Text]:
         best = latest and latest.best_id and subject.run.picked[0] == individual.id
         rank = (", the winner" if subject.run.ending else ", the best so far") if best else ""
         yield text(f"Individual {individual.id}{rank}, on {subject.run.task_facts.name} ({shape})", "dim")
-        score = (
-            "" if found.score is None else f", {subject.run.task_facts.metric} {number_text(found.score)} in the search"
-        )
+        score = "" if found.score is None else f", {score_name(subject.run)} {number_text(found.score)} in the search"
         merit = f"Fitness {number_text(found.fitness)}{score}, {counted(found.weights, 'weight')}"
         yield text(f"Failed: {found.failure}", "red") if found.failure else text(merit, "dim")
     yield text(str(subject.tree) if everything else shortened(str(subject.tree), LONGEST_TREE), "bold")
@@ -223,7 +221,7 @@ def _front(run: "Run", everything: bool) -> Iterator[RenderableType]:
     if not (front := run.front()):
         return
     yield heading("Front", "each is fitter than all smaller networks; --individual ID shows or exports one")
-    rows = [[text(each, "dim") for each in ("id", "weights", "fitness", run.task_facts.metric, "tree")]]
+    rows = [[text(each, "dim") for each in ("id", "weights", "fitness", score_name(run), "tree")]]
     trees = {id: str(run.tree(id)) for id in front}
     brief = abbreviated(trees.values(), 10**9 if everything else 160)
     for id, each in front.items():

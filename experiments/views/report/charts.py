@@ -43,6 +43,8 @@ class Chart(NamedTuple):
     keys: Sequence[Key] = ()
     targets: Sequence[tuple[int, float, float]] = ()
     """The individuals that can be chosen, each with its place as shares of the width and height from the top left."""
+    wide_svg: bytes | None = None
+    """The same chart for a screen that has more room."""
 
 
 def front_chart(plot: FrontPlot) -> Chart:
@@ -156,10 +158,13 @@ def _by_generation(title: str, y_label: str, axes: Axes, keys: Sequence[Key]) ->
 def episode_chart(run: Run) -> Chart | None:
     """None if the task is no environment, or is one that can't be played here."""
     with styled(), suppress(InputError, NetworkFailure):
-        (figure := episode_figure(run)).set_figwidth(WIDTH)
+        figure, drawn = episode_figure(run), []
+        for width in (WIDTH, 3 * WIDTH):
+            figure.set_figwidth(width)
+            drawn.append(figures.rendered(figure, "svg"))
         meanings = "what the agent saw", "what it did", "its return so far"
         keys = [Key("-", colour, meaning) for colour, meaning in zip(COLOURS, meanings, strict=False)]
-        return Chart("The first test episode", figures.rendered(figure, "svg"), keys)
+        return Chart("The first test episode", drawn[0], keys, wide_svg=drawn[1])
     return None
 
 

@@ -48,6 +48,7 @@ def explore(subject: Subject) -> Exploration:
     # A reason in brackets may name a folder.
     origin, weights = (each.partition(" (")[0] for each in (episode.origin, weights))
     setting = f"step {recorded.step} of {origin}" if len(episode.inputs) > 1 else origin
+    evolved = bool(subject.run and subject.run.config.training.method == "evolution")
     shown = [(depth, subject.tree[each.position].symbol, each) for depth, each in branches(subject.tree).walk()]
     data = {
         "branches": [_selection(subject, picture, branch) for *_, branch in shown],
@@ -65,6 +66,7 @@ def explore(subject: Subject) -> Exploration:
         [
             f"This is {setting}, {'in miniature' if recorded.miniature else f'with {weights}'}.",
             *outcome(spec, recorded, len(steps) > 1),
+            *["The weights were found by an evolution strategy."] * evolved,
         ],
         explanations(spec, recorded.causes[:MOST_RULES]),
         explanations(spec, recorded.findings[:MOST_RULES]),

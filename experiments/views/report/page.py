@@ -17,7 +17,7 @@ from ...comparison.results import Comparison, holds_comparison, open_comparison
 from ...runs import database
 from ...runs.reader import NoWinner, Run, open_run
 from ...tables.text import counted, number_text
-from ..choices import fitness_meaning, model_text, winner_reason
+from ..choices import fitness_meaning, model_text, score_name, winner_reason
 from ..inspection.subject import Subject
 from ..inspection.timing import MEANINGS
 from ..summary import ENDINGS, result_text, split_text
@@ -103,7 +103,7 @@ def _run(run: Run) -> dict[str, Any]:
         "episode": episode_chart(run),
         "course": course,
         "productions": productions,
-        "header": ["id", "weights", "fitness", *[summary["metric"]] * scored],
+        "header": ["id", "weights", "fitness", *[score_name(run)] * scored],
         "entries": [_individual(run, id, scored) for id in front],
     }
 

@@ -1,7 +1,7 @@
 "use strict";
 // Text only ever enters the page through append() and textContent, so that names stay text.
 const [NEW, SAME, PULSE, CHANGED, ADDED, IDLE] = "■─●▲△·";
-const INK = "#1f2933", FAINT = "#616e7c", ROW = 15, PAUSE = 700;
+const INK = "#1f2933", FAINT = "#616e7c", ROW = 15, PAUSE = 700, SMALLEST = 0.85;
 const ROLES = { inherited: "↓ inherited", synthesized: "↑ synthesized", local: "local" };
 
 function add(parent, tag, attributes = {}, text = "") {
@@ -32,13 +32,15 @@ class Explorer {
     this.select(this.branches[branch] ? branch : 0);
   }
 
-  // As large as fits, but never so small that its labels can't be read: it scrolls instead.
+  // As large as fits, but never so small that its labels can't be read. It takes the tree's room too, and then scrolls.
   fitNetwork() {
     const svg = this.find(".network svg"), { width, height } = svg.viewBox.baseVal;
-    svg.style.maxWidth = `${width * Math.min(1.3, Math.max(0.9, 270 / height))}px`;
-    svg.style.minWidth = `${width * 0.9}px`;
+    svg.style.maxWidth = `${width * Math.min(1.3, Math.max(SMALLEST, 270 / height))}px`;
+    svg.style.minWidth = `${width * SMALLEST}px`;
     svg.style.width = "100%";
-    this.find(".sideways").hidden = svg.parentNode.scrollWidth <= svg.parentNode.clientWidth;
+    const fits = () => svg.parentNode.scrollWidth <= svg.parentNode.clientWidth;
+    this.find(".panes").classList.toggle("broad", !fits());
+    this.find(".sideways").hidden = fits();
   }
 
   select(chosen) {

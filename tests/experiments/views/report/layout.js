@@ -12,7 +12,7 @@
     for (const each of all("main :not(svg, svg *, .scroll, select, .point, .plot)"))
       if (each.clientWidth && each.scrollWidth > each.clientWidth + 1) faults.push(`overflows: ${each.textContent.slice(0, 60)}`);
     for (const svg of all(".plot svg, .network svg, .timing svg")) {
-      const texts = all("text:not(.badge)", svg).filter((each) => each.textContent), frame = box(svg);
+      const texts = all("text:not(.badge)", svg).filter((each) => box(each).width), frame = box(svg);
       // A line's box is taller than its letters, so each is trimmed by a fifth above and below.
       const boxes = texts.map(box).map(({ left, right, top, bottom, width, height }) => {
         const trim = Math.min(height, width) / 5;

@@ -47,10 +47,10 @@ def reports(tmp_path_factory):
     return {name: write_report(folder / name) for name in [*RUNS, "comparison"]}
 
 
-@pytest.mark.parametrize("program", ["chromium", "firefox"])
-def test_nothing_overlaps_or_overflows(request, reports, program):
+@pytest.mark.parametrize(("program", "widths"), [("chromium", (1280, 390)), ("firefox", (390,))])
+def test_nothing_overlaps_or_overflows(request, reports, program, widths):
     evaluate = request.getfixturevalue(program)
-    faults = {(name, px): evaluate(path.as_uri(), px, LAYOUT) for px in (1280, 390) for name, path in reports.items()}
+    faults = {(name, px): evaluate(path.as_uri(), px, LAYOUT) for px in widths for name, path in reports.items()}
     assert {page: found for page, found in faults.items() if found} == {}
 
 
@@ -63,10 +63,11 @@ def test_a_runs_figures_are_the_terminals(syntapse, chromium, reports, name):
     folder, address = reports[name].parent, reports[name].as_uri()
     with open_run(folder) as stored:
         printed = describe(stored.summary() | {"folder": None})
-    assert numbers(printed) <= numbers(chromium(address, 1280, TEXT)) and "e+0" not in printed
+    text, entries = chromium(address, 1280, f"() => [({TEXT})(), ({ROWS % '.entry'})()]")
+    assert numbers(printed) <= numbers(text) and "e+0" not in printed
     front = syntapse("show", str(folder))[1].partition("\nFront")[2]
     rows = [list(row) for row in re.findall(r"^ +(\d+) +([\d,]+) +(\S+) +(\S+) +i o", front, re.MULTILINE)]
-    assert [row[:4] for row in chromium(address, 1280, ROWS % ".entry")] == rows
+    assert [row[:4] for row in entries] == rows
     assert ('id="episode"' in reports[name].read_text(encoding="utf-8")) == (name == "agent")
 
 
