@@ -178,9 +178,9 @@ class Grammar:
     ) -> TreeEvaluation:
         if isinstance(tree, str):
             tree = self.parse(tree)
-        shape: Sequence[Any] = inputs if isinstance(inputs, tuple | list) and 1 <= len(inputs) <= 3 else [inputs]
+        shape: Sequence[Any] = inputs if isinstance(inputs, tuple | list) and inputs else [inputs]
         *extent, channels = shape
-        if not all(isinstance(size, int | np.integer) and 1 <= size < 2**31 for size in extent):
+        if extent[2:] or not all(isinstance(size, int | np.integer) and 1 <= size < 2**31 for size in extent):
             raise InputError(f"'inputs' must be (steps, channels) or (height, width, channels), not {inputs!r}.")
         for name, amount in (("inputs", channels), ("outputs", outputs)):
             if not isinstance(amount, int | np.integer) or not 0 <= amount < 2**53:

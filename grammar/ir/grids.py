@@ -7,12 +7,12 @@ from itertools import product
 from ..errors import InputError
 from .blocks import Block, Population, Ranges, overlap
 from .program import Program
-from .windows import Taps, Window
+from .windows import Axis, Taps, Window
 
 MAX_GRID_NODES = 2_000_000
 MAX_GRID_CONNECTIONS = 1_000_000_000
 MAX_WINDOW = 10_000_000
-"""Of a window's taps times the positions that it leads to."""
+"""This limits the tables that list, for each position at either end of a window, those that it is joined to."""
 
 
 def among(populations: Sequence[Population], side: Ranges) -> list[Population]:
@@ -97,10 +97,22 @@ def _check_block(programs: Mapping[str, Program], block: Block, source: Populati
 
 
 def _check_numbers(window: Window) -> None:
-    """This comes before any table is made from it."""
+    """This runs before the window's tables are made, since they could fill the memory."""
     for (width, stride, dilation, padding), *_ in window:
         if min(width, dilation, stride + 1) < 1 or max(width, stride, dilation, abs(padding)) > MAX_GRID_NODES:
             numbers = f"width {width:,}, stride {stride:,}, dilation {dilation:,} and padding {padding:,}"
             raise InputError(f"A window can't have {numbers}.")
     if (size := math.prod(axis.taps.width * axis.targets for axis in window)) > MAX_WINDOW:
         raise InputError(f"A window has {size:,} taps at all its positions together, and the limit is {MAX_WINDOW:,}.")
+    sources, readers = math.prod(axis.sources for axis in window), math.prod(map(_most_readers, window))
+    if sources * readers > MAX_WINDOW:
+        raise InputError(
+            f"A window joins each of {sources:,} positions to as many as {readers:,} others, "
+            f"and the limit for the product is {MAX_WINDOW:,}."
+        )
+
+
+def _most_readers(axis: Axis) -> int:
+    """A bound on the number of targets that read one source."""
+    width, stride, dilation, _ = axis.taps
+    return min(axis.targets, math.ceil(width * math.gcd(stride, dilation) / stride)) if stride else axis.targets

@@ -158,7 +158,7 @@ def test_a_grid_is_one_box_and_all_its_edges_in_a_graph(layer):
         ("i", (5, 4, 3)),
         ("n", (3, 2, 2)),
     ]
-    assert "n 3×2×2" in network._repr_svg_()
+    assert ">3×2×2<" in network._repr_svg_()
     weights, graph = network.state()["n.weight"].reshape(2, 3, 3, 3), network.to_networkx()
     source, target = np.ravel_multi_index((4, 2, 1), (5, 4, 3)), 60 + np.ravel_multi_index((2, 1, 1), (3, 2, 2))
     assert graph.edges[source, target]["weight"] == weights[1, 2, 1, 1]
@@ -193,3 +193,14 @@ def test_a_grid_refuses_carried_memory_and_too_many_nodes(layer):
         layer((6, 3), text=TEXT + "extend node n { carried h = 0 }")
     with pytest.raises(InputError, match="the limit is 2,000,000"):
         layer((2000, 2000, 1))
+
+
+@pytest.mark.parametrize("taps", ["taps(1, 0)", "taps(60)"])
+def test_a_window_is_refused_if_the_table_of_its_sources_would_be_huge(layer, taps):
+    with pytest.raises(InputError, match="joins each of 400,000 positions"):
+        layer((400_000, 1), f"window(i, n, {taps}, F)", stride=4)
+
+
+def test_a_shape_has_at_most_three_numbers(layer):
+    with pytest.raises(InputError, match=r"must be \(steps, channels\) or"):
+        layer((2, 2, 2, 2))
