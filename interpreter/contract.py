@@ -40,7 +40,7 @@ class NetworkFailure(ArithmeticError):
 
 @dataclass(frozen=True)
 class Holders:
-    """Whose each cell of a memory is. Memories that lie alike may share this."""
+    """The node and the link that hold each cell of a memory. Memories with the same layout may share this."""
 
     owners: Indexes
     links: Indexes
@@ -137,9 +137,9 @@ class Lanes(Protocol):
 
 class Engine(Protocol):
     cells: list[Cells]
-    """Of lasting memory."""
+    """Where the lasting memory lies."""
     carried: list[Cells]
-    """Of the memory that `advance` carries. Training and predicting leave it alone."""
+    """Where the memory lies that `advance` carries. Training and predicting leave it alone."""
 
     @property
     def memory(self) -> Array:
@@ -158,4 +158,4 @@ class Engine(Protocol):
         """Presents a row of inputs followed by targets. None means that some of them aren't finite."""
 
     def copies(self, usual: float) -> Lanes:
-        """`usual` is how many there will mostly be. It bears only on speed."""
+        """`usual` is the number of copies that most calls will run. It affects only speed."""

@@ -68,7 +68,7 @@ def ports_of(groups: int, edges: tuple[Edge, ...]) -> list[dict[str, list[Port]]
 @dataclass(frozen=True)
 class Groups:
     nodes: list[list[range]]
-    """Of a grid, only those at its first position. A group's width is then its number of channels."""
+    """A grid lists only the nodes at its first position, so its group's width is its number of channels."""
     samples: list[Population]
     """For each group, a population with the kind and the parameters that all its nodes share."""
     edges: tuple[Edge, ...]
@@ -76,7 +76,7 @@ class Groups:
     """Nodes that were kept in groups of their own."""
 
     windows: dict[int, Window]
-    """By the number of the edge."""
+    """The window of each edge that has one, by the edge's number."""
 
     @cached_property
     def positions(self) -> list[int]:

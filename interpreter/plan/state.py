@@ -29,7 +29,7 @@ class Channel:
         self.signal = self.previous = ZERO
         self.present = self.was_present = FALSE
         self.readers: list[Reader] = []
-        """Those to wake when it next changes."""
+        """The groups to wake when the signal next changes."""
         self.past_readers: list[Reader] = []
 
 
@@ -43,7 +43,7 @@ class GroupState:
         self.names = {read: known(constant(value)) for read, value in settings}
         """What the node's own leaves stand for, and its reductions as long as they hold."""
         self.grid: int | None = None
-        """Its own number, if it lies on a grid."""
+        """The group's own number if it lies on a grid, and otherwise None."""
         self.shares = False
         """Whether several of its nodes or links may add to one cell of memory."""
         self.recurrent = False

@@ -42,13 +42,13 @@ class MemoryWriter:
         return self._evaluator.graph
 
     def carry(self, group: GroupState, memory: Memory, expr: Expr, guard: Value) -> None:
-        """No rule sees the new value, so an unknown guard leaves the timing known."""
+        """No rule reads the new value in this presentation, so even an unknown guard lets the cycles unroll."""
         for port in group.holders(memory, expr):
             old = group.following.get((memory, port)) or self._evaluator.memory(group, memory.value, port)
             group.following[memory, port] = self.graph.choose(guard, self._evaluator.value(group, expr, port), old)
 
     def set_aside(self, group: GroupState) -> None:
-        """Stores what carried memory will hold. On links it is only a formula, whose operands may not last."""
+        """Stores the next values of carried memory. Those on links are formulas, whose operands may soon change."""
         memory = partial(self.graph.memory, group=group.number)
         places = {key: memory(key[0].pending, port=key[1], version=group.aside) for key in group.following}
         if writes := [(places[key], value) for key, value in group.following.items() if value is not places[key]]:

@@ -104,7 +104,7 @@ class Node:
         return acts
 
     def rehearse(self) -> list[Act]:
-        """What the node would do in a cycle. It leaves no mark."""
+        """What the node would do in a cycle, without changing its memory or its pending sums."""
         transient, pending = dict(self.transient), self.pending
         self.pending = {}
         acts = self.run(self.program.body)
