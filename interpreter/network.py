@@ -1,4 +1,4 @@
-"""A specification brought to life: it trains, predicts and shows its memory, on either engine."""
+"""The network that a specification describes. It trains, predicts and shows its memory, on either engine."""
 
 from __future__ import annotations
 
@@ -53,7 +53,7 @@ class Network:
         self._episodes: int = 0
         """How many rows or episodes it has been trained on. Their noise follows from this number."""
         self._samples: int = _FIRST_SAMPLE
-        """The same for those that it has drawn samples for."""
+        """The number of the next row or episode that is presented outside training, from which its noise follows."""
         self._episode: int = 0
         self._step: int = 0
         """The number of the episode that `step` is in, and of its next step."""
@@ -120,12 +120,15 @@ class Network:
         """Outputs for each row, or for each step of each episode. With `sample`, each call draws new noise."""
         patterns, first = checked_patterns(X, None, self._inputs, self._targets, self.dtype), None
         if sample:
-            first, self._samples = self._samples, self._samples + patterns.episodes
+            count = patterns.episodes  # read first, so that no other thread runs between the reads of the counter
+            first, self._samples = self._samples, self._samples + count
         outputs = self.engine.predict(patterns, first)
         if not np.isfinite(outputs).all():
             raise NetworkFailure(NetworkFailure.NOT_FINITE)
         if patterns.starts is None:
             return outputs
+        if isinstance(X, np.ndarray) and X.ndim == 3:
+            return outputs.reshape(*X.shape[:2], outputs.shape[1])
         episodes = Episodes(outputs, patterns.starts)
         return episodes if isinstance(X, Episodes) else episodes.unpacked()
 
@@ -148,8 +151,8 @@ class Network:
                 return self.step(x, None, learn, sample)
             name, values = ("target", self._target) if np.isfinite(self._x).all() else ("x", self._x)
             raise InputError(f"{name} is {values} as {self.dtype}, but must be finite.")
-        if not self._step:
-            self._episodes, self._samples = self._episodes + bool(learn), self._samples + (not learn and bool(sample))
+        if not self._step:  # The episode takes a number even if this step draws no noise, since a later one may.
+            self._episodes, self._samples = self._episodes + bool(learn), self._samples + (not learn)
         self._step += 1
         return outputs
 
@@ -158,6 +161,8 @@ class Network:
         return self._read(self.engine.cells)
 
     def load_state(self, state: Mapping[str, ArrayLike]) -> Self:
+        if _COUNTERS in state:
+            raise InputError("This is a checkpoint, not a state: it has counters. Use `restore`.")
         self._write(self.engine.cells, state)
         return self
 
@@ -219,11 +224,12 @@ class Network:
 
 def _fill(row: Array, given: Any, name: str) -> None:
     try:
-        if len(given) == len(row):
+        # NumPy would read text such as "12" as one number, and spread it over the row.
+        if len(given) == len(row) and type(given) not in (str, bytes):
             row[...] = given
             return
-    except (TypeError, ValueError):
-        if len(row) == 1 and isinstance(given, Real):
+    except (TypeError, ValueError, OverflowError):
+        if len(row) == 1 and isinstance(given, Real | np.bool_ | np.ndarray) and not getattr(given, "ndim", 0):
             row[0] = given
             return
     raise InputError(f"{name} must be one row of {len(row)} numbers, not {reprlib.repr(given)}.")

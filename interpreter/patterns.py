@@ -15,7 +15,7 @@ from .contract import Array, Patterns
 from .noise import Indexes
 
 MAX_STEPS = 1_000_000
-"""Of one episode."""
+"""The most steps that one episode may have."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,10 +79,10 @@ def checked_patterns(X: Any, Y: Any, inputs: int, targets: int, dtype: np.dtype[
         return Patterns(rows, wanted)
     episodes = Episodes.of(X)
     starts = _checked_starts(episodes)
-    rows = _finite("X", _steps("X", episodes, inputs, "input", dtype), starts)
+    rows = _finite("X", _table_of_steps("X", episodes, inputs, "input", dtype), starts)
     if Y is None:
         return Patterns(rows, None, starts)
-    wanted = _steps("Y", _alike(Y, episodes), targets, "target", dtype)
+    wanted = _table_of_steps("Y", _matching_targets(Y, episodes), targets, "target", dtype)
     if _all_finite(wanted):
         return Patterns(rows, wanted, starts)
     supervised = np.asarray(~np.isnan(wanted).all(axis=1))
@@ -101,7 +101,7 @@ def _checked_starts(episodes: Episodes) -> Indexes:
     return starts
 
 
-def _alike(Y: Any, inputs: Episodes) -> Episodes:
+def _matching_targets(Y: Any, inputs: Episodes) -> Episodes:
     if not is_episodes(Y):
         raise InputError("X holds episodes, so Y must too: (episodes, steps, targets), with NaN where a step has none.")
     targets = Episodes.of(Y, "Y")
@@ -117,12 +117,20 @@ def _alike(Y: Any, inputs: Episodes) -> Episodes:
     return targets
 
 
+def unmasked(given: Any) -> Any:
+    """A masked array gets NaN where it is masked. NumPy's conversions would take the hidden values for data."""
+    if not isinstance(given, np.ma.MaskedArray) or not given.mask.any():
+        return given
+    return np.ma.filled(given.astype(float if given.dtype.kind in "biuf" else object), np.nan)
+
+
 def _numbers(name: str, given: ArrayLike, dtype: np.dtype[Any] | None) -> Array:
+    """With no `dtype`, an array of floats keeps its own."""
     try:
         with np.errstate(over="ignore"):
             kept = given.dtype if dtype is None and isinstance(given, np.ndarray) and given.dtype.kind == "f" else dtype
-            return np.require(given, kept or np.float64, ["C_CONTIGUOUS", "ALIGNED", "ENSUREARRAY"])
-    except (TypeError, ValueError) as error:
+            return np.require(unmasked(given), kept or np.float64, ["C_CONTIGUOUS", "ALIGNED", "ENSUREARRAY"])
+    except (TypeError, ValueError, OverflowError) as error:
         raise InputError(f"{name} must be a table of numbers: {error}") from error
 
 
@@ -136,7 +144,7 @@ def _table(name: str, given: ArrayLike, columns: int, port: str, dtype: np.dtype
     return table
 
 
-def _steps(name: str, episodes: Episodes, columns: int, port: str, dtype: np.dtype[Any]) -> Array:
+def _table_of_steps(name: str, episodes: Episodes, columns: int, port: str, dtype: np.dtype[Any]) -> Array:
     table = _numbers(name, episodes.rows, dtype)
     if table.shape[1:] != (columns,):
         raise InputError(
@@ -147,7 +155,7 @@ def _steps(name: str, episodes: Episodes, columns: int, port: str, dtype: np.dty
 
 
 def _all_finite(table: Array) -> bool:
-    """This makes no array as large as the table."""
+    """Unlike `np.isfinite(table)`, this allocates no array as large as the table."""
     return not table.size or bool(np.isfinite(table.min()) and np.isfinite(table.max()))
 
 

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Mapping
+from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
@@ -57,7 +58,9 @@ class Model:
         return self.network()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Model, (self.encoding, self.spec, self.state, self.seed)
+        # A copy goes on with the episode that `step` is in, apart from the original.
+        stepping = {"_stepper": copy(self._stepper)} if "_stepper" in vars(self) else None
+        return Model, (self.encoding, self.spec, self.state, self.seed), stepping
 
     def predict(self, rows: Any, **written: Any) -> Any:
         """A label or value for each row of a file, data frame or array. `written` says how a file is written.

@@ -63,7 +63,7 @@ def _aligned(table: Table, encoding: Encoding) -> list[str]:
     if len(table.names) == len(encoding.unnamed) + 1 and table.text(table.names[-1]).folded().values == [""]:
         return [*encoding.unnamed, ""]
     raise InputError(
-        f"{table.source} has {len(table.names)} columns and no header, but the model was fitted on "
+        f"{table.source} has {counted(len(table.names), 'column')} and no header, but the model was fitted on "
         f"{len(without_target)} besides the target."
     )
 

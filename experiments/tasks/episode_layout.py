@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...grammar.errors import InputError
-from ...interpreter.patterns import MAX_STEPS, Episodes
+from ...interpreter.patterns import MAX_STEPS, Episodes, unmasked
 from ..tables.table import Table
 from .metrics import Array
 
@@ -60,14 +60,15 @@ def stacked(episodes: Any, source: str) -> tuple[Any, EpisodeLayout]:
                 raise InputError(f"Episode {number} of {source} has other columns than episode 0.")
         return pd.concat(frames, ignore_index=True), EpisodeLayout.consecutive(list(map(len, frames)), source)
     packed = Episodes.of(episodes)
-    return packed.rows, EpisodeLayout.consecutive(packed.lengths, source)
+    return unmasked(packed.rows), EpisodeLayout.consecutive(packed.lengths, source)
 
 
 def stacked_targets(targets: Any, layout: EpisodeLayout, source: str) -> Array:
     """A row of targets for each step. An episode that is given a single value has it at its last step."""
     if (isinstance(targets, np.ndarray) and targets.ndim == 0) or not hasattr(targets, "__len__"):
         raise InputError(f"The targets of {source} must be (episodes, steps, columns), with NaN where a step has none.")
-    episodes = [np.asarray(each) for each in (targets.to_numpy() if hasattr(targets, "to_numpy") else targets)]
+    targets = targets.to_numpy() if hasattr(targets, "to_numpy") else unmasked(targets)
+    episodes = [np.asarray(unmasked(each)) for each in targets]
     if len(episodes) != len(layout.lengths):
         raise InputError(f"There are {len(layout.lengths):,} episodes in {source}, but targets for {len(episodes):,}.")
     if all(each.ndim == 0 for each in episodes):

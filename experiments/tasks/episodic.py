@@ -118,6 +118,8 @@ def episodic_task(name: str, main: Steps, given: Mapping[int, Steps], config: Ta
     episodes, skipped = main.encoded(encoding, features.cells)
     parts: list[Rows] = [replace(episodes, groups=groups).among(split == part) for part in range(len(PARTS))]
     notes = [kind_note, *table.notes, *skipped, *division.notes, *target_notes, *features.notes]
+    if main.column and layout.lengths.max() == 1:
+        notes.append(f"No two rows share their '{main.column}', so no episode has an earlier step to remember.")
     for part, own in given.items():
         if len(own.targets) != len(main.targets):
             raise InputError(f"The targets of {own.table.source} don't have the columns of those of {table.source}.")

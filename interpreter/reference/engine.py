@@ -154,8 +154,8 @@ class Reference(NeuralKernel[Node, Pattern]):
         return float(draws(self.keys[[node]], site, number, read.op.endswith("normal"))[0])
 
     @contextmanager
-    def _other_episodes(self) -> Iterator[None]:
-        """Puts back afterwards what the episode of `advance` carries."""
+    def _keeping_carried_memory(self) -> Iterator[None]:
+        """Training and predicting must not disturb the episode that `advance` is in."""
         carried = self.memory[self._lasting :].copy()
         try:
             yield
@@ -171,7 +171,7 @@ class Reference(NeuralKernel[Node, Pattern]):
             progress = call.progress[0] + epoch * call.progress_step
             for start in range(0, len(order), call.batch):
                 episodes = order[start : start + call.batch]
-                with self._other_episodes():
+                with self._keeping_carried_memory():
                     for episode in episodes:
                         for step, row in enumerate(patterns.rows(episode)):
                             wanted = (
@@ -184,7 +184,7 @@ class Reference(NeuralKernel[Node, Pattern]):
 
     def predict(self, patterns: Patterns, first_episode: int | None = None) -> Array:
         outputs = np.empty((len(patterns.inputs), len(self.spec.ports("output"))), self.memory.dtype)
-        with self._other_episodes():
+        with self._keeping_carried_memory():
             for episode in range(patterns.episodes):
                 number, sampling = (first_episode or 0) + episode, first_episode is not None
                 for step, row in enumerate(patterns.rows(episode)):
@@ -204,7 +204,8 @@ class Reference(NeuralKernel[Node, Pattern]):
         inputs, targets = np.split(row, [len(self.columns["input"])])
         if not np.isfinite(row if supervised else inputs).all():
             return None
-        pattern = Pattern(inputs, targets if supervised else None, learn, False, 0.0, episode, step, sample)
+        progress = 0.0 if learn else 1.0
+        pattern = Pattern(inputs, targets if supervised else None, learn, False, progress, episode, step, sample)
         if not np.isfinite(outputs := self.present(pattern)).all():
             raise NetworkFailure(NetworkFailure.NOT_FINITE)
         return outputs

@@ -190,6 +190,7 @@ def test_predictions_have_the_form_of_the_episodes(layer):
     assert (
         network.predict(np.zeros((4, 5, 3))).shape == network.predict(np.zeros((4, 5, 3)).tolist()).shape == (4, 5, 2)
     )
+    assert network.predict(np.zeros((0, 5, 3))).shape == (0, 5, 2)
     assert [each.shape for each in network.predict([np.zeros((1, 3)), np.zeros((7, 3))])] == [(1, 2), (7, 2)]
     np.testing.assert_equal(network.predict(np.eye(3)), network.predict(np.eye(3)[:, None])[:, 0])
 
@@ -219,7 +220,8 @@ def test_bad_episodes_are_named(layer, X, Y, message):
     [
         ([1], None, "x must be one row of 3"),
         (1, None, "x must be one row of 3"),
-        ("abc", None, "x must be one row of 3"),
+        ("123", None, "x must be one row of 3"),
+        ([1, 2, 10**400], None, "x must be one row of 3"),
         ([1, 2, np.nan], None, "x is .* must be finite"),
         ([1, 2, 3], [np.nan, 1], "target is .* must be finite"),
     ],
@@ -230,3 +232,32 @@ def test_a_bad_step_is_refused_and_the_episode_goes_on(layer, engine, x, target,
     with pytest.raises(InputError, match=message):
         network.step(x, target)
     np.testing.assert_allclose(network.step([1, 1, 1]), network.predict(np.ones((1, 2, 3)))[0, 1], atol=1e-6)
+
+
+@pytest.mark.parametrize("later", [{"sample": True}, {"learn": True}])
+def test_episodes_whose_first_step_draws_no_noise_differ_in_their_later_noise(layer, later):
+    network, drawn = Network(layer("send A = uniform(0, 1)")), set()
+    for _ in range(5):
+        network.reset().step([0, 0, 0])
+        drawn.add(network.step([0, 0, 0], **later)[0])
+    assert len(drawn) == 5
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+def test_a_step_has_the_progress_of_a_prediction_or_of_a_first_epoch(layer, engine):
+    network = Network(layer("send A = progress", 1, 1), engine=engine)
+    assert [network.predict([[0]])[0], network.step(np.array(0)), network.step(np.False_, learn=True)] == [1, 1, 0]
+
+
+def test_a_masked_target_is_no_target(layer):
+    spec, X, Y = layer(LEAKY), np.ones((2, 4, 3)), np.full((2, 4, 2), 99)
+    Y[:, -1] = 1
+    expected = Network(spec).train(X, np.where(Y == 99, np.nan, Y)).state()
+    for masked in (np.ma.masked_equal(Y, 99), list(np.ma.masked_equal(Y, 99))):
+        np.testing.assert_equal(Network(spec).train(X, masked).state(), expected)
+
+
+def test_a_checkpoint_is_not_taken_for_a_state(layer):
+    network = Network(layer(LEAKY))
+    with pytest.raises(InputError, match="Use `restore`"):
+        network.load_state(network.checkpoint())

@@ -1,6 +1,8 @@
+import copy
 import csv
 import io
 import json
+import pickle
 import re
 
 import numpy as np
@@ -89,6 +91,17 @@ def test_the_episodes_of_a_group_stay_together_and_the_latest_are_held_out():
         loaded(table[::-1], target="sign", episode="trial", time="when")
 
 
+def test_masked_cells_are_missing():
+    X = np.random.default_rng(0).normal(size=(30, 4, 2))
+    X[::3, 1, 0] = np.nan
+    masked = np.ma.masked_equal(np.nan_to_num(X, nan=99), 99)
+    assert loaded((masked, masked[..., 0])).digest == loaded((X, X[..., 0])).digest
+
+
+def test_a_column_that_makes_each_row_an_episode_is_pointed_out():
+    assert any("No two rows share their 'x'" in note for note in loaded(log(), target="sign", episode="x").notes)
+
+
 def test_class_numbers_and_one_hot_rows_are_the_same_task():
     X = np.random.default_rng(0).normal(size=(30, 4, 2))
     labels = (X[:, 0, 0] > 0).astype(int)
@@ -128,6 +141,10 @@ def test_a_joined_model_remembers_and_steps_as_it_predicts(tmp_path):
     for episode in (0, 1):
         model.reset()
         assert np.array([model.step(row) for row in X[episode]]) == pytest.approx(predicted[episode], abs=1e-4)
+    model.reset()
+    model.step(X[0][0])
+    for each in (copy.copy(model), pickle.loads(pickle.dumps(model)), model):
+        assert each.step(X[0][1]) == pytest.approx(predicted[0][1], abs=1e-4)
     cut = np.stack([each[:3] for each in X])
     assert model.predict(cut) == pytest.approx(np.stack([each[:3] for each in predicted]), abs=1e-4)
     assert model.predict(X[0]) == pytest.approx(predicted[0], abs=1e-4)
