@@ -20,7 +20,7 @@ from .ir.spec import Spec
 from .language.attributes.evaluator import Attributes, TreeEvaluation
 from .language.checker import check
 from .language.lowering import type_of
-from .language.reading.files import Files, display_name, locate, read_text, stored_text
+from .language.reading.files import Files, display_name, read_all, stored_text
 from .limits import MAX_TREE_SIZE
 from .trees.canonical import Canonicalizer
 from .trees.derivation import Deriver
@@ -32,8 +32,7 @@ DEFAULT_MAX_SIZE = 40
 
 def load_grammar(grammar: str | os.PathLike[str]) -> Grammar:
     """A shipped grammar by name, or a file by path. While its files stay the same, so does the object."""
-    folder, main = locate(grammar)
-    return _compiled(folder, main, tuple(sorted(Files(folder, main, partial(read_text, folder)).texts.items())))
+    return _compiled(*read_all(grammar))
 
 
 @lru_cache(maxsize=32)

@@ -12,13 +12,12 @@ from .ir.operators import Scalar
 from .ir.program import Program
 from .language.lowering import Context
 from .language.nodes.compiler import compile_node
-from .language.reading.files import Files, display_name, locate, read_text, stored_text
+from .language.reading.files import Files, display_name, read_all, stored_text
 from .language.reading.linker import link
 
 
 def load_nodes(path: Path) -> NodeFile:
-    folder, main = locate(path)
-    return _compiled(folder, main, tuple(sorted(Files(folder, main, partial(read_text, folder)).texts.items())))
+    return _compiled(*read_all(path))
 
 
 @lru_cache(maxsize=32)

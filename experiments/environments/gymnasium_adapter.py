@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -35,7 +36,7 @@ def make_registered(name: str, **options: Any) -> Any:
 
 
 class GymnasiumEnvironment(Environment):
-    def __init__(self, name: str, factory: Callable[[], Any], spaces: Spaces | None = None) -> None:
+    def __init__(self, name: str, factory: partial[Any], spaces: Spaces | None = None) -> None:
         self.name, self._factory = name, factory
         self._idle: list[Any] = []
         with self.opened(1) as (environment,):
@@ -48,7 +49,7 @@ class GymnasiumEnvironment(Environment):
         return self.__dict__ | {"_idle": []}
 
     def to_data(self) -> dict[str, Any]:
-        return {"name": self.name}
+        return {"name": self.name, "registered": self._factory.func is make_registered}
 
     def rollouts(self, network: Network, usual: int) -> OpenLoop:
         return OpenLoop(self, network, usual)
@@ -63,6 +64,8 @@ class GymnasiumEnvironment(Environment):
                     taken.append(self._idle.pop())
                 except IndexError:
                     taken.append(self._factory())
+            if len({id(getattr(each, "unwrapped", each)) for each in taken}) < count:
+                raise InputError(f"The function of '{self.name}' must make a new environment each time it is called.")
             yield taken
         except (InputError, NetworkFailure):
             raise

@@ -46,7 +46,9 @@ class Agent:
         return self.network()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Agent, (self.spaces, self.spec, self.state, self.seed)
+        # A copy goes on with the episode.
+        actor = {name: value for name, value in vars(self).items() if name == "_actor"}
+        return Agent, (self.spaces, self.spec, self.state, self.seed), actor
 
     def reset(self) -> Self:
         """Begins an episode, so the agent forgets the last."""

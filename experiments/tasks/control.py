@@ -8,6 +8,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from hashlib import sha256
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -140,7 +141,7 @@ class Player:
         return np.where(np.isfinite(returns), returns, np.nan)
 
     def keep_best(self, weights: Vectors, value: float) -> Vectors:
-        if self._best is None or not value < self._best[1]:
+        if self._best is None or value >= self._best[1] or math.isnan(self._best[1]):
             self._best = weights, value
         return self._best[0]
 
@@ -202,8 +203,7 @@ class ControlTask(Task):
 
     @cached_property
     def digest(self) -> str:
-        """A function's file may move, so the name is left out."""
-        return sha256(json.dumps(self.description() | {"name": ""}, sort_keys=True).encode()).hexdigest()
+        return sha256(json.dumps(self.description(), sort_keys=True).encode()).hexdigest()
 
     def description(self) -> dict[str, Any]:
         return self.environment.to_data() | {"spaces": self.environment.spaces.to_data()}
@@ -239,7 +239,7 @@ def control_task(
 ) -> ControlTask:
     """A run goes on in the environment as it `stored` it: with the same text, or the same scale of observations."""
     name = config.environment or ""
-    if stored is not None and "sources" in stored:
+    if stored is not None and "sources" in stored and Path(name).name.removesuffix(".ag") == stored["name"]:
         environment: Environment = CompiledEnvironment(
             stored["name"], NodeFile.from_sources(stored["sources"]), config.options
         )

@@ -6,6 +6,7 @@ dot or a slash.
 
 import os
 from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
 
 from ...diagnostics import GrammarError, Report, error
@@ -62,6 +63,12 @@ def read_text(folder: str, key: str) -> str:
         raise InputError(f"'{name}' is not UTF-8 text. Save it as UTF-8.") from None
     except OSError as failure:
         raise InputError(f"Can't read '{name}': {failure.strerror}.") from None
+
+
+def read_all(grammar: str | os.PathLike[str]) -> tuple[str, str, tuple[tuple[str, str], ...]]:
+    """The folder, the main key, and each key with its text: a cache's key for whatever is compiled from them."""
+    folder, main = locate(grammar)
+    return folder, main, tuple(sorted(Files(folder, main, partial(read_text, folder)).texts.items()))
 
 
 def stored_text(files: Mapping[str, str], key: str) -> str:

@@ -1,10 +1,12 @@
+from copy import deepcopy
+
 import gymnasium
 import numpy as np
 import pytest
 from acting import network_for, quick
 from gymnasium.spaces import Box, Dict, Discrete, MultiBinary
 
-from syntapse import Agent, InputError, run
+from syntapse import Agent, InputError, open_run, run
 from syntapse.experiments.environments.loading import load_environment
 from syntapse.experiments.tasks.evolution import set_learned
 
@@ -54,6 +56,8 @@ def test_a_batch_plays_as_single_agents_do(spaces):
         set_learned(network, weights[copy])
         agent = Agent(environment.spaces, network.spec, network.state())
         assert [*returns_of(agent, Echo(*spaces()), [copy, copy])] == pytest.approx([returns[copy]] * 2, rel=1e-4)
+    seen = [spaces()[0].sample() for _ in range(5)]
+    np.testing.assert_equal([*map(deepcopy(agent).act, seen)], [*map(agent.act, seen)])
 
 
 def test_observations_far_from_zero_are_scaled_so_that_the_task_is_learned():
@@ -75,6 +79,16 @@ def test_a_winner_in_the_compiled_cartpole_balances_gymnasiums():
         assert min(returns_of(finished.model(), gymnasium.make("CartPole-v1"), range(3))) >= 475
     environment = load_environment("gymnasium:CartPole-v1", {"max_episode_steps": 7})
     assert (environment.cheap, environment.steps, environment.solved) == (False, 7, 475)
+
+
+def test_a_function_must_make_new_environments_and_no_id_stands_in_for_it(tmp_path):
+    shared = gymnasium.make("CartPole-v1")
+    with pytest.raises(InputError, match="must make a new environment each time"):
+        run(quick("mine"), source=lambda: shared)
+    config = quick("MountainCar-v0", search__generations=1, search__population=2, training__epochs=0)
+    run(config, tmp_path, source=lambda: gymnasium.make("MountainCar-v0", max_episode_steps=2))
+    with pytest.raises(InputError, match="has changed"):
+        open_run(tmp_path).task()
 
 
 @pytest.mark.parametrize(

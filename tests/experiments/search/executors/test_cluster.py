@@ -10,9 +10,11 @@ import time
 
 import psutil
 import pytest
+from acting import quick, seeker
 from searching import course, small, wait_until, write
 
 from syntapse.experiments.runs.runner import resume, run
+from syntapse.experiments.search.config import load_config
 from syntapse.experiments.search.executors import open_executor
 from syntapse.grammar.errors import InputError
 
@@ -82,6 +84,11 @@ def fitness(candidate):
 
     assert course(run(config, progress=meddle)) == course(run(small()))
     assert first.wait() == -signal.SIGKILL
+
+
+def test_a_cluster_evolves_the_same_agent_in_a_users_environment(dask, tmp_path):
+    config = quick(seeker(tmp_path), search__target=-0.02, search__generations=12)
+    assert course(run(load_config(config, {"search.scheduler": dask.address}))) == course(run(config))
 
 
 @pytest.mark.parametrize("task", [{"name": "iris"}, {"name": "delayed_xor", "delay": 2, "episodes": 30}])
