@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
@@ -47,7 +48,7 @@ class Agent:
 
     def __reduce__(self) -> tuple[Any, ...]:
         # A copy goes on with the episode.
-        actor = {name: value for name, value in vars(self).items() if name == "_actor"}
+        actor = {"_actor": copy(self._actor)} if "_actor" in vars(self) else None
         return Agent, (self.spaces, self.spec, self.state, self.seed), actor
 
     def reset(self) -> Self:
