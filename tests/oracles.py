@@ -4,6 +4,7 @@ from itertools import pairwise
 
 import networkx as nx
 import numpy as np
+import pytest
 
 from syntapse import Network, load_grammar
 
@@ -109,3 +110,11 @@ class Model:
 
     def gradient(self, vector, X, Y):
         return finite_differences(lambda moved: self.loss(moved, X, Y), vector)
+
+
+def onnx_session(model):
+    """Skips the test on a Python that ONNX Runtime doesn't support."""
+    onnxruntime = pytest.importorskip("onnxruntime")
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    return onnxruntime.InferenceSession(model, options)

@@ -4,9 +4,9 @@ import io
 import json
 
 import numpy as np
-import onnxruntime
 import pandas as pd
 import pytest
+from oracles import onnx_session
 from searching import course
 from signals import QUICK, TREES, bumps, sensor_log
 
@@ -31,7 +31,7 @@ def command(syntapse, tmp_path, monkeypatch):
 
 
 def onnx_probabilities(model, inputs):
-    return onnxruntime.InferenceSession(model.to_onnx().SerializeToString()).run(["probabilities"], inputs)[0]
+    return onnx_session(model.to_onnx().SerializeToString()).run(["probabilities"], inputs)[0]
 
 
 @pytest.mark.parametrize("shape", [(12, 2), (4, 4, 1)])

@@ -1,6 +1,6 @@
 import numpy as np
-import onnxruntime
 import pytest
+from oracles import onnx_session
 from searching import small
 
 from syntapse import InputError, Model, run
@@ -32,7 +32,7 @@ def test_a_shape_alone_needs_a_fitness_function():
 
 def test_several_outputs_are_exported_to_onnx_and_predicted_as_csv(tmp_path, syntapse):
     model = run(shaped(), tmp_path / "run", fitness=lambda candidate: -error(candidate.network)).model()
-    session = onnxruntime.InferenceSession(model.to_onnx().SerializeToString())
+    session = onnx_session(model.to_onnx().SerializeToString())
     (values,) = session.run(None, {each.name: column for each, column in zip(session.get_inputs(), X.T, strict=True)})
     np.savetxt(tmp_path / "rows.csv", X, delimiter=",")
     written = syntapse("predict", str(tmp_path / "run"), str(tmp_path / "rows.csv"))[1].splitlines()

@@ -1,9 +1,9 @@
 import io
 
 import numpy as np
-import onnxruntime
 import pandas as pd
 import pytest
+from oracles import onnx_session
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import balanced_accuracy_score, f1_score
 
@@ -52,7 +52,7 @@ def test_the_score_and_every_way_to_predict_follow_one_rule(metric, tmp_path, sy
 
     X.to_csv(tmp_path / "new.csv", index=False)
     _, out, _ = syntapse("predict", str(tmp_path / "run"), str(tmp_path / "new.csv"))
-    session = onnxruntime.InferenceSession(model.to_onnx().SerializeToString())
+    session = onnx_session(model.to_onnx().SerializeToString())
     [exported] = session.run(["prediction"], {name: X[name].to_numpy() for name in X})
     for other in (pd.read_csv(io.StringIO(out))["prediction"], Model.from_json(model.to_json()).predict(X), exported):
         assert np.array_equal(np.array(other, int), predicted)

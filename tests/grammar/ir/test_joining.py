@@ -1,6 +1,6 @@
 import numpy as np
-import onnxruntime
 import pytest
+from oracles import onnx_session
 
 from syntapse import Network, load_grammar
 from syntapse.grammar import Spec
@@ -40,7 +40,7 @@ def test_a_joined_network_gives_the_mean_of_its_members(name, engine):
 
 def test_onnx_runtime_agrees_on_a_joined_network():
     members, spec, state = trained("deep")
-    session = onnxruntime.InferenceSession(to_onnx(Network(spec).load_state(state).planned()).SerializeToString())
+    session = onnx_session(to_onnx(Network(spec).load_state(state).planned()).SerializeToString())
     assert session.run(None, {"input": X.astype(np.float32)})[0] == pytest.approx(mean(members), rel=1e-4)
 
 

@@ -4,9 +4,9 @@ import random
 
 import numpy as np
 import onnx
-import onnxruntime
 import pytest
 from exporting import episode, grid_specs, predicting, window_specs
+from oracles import onnx_session
 from random_specs import random_spec
 from textbook import Textbook, layered_body, random_body
 
@@ -18,9 +18,7 @@ FFS1 = load_grammar("ffs1")
 def run_exported(network, X):
     model = network.to_onnx()
     onnx.checker.check_model(model, full_check=True)
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1
-    session = onnxruntime.InferenceSession(model.SerializeToString(), options)
+    session = onnx_session(model.SerializeToString())
     if not network.spec.remembers:
         return session.run(["output"], {"input": X})[0]
     state, outputs = np.zeros((2, session.get_inputs()[1].shape[1]), np.float32), []
