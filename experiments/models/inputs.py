@@ -28,7 +28,7 @@ class ShapedInputs(NamedTuple):
 
 def read_table(rows: Any, encoding: Encoding, written: Format) -> Table:
     if not isinstance(rows, str | PathLike):
-        return read_memory(rows, "the data", written.decimal, encoding.decimal)
+        return read_memory(rows, "the data", written.decimal, encoding.decimal, predicting=True)
     if is_archive(rows):
         values, notes = read_inputs(Path(rows))
         table = read_memory(values, Path(rows).name, written.decimal, encoding.decimal)

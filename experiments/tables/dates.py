@@ -9,6 +9,7 @@ import duckdb
 import numpy as np
 
 from ...grammar.errors import InputError
+from .frame_table import FrameTable
 from .sql_table import SqlTable
 from .table import Parsed, Table
 from .text import Array, Text
@@ -71,6 +72,8 @@ def read_dates(table: Table, name: str, preferred: str | None, zones: bool = Tru
 
     `preferred` settles a tie. Without `zones`, the name of a time zone is ignored.
     """
+    if isinstance(table, FrameTable):
+        table = table.in_database()
     if not isinstance(table, SqlTable):
         return None
     sample = table.sample(name)

@@ -7,6 +7,7 @@ import re
 import shutil
 from collections.abc import Iterable, Sized
 from datetime import timedelta
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -17,6 +18,7 @@ from scipy.sparse import issparse
 
 from ...grammar.errors import InputError, suggestion
 from .file_format import Expected, Format
+from .frame_table import FrameTable, holds_numbers
 from .sql_table import SqlTable, connect, decimal_evidence
 from .table import NumberTable, Table, numbered
 from .text import as_numbers, fold, fold_name
@@ -265,7 +267,9 @@ def as_pandas(values: Any) -> Any:
     return frame
 
 
-def read_memory(values: Any, source: str, decimal: str | None = None, assumed: str | None = None) -> Table:
+def read_memory(
+    values: Any, source: str, decimal: str | None = None, assumed: str | None = None, predicting: bool = False
+) -> Table:
     """A data frame, a dict of columns, records, or anything that NumPy takes for rows. A flat array is one column.
 
     Numbers written as text have the `decimal` mark, or the one that they show, or the `assumed` one, or a point.
@@ -278,13 +282,13 @@ def read_memory(values: Any, source: str, decimal: str | None = None, assumed: s
     records = isinstance(values, list) and values and all(isinstance(each, dict) for each in values)
     if records or isinstance(values, dict) or hasattr(values, "columns"):
         frame = as_pandas(values)
-        return _read_frame(frame, list(frame.columns), source, decimal, assumed)
+        return _read_frame(frame, list(frame.columns), source, decimal, assumed, predicting)
     array = np.asarray(values.toarray() if issparse(values) else values)
     if array.ndim not in (1, 2):
         raise InputError(f"{source} must be rows of values, but has the shape {array.shape}.")
     array = array[:, None] if array.ndim == 1 else array
     if array.dtype.kind not in "biuf":
-        return _read_frame(array, list(range(array.shape[1])), source, decimal, assumed)
+        return _read_frame(array, list(range(array.shape[1])), source, decimal, assumed, predicting)
     names = numbered(array.shape[1])
     declared = dict.fromkeys(names, "numbers")
     return NumberTable(
@@ -292,26 +296,45 @@ def read_memory(values: Any, source: str, decimal: str | None = None, assumed: s
     )
 
 
-def _read_frame(values: Any, labels: list[Any], source: str, decimal: str | None, assumed: str | None = None) -> Table:
+def _read_frame(
+    values: Any,
+    labels: list[Any],
+    source: str,
+    decimal: str | None,
+    assumed: str | None = None,
+    predicting: bool = False,
+) -> Table:
     import pandas as pd
 
     frame = pd.DataFrame(values)
     headed = all(isinstance(label, str) for label in labels)
     names = distinct_names(labels) if headed else numbered(len(labels))
-    columns = [frame.iloc[:, number] for number in range(len(names))]
+    columns = [column for _, column in frame.items()]
     columns = [each.dt.total_seconds() if each.dtype.kind == "m" else each for each in columns]
     table: Table
-    if all(isinstance(each.dtype, np.dtype) and each.dtype.kind in "biuf" for each in columns):
+    if all(map(holds_numbers, columns)):
         table = NumberTable(source=source, names=names, rows=len(frame), columns=[each.to_numpy() for each in columns])
+    elif predicting:
+        load = partial(_from_columns, columns, source, names, decimal, assumed)
+        table = FrameTable(source=source, names=names, rows=len(frame), columns=columns, load=load)
     else:
-        held = [pd.api.types.infer_dtype(each) for each in columns]
-        columns = [each.map(repr) if kind == "bytes" else each for each, kind in zip(columns, held, strict=True)]
-        typed = (each if each.dtype.kind in "biuf" else each.astype("string") for each in columns)
-        database = connect()
-        table = _from_relation(database.from_df(pd.concat(typed, axis=1, ignore_index=True)), database, source, names)
-        # Numbers held as Python objects have become text, with a point.
-        real = {f"c{at}": "." for at, kind in enumerate(held) if kind in ("floating", "decimal", "mixed-integer-float")}
-        table.find_decimals(decimal, assumed or ".", known=real)
+        table = _from_columns(columns, source, names, decimal, assumed)
     table.headed = headed
     table.declared = {name: "categories" for name, each in zip(names, columns, strict=True) if each.dtype == "category"}
+    return table
+
+
+def _from_columns(
+    columns: list[Any], source: str, names: list[str], decimal: str | None, assumed: str | None
+) -> SqlTable:
+    import pandas as pd
+
+    held = [pd.api.types.infer_dtype(each) for each in columns]
+    columns = [each.map(repr) if kind == "bytes" else each for each, kind in zip(columns, held, strict=True)]
+    typed = (each if each.dtype.kind in "biuf" else each.astype("string") for each in columns)
+    database = connect()
+    table = _from_relation(database.from_df(pd.concat(typed, axis=1, ignore_index=True)), database, source, names)
+    # Numbers held as Python objects have become text, with a point.
+    real = {f"c{at}": "." for at, kind in enumerate(held) if kind in ("floating", "decimal", "mixed-integer-float")}
+    table.find_decimals(decimal, assumed or ".", known=real)
     return table
