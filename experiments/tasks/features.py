@@ -174,7 +174,7 @@ class Features:
             )
 
     def _warn_of_numbers(self, name: str) -> None:
-        parsed = self.table.numbers(name)
+        parsed = self.table.numbers(name, bounds=True)
         read = parsed.values[self.training][~np.isnan(parsed.values[self.training])]
         if len(np.unique(read)) <= 10:
             return

@@ -46,11 +46,13 @@ def identities(table: Table, name: str, rows: Array) -> Array | None:
     whole = 2 * len(numbers) > len(rows)
     if nameless and not row_names:
         return np.arange(len(rows)) if values[0] in (0, 1) and (np.diff(values) == 1).all() else None
+    if (subject or named_id) and len(np.unique(numbers)) == len(rows) > MOST_KINDS:
+        return np.arange(len(rows))  # Folding as many texts as there are rows would be slow.
     text = table.text(name)[rows].folded(MISSING)
     distinct = text.counts().keys() - {""}
     # Without digits or a word such as 'id', a few 'subjects' are more likely maths and history.
-    coded = len(words) > 1 or all(re.search(r"\d", value) for value in distinct)
-    fewest = FEWEST_SUBJECTS if subject and coded else MOST_KINDS + 1
+    coded = subject and (len(words) > 1 or all(re.search(r"\d", value) for value in distinct))
+    fewest = FEWEST_SUBJECTS if coded else MOST_KINDS + 1
     if (subject or named_id) and len(distinct) >= fewest:
         return subject_codes(text)
     counts = whole and len(distinct) > 0.9 * len(rows) and (named_id or np.ptp(numbers) < 1.1 * table.rows)
