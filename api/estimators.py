@@ -30,6 +30,7 @@ from ..grammar.errors import InputError
 from .weighting import repeated_rows
 
 MOST_SPARSE_CELLS = 2**28
+EPISODES_HINT = "An estimator doesn't take episodes: use syntapse.run(config, source=(X, y))."
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -114,6 +115,8 @@ class _Evolved(BaseEstimator):  # type: ignore[misc]
     def _checked(self, X: Any, reset: bool) -> Any:
         """A pandas frame, whose columns keep their names and types, or else a dense array."""
         X = collected(X)
+        if isinstance(X, list) and len({len(each) for each in X if getattr(each, "ndim", 0) == 2}) > 1:
+            raise InputError(f"The series in X differ in length. {EPISODES_HINT}")
         X = X.to_pandas() if hasattr(X, "to_pandas") else X
         if issparse(X):
             if math.prod(X.shape) > MOST_SPARSE_CELLS:
@@ -158,7 +161,10 @@ class EvolvedClassifier(ClassifierMixin, _Evolved):  # type: ignore[misc]
     class_weight: Mapping[Any, float] | str | None = None
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        y = column_or_1d(self._targets(y, dtype=None), warn=True)
+        y = self._targets(y, dtype=None)
+        if y.size > len(y) and getattr(X, "ndim", 0) == 3:
+            raise InputError(f"y has several labels for each series. {EPISODES_HINT}")
+        y = column_or_1d(y, warn=True)
         check_classification_targets(y)
         self.classes_, numbers = np.unique(y, return_inverse=True)
         weights = _weights(sample_weight, len(y))

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ...grammar.errors import InputError
 from ...grammar.ir.spec import Spec
 from ...interpreter import Network
 from ...interpreter.contract import Array
@@ -58,6 +59,8 @@ class Agent:
 
     def act(self, observation: ArrayLike) -> Any:
         """An action that the environment accepts as it is: an int, or an array within its bounds."""
+        if isinstance(observation, tuple) and any(isinstance(each, dict) for each in observation):
+            raise InputError("Give `act` the observation alone, as in `observation, info = environment.reset()`.")
         return self.spaces.as_actions(self._actor.step(np.ravel(observation), sample=True)[None])[0]
 
     def to_c(self, name: str, int8: bool = False) -> str:

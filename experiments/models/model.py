@@ -79,7 +79,12 @@ class Model:
         self._stepper.reset()
 
     def step(self, row: Any) -> Any:
-        """The label or value for the episode's next step. `row` is a sequence of values, or has them by name."""
+        """The label or value for the episode's next step. `row` has its values by name, if columns had names."""
+        if self.encoding.log is not None:
+            rows = self.encoding.shape[0]
+            raise InputError(
+                f"This model takes windows. Give `predict` the last {rows} rows, and take its last answer."
+            )
         if self.encoding.shape:
             raise InputError("This model takes whole series or images, not steps. Use `predict`.")
         _, columns = self._read([dict(row) if hasattr(row, "keys") else row], Format.model_validate({}), None)

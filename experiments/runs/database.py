@@ -80,6 +80,9 @@ def refuse_to_overwrite(folder: Path) -> None:
 
 
 def open_existing(folder: Path) -> sqlite3.Connection:
+    if folder.is_file():
+        use = " An exported model works only with `predict`, `export` and `load_model`." * (folder.suffix == ".json")
+        raise InputError(f"{folder} is a file, and this needs the folder of a run.{use}")
     if not holds_run(folder):
         if (folder / DATABASE).is_file():
             raise InputError(

@@ -40,6 +40,8 @@ def _origin(run: Run, individual: int | None) -> Iterator[str]:
 
 
 def _rounding(run: Run, network: Network, header: Header) -> str:
+    if run.task_facts.kind == "custom":
+        return "8-bit weights: their score wasn't measured, since only the run's own fitness function can give one."
     try:
         task = run.task().with_decision(run.store.fact("decision"))
         before = task.judge(network)

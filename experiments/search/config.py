@@ -176,13 +176,17 @@ def _find(source: str | os.PathLike[str]) -> Path:
         return path
     if (name := os.fspath(source)) in shipped_configs():
         return SHIPPED / f"{name}.toml"
+    if path.is_dir():
+        raise InputError(
+            f"{path} is a folder, not a config. If it holds a run, `syntapse resume {path}` goes on with it."
+        )
     known = [*shipped_configs(), *map(str, path.parent.glob("*.toml"))]
     hint = suggestion(name, known) or f" Those are: {', '.join(shipped_configs())}."
     raise InputError(f"'{name}' is neither a file nor a shipped config.{hint}")
 
 
 def _read(path: Path) -> Config:
-    if path.suffix.lower() in (".csv", ".tsv", ".parquet", ".xlsx"):
+    if path.suffix.lower() in (".csv", ".tsv", ".parquet", ".xlsx", ".npz"):
         raise InputError(f"{path} is a table, not a config. Try `syntapse fit {path} --target COLUMN`.")
     if path.suffix.lower() == ".ag":
         raise InputError(f"{path} is a grammar, not a config. Name it in a config, or add `--set grammar={path}`.")

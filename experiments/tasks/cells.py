@@ -28,6 +28,10 @@ def read_columns(table: Table, encoding: Encoding, written: Format) -> tuple[Col
     if absent := [name for name, match in found.items() if match is None]:
         near = get_close_matches(absent[0], set(table.names) - {*found.values(), encoding.target.name}, n=1)
         cause = (f" Is it '{near[0]}'?" if near else "") if table.headed else " It has no header."
+        if encoding.unnamed and table.headed:
+            cause += " The model was fitted without names, so it also takes columns by position, with no header."
+        elif not table.headed:
+            cause += " Give the columns their names."
         raise InputError(f"{table.source} lacks {listed(absent)}, which the model needs.{cause}")
     missing = (*encoding.missing, *written.missing)
     columns: dict[str, Array | Text] = {}

@@ -18,7 +18,10 @@ MOST_OBSERVATIONS, MOST_ACTIONS = 8, 4
 
 def _task(run: Run) -> ControlTask:
     if run.spaces is None or not isinstance(task := run.task(), ControlTask):
-        raise InputError(f"The run's task, '{run.task_facts.name}', is no environment, so it has no agent to play.")
+        raise InputError(
+            f"The run's task, '{run.task_facts.name}', is no environment, so it has no agent to play. "
+            "Use `syntapse predict` or `syntapse show`."
+        )
     return task
 
 

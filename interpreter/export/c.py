@@ -98,7 +98,7 @@ class Header:
 
     @property
     def memory(self) -> list[str]:
-        parts = f" ({self.stack_bytes:,} of stack, and {self.state_bytes:,} for a {self.name}_state)"
+        parts = f" ({self.stack_bytes:,} of stack, and {self.state_bytes:,} for each {self.name}_state)"
         return [
             f"Flash: about {self.flash:,} bytes ({self.constant_bytes:,} of constants, the rest code), besides libm.",
             f"RAM: about {self.ram:,} bytes{parts if self.remembers else ' of stack'}, besides x and y.",
