@@ -23,7 +23,6 @@ from syntapse.experiments.tasks import load_task
 
 SPACES = {
     "parity": {"grammar": "ffs1", "task": {"name": "parity", "bits": 6}},
-    "digits": {"grammar": "ffs1", "task": {"name": "digits"}, "training": {"epochs": 5}},
     "circuits": {
         "grammar": "circuits",
         "task": {"name": "parity", "bits": 4},
