@@ -9,7 +9,7 @@ from ....grammar import Spec, load_grammar
 from ....grammar.errors import InputError
 from ....grammar.trees.production import Production
 from ....interpreter import Network, NetworkFailure
-from ...discovery import training_cycles as training_cycles
+from ...discovery import training_cycles
 from ...search.config import Known
 from .subject import Subject
 

@@ -10,10 +10,11 @@ from rich.text import Text
 
 from ....grammar.errors import InputError
 from ....grammar.trees.drawing import Branch, abbreviated, branches, printable, shortened
+from ...discovery import training_cycles
 from ...tables.text import counted, number_text
 from ..choices import fitness_meaning, model_text, score_name, winner_reason
 from .facts import attributes_at, inputs_words, learning_rules, lineage, specification
-from .known import likenesses, training_cycles
+from .known import likenesses
 from .subject import Subject
 
 if TYPE_CHECKING:
