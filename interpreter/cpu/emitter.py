@@ -10,7 +10,7 @@ from ...grammar.ir.operators import REDUCTIONS
 from .arithmetic import operate
 from .shapes import BY_PATTERN, Kernel, Shape, Sweep, Term, Writes
 from .target import Target
-from .terms import Axis, Level, Member, Scope
+from .terms import Axis, Level, Member, Scope, addends
 from .vectors import FLAG, INDEX, IR, Function, gather_totals, index, shuffle
 
 
@@ -101,8 +101,9 @@ class _Emitter(Function):
                 self._write(sweep.writes, here)
                 for place, member in enumerate(members if sweep.term else (), chain * len(members)):
                     assert sweep.term and sweep.reduction
-                    term = here.term(sweep.term, member, totals[place].type.element == FLAG)
-                    total = self._combiner(sweep.reduction)(totals[place], term)
+                    parts = addends(sweep.term) if sweep.reduction == "sum" else [sweep.term]
+                    terms = [here.term(part, member, totals[place].type.element == FLAG) for part in parts]
+                    total = reduce(self._combiner(sweep.reduction), terms, totals[place])
                     if scope.axis == "far nodes":
                         total = builder.select(self.lanes_below(builder.sub(far_nodes, far)), total, totals[place])
                     totals[place] = total

@@ -1,5 +1,7 @@
 """Fits a schedule to one network: an arena, and tables of calls in the form that the driver takes."""
 
+from array import array
+from collections.abc import Sequence
 from functools import lru_cache
 from itertools import chain, product
 from typing import Any
@@ -43,7 +45,7 @@ class Executable:
         """The address of each table, where the kernels that copy its rows look for it."""
         self._arguments: list[Indexes] = []
         """Kept alive for the kernels, which know only their addresses."""
-        self._calls: list[int] = []
+        self._calls = array("q")
         self._variables: list[int] = []
         self._draws: list[int] = []
         self._results: list[int] = []
@@ -177,7 +179,7 @@ class Executable:
 
     def _call(self, kernel: int, arguments: list[int]) -> None:
         self._arguments.append(np.array(arguments, np.int64))
-        self._calls += kernel, self._arguments[-1].ctypes.data, *_UNGUARDED, False
+        self._calls.extend((kernel, self._arguments[-1].ctypes.data, *_UNGUARDED, False))
 
     def _run(self, steps: list[Step], places: list[int], arguments: Indexes, batched: bool) -> None:
         """Neighbouring steps with the same kernel share a call."""
@@ -188,34 +190,33 @@ class Executable:
         if batched:  # nothing in a presentation reads the sums over patterns, so they can wait for their like
             steps = sorted(steps, key=lambda step: step.shape.summed and widths[step.group])
         base, open_kernel, previous = arguments.ctypes.data, None, 0
-        scanned: list[list[list[int]]] = []
+        scanned: list[Indexes] = []
         for (shape, group, start, guard, learns, spread), following in zip(steps, [*steps[1:], None], strict=True):
             kernel = _kernel(shape, widths[group], batched, target)
             if guard is None and kernel == open_kernel and not spread:
                 arguments[previous], previous = start - previous, start
                 continue
             span = _UNGUARDED if guard is None else self._span(guard, places, batched)
-            addresses = self._spread(spread, start, arguments) if spread else [base + arguments.itemsize * start]
-            if spread and spread.scan:
-                scanned.append(
-                    [[kernel, each, *span, learns] for each in addresses[:: -1 if spread.scan.backwards else 1]]
-                )
-                if not (following and following.spread and following.spread.scan == spread.scan):
-                    calls += chain.from_iterable(chain.from_iterable(zip(*scanned, strict=True)))
-                    scanned = []
+            if not spread:
+                calls.extend((kernel, base + arguments.itemsize * start, *span, learns))
+            elif not spread.scan:
+                calls.extend((kernel, self._spread(spread, start, arguments)[0], *span, learns))
             else:
-                calls += kernel, addresses[0], *span, learns
+                addresses = self._spread(spread, start, arguments)[:: -1 if spread.scan.backwards else 1]
+                scanned.append(np.stack(np.broadcast_arrays(kernel, addresses, *span, learns), axis=1))
+                if not (following and following.spread and following.spread.scan == spread.scan):
+                    calls.frombytes(np.stack(scanned, axis=1).tobytes())  # by position, and then by step
+                    scanned = []
             open_kernel, previous = kernel if guard is None and not spread else None, start
 
-    def _spread(self, spread: Spread, start: int, arguments: Indexes) -> list[int]:
+    def _spread(self, spread: Spread, start: int, arguments: Indexes) -> Indexes:
         """The address of the step's arguments for each position."""
         own = slice(start, start + spread.size)
         strides = np.array([self.map.stride(self.schedule.operands[each]) for each in self.schedule.arguments[own]])
         positions, windows = self.map.positions(spread.grid), self._storage.groups.windows
         repeated, starts = spread_out(spread, arguments[own], strides, positions, windows)
         self._arguments.append(repeated)
-        addresses: list[int] = (repeated.ctypes.data + repeated.itemsize * starts).tolist()
-        return addresses
+        return repeated.ctypes.data + repeated.itemsize * starts
 
     def _span(self, buffer: int, places: list[int], batched: bool = True) -> tuple[int, int]:
         """Its first word, and how many of its words belong to real nodes."""
@@ -226,11 +227,11 @@ class Executable:
         return places[buffer] * self.words, size * self.words
 
 
-def _count(fields: list[int], record: np.dtype[Any]) -> int:
+def _count(fields: Sequence[int], record: np.dtype[Any]) -> int:
     return len(fields) * 8 // record.itemsize
 
 
-def _records(fields: list[int], record: np.dtype[Any]) -> driver.Records:
+def _records(fields: Sequence[int], record: np.dtype[Any]) -> driver.Records:
     return np.array(fields, np.int64).view(record)
 
 

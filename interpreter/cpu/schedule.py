@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter, defaultdict
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import NamedTuple
@@ -69,6 +70,7 @@ def make_schedule(structure: Structure, mode: Mode, tiled: frozenset[int]) -> Sc
 def _steps(routine: Routine, writer: StepWriter) -> Steps:
     if not routine.cycles:
         _merge_sweeps(routine)
+    routine.once = [part for entry in routine.once for part in _split_sums(entry)]
     once, looped, first_operand = routine.once, routine.looped, len(writer.operands)
     results = [
         (group, _buffered(value, once), None if arrived is TRUE else _buffered(arrived, once))
@@ -102,6 +104,19 @@ def _merge_sweeps(routine: Routine) -> None:
             if len(sums) == 1 and sums[0].summed and sums[0].guard is TRUE:
                 routine.once.remove(sums[0])
                 routine.finish[place] = replace(carrying, writes=sums[0].writes + carrying.writes, summed=True)
+
+
+def _split_sums(entry: Value | Effect) -> list[Value | Effect]:
+    """A step sums for one memory of each port, since the factors of several wouldn't fit in the registers."""
+    if not (isinstance(entry, Effect) and entry.summed):
+        return [entry]
+    parts: dict[int, list[tuple[Value, Value]]] = defaultdict(list)
+    earlier: Counter[object] = Counter()
+    for target, amount in entry.writes:
+        port = target.port if isinstance(target, Stored) and target.per_link else None
+        parts[earlier[port]].append((target, amount))
+        earlier[port] += port is not None
+    return [replace(entry, writes=writes) for writes in parts.values()] if len(parts) > 1 else [entry]
 
 
 def _is_lane_link(value: Value) -> bool:

@@ -172,6 +172,12 @@ class Scope:
         return address
 
 
+def addends(term: Term, most: int = 8) -> list[Term]:
+    """The parts of a chain of additions. Added to a total one by one, each can fuse with its product."""
+    op, parts = _opened(term)
+    return [*addends(parts[0], most - 1), parts[1]] if op == "add" and most > 1 else [term]
+
+
 def _opened(term: Term) -> tuple[str, list[Term]]:
     """The outermost operator, if any, and its arguments."""
     if not isinstance(term, Formula):
