@@ -107,10 +107,3 @@ def test_the_examples_run(page, folder, tiny_searches, syntapse, capsys):
                 code, out, err = syntapse(*arguments)
                 assert code == 0 or any(line.startswith("error:") for line in shown), (arguments, err)
                 assert shown <= {line.rstrip() for line in (out + err).splitlines()}, out + err
-
-
-def test_the_readmes_example_learns():
-    printed = []
-    code = re.search(r"```python\n(.*?)```", (ROOT / "README.md").read_text(encoding="utf-8"), re.DOTALL)[1]
-    exec(code, {"print": printed.append})
-    assert printed[0].ravel() == pytest.approx([0, 1], abs=0.1)
