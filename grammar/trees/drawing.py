@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import os
 import textwrap
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from itertools import groupby
+from itertools import groupby, takewhile
 from typing import TYPE_CHECKING
 
 from .production import Production, child_positions
@@ -140,7 +139,8 @@ def abbreviated(names: Iterable[str], most: int) -> dict[str, str]:
     for name, short in found.items():
         alike.setdefault(short, []).append(name)
     for group in (each for each in alike.values() if len(each) > 1):
-        head, shared = most // 3, os.path.commonprefix(group)  # noqa: RUF071 (characters are meant)
+        agreeing = takewhile(lambda letters: len(set(letters)) == 1, zip(*group, strict=False))
+        head, shared = most // 3, "".join(letters[0] for letters in agreeing)
         start = max(head, shared.rfind(" ") + 1, len(shared) - CONTEXT)
         rests = abbreviated((name[start:] for name in group), max(most - head - 1, 2 * CONTEXT))
         found |= {name: f"{name[:head].rstrip()}…{rests[name[start:]]}" for name in group}
