@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import textwrap
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
