@@ -17,7 +17,7 @@ from ...interpreter import Network
 from ...interpreter.contract import Array
 from ..environments.spaces import Spaces
 from .export_c import c_header
-from .model_json import written_model
+from .model_json import state_dtype, written_model
 
 if TYPE_CHECKING:
     import onnx
@@ -33,7 +33,7 @@ class Agent:
 
     @property
     def dtype(self) -> str:
-        return next((values.dtype.name for values in self.state.values()), "float32")
+        return state_dtype(self.state)
 
     def _evolved(self) -> Network:
         return Network(self.spec, self.seed, dtype=self.dtype).load_state(self.state)
@@ -71,4 +71,4 @@ class Agent:
         return self.network().to_onnx()
 
     def to_json(self) -> str:
-        return written_model({"spaces": self.spaces.to_data()}, self.spec, self.state, self.seed, self.dtype)
+        return written_model({"spaces": self.spaces.to_data()}, self.spec, self.state, self.seed)

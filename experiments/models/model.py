@@ -19,7 +19,7 @@ from ..tasks.encoding import Classes, Columns, Encoding
 from ..tasks.episode_layout import EpisodeLayout, stacked
 from ..tasks.metrics import Array
 from .export_c import c_header
-from .model_json import read_model, written_model
+from .model_json import read_model, state_dtype, written_model
 
 if TYPE_CHECKING:
     import onnx
@@ -44,7 +44,7 @@ class Model:
 
     @property
     def dtype(self) -> str:
-        return next((values.dtype.name for values in self.state.values()), "float32")
+        return state_dtype(self.state)
 
     def network(self) -> Network:
         return Network(self.spec, self.seed, dtype=self.dtype).load_state(self.state)
@@ -162,7 +162,7 @@ class Model:
         return model_to_onnx(self.network(), self.encoding)
 
     def to_json(self) -> str:
-        return written_model({"encoding": self.encoding.to_data()}, self.spec, self.state, self.seed, self.dtype)
+        return written_model({"encoding": self.encoding.to_data()}, self.spec, self.state, self.seed)
 
     @classmethod
     def from_json(cls, text: str | bytes) -> Self:

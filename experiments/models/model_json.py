@@ -16,8 +16,13 @@ from ..tasks.metrics import Array
 FORMAT = 2
 
 
-def written_model(own: Mapping[str, Any], spec: Spec, state: Mapping[str, Array], seed: int, dtype: str) -> str:
+def state_dtype(state: Mapping[str, Array]) -> str:
+    return next((values.dtype.name for values in state.values()), "float32")
+
+
+def written_model(own: Mapping[str, Any], spec: Spec, state: Mapping[str, Array], seed: int) -> str:
     """`own` holds a model's encoding, or an agent's spaces."""
+    dtype = state_dtype(state)
     arrays = {name: values.tolist() for name, values in state.items()}
     data = {"format": FORMAT, **own, "spec": json.loads(spec.to_json()), "seed": seed, "dtype": dtype, "state": arrays}
     return json.dumps(data | {"checksum": model_checksum(data)})
