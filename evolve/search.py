@@ -83,7 +83,7 @@ class Search:
     def _brood(self, state: State, parents: Sequence[Contestant], size: int) -> Iterator[tuple[Child, Job]]:
         rng = Random(f"{self._seed}/{state.generation}")
         evolving = parents and self._settings.strategy == "evolve"
-        children = self._offspring(parents, rng) if evolving else self._strangers(rng)
+        children = self._offspring(parents, state.best, rng) if evolving else self._strangers(rng)
         starting = [] if parents else [(child, self._job(child.tree)) for child in self._starting]
         living = {each.seed for each in state.population} | {job.seed for _, job in starting}
         yield from starting
@@ -116,9 +116,9 @@ class Search:
         while True:
             yield Child(self._space.unfold(self._space.random_tree(rng)), Origin("random"))
 
-    def _offspring(self, parents: Sequence[Contestant], rng: Random) -> Iterator[Child]:
+    def _offspring(self, parents: Sequence[Contestant], best: Individual, rng: Random) -> Iterator[Child]:
         space, settings = self._space, self._settings
-        variation = Variation(space, rng)
+        variation = Variation(space, rng, space.room(best.tree, best.evaluation.weights))
         tournament, _ = drawing_from(rng, selection, "selTournament", "selRandom")
         operators: dict[str, tuple[Callable[..., Genome | None], int]] = {
             "crossover": (variation.crossover, 2),

@@ -21,7 +21,7 @@ class Settings(BaseModel):
     duplication: float = Field(default=1.0, ge=0)
     gene_mutation: float = Field(default=2.0, ge=0)
 
-    max_size: int = Field(default=60, ge=1, le=10_000)
+    max_size: int | None = Field(default=None, ge=1, le=10_000)
     fix: dict[str, str] = {}
     start: tuple[str, ...] = ()
 

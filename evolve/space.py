@@ -9,6 +9,11 @@ from ..grammar.trees.derivation import Deriver
 from ..grammar.trees.production import Production
 from ..grammar.trees.tree import Tree
 
+FIRST_SIZE, LAST_SIZE = 60, 400
+"""Without a `max_size`, the limit starts at the first of these, and may grow to the second."""
+CHEAP_WEIGHTS = 10_000
+"""The limit grows only for networks with fewer weights, so that it still bounds the time of a search."""
+
 
 class Space:
     """Variation works on folded trees, in which each pinned subtree is one leaf, and counts as one.
@@ -16,9 +21,11 @@ class Space:
     So no operator can reach inside it, and searches that pin different subtrees have equal room for the rest.
     """
 
-    def __init__(self, grammar: Grammar, max_size: int, fix: Mapping[str, str]) -> None:
+    def __init__(self, grammar: Grammar, max_size: int | None, fix: Mapping[str, str]) -> None:
         self.grammar = grammar
-        self.max_size = max_size
+        self.max_size = max_size or FIRST_SIZE
+        """For random trees."""
+        self._largest = max_size or LAST_SIZE
         self._pinned = {tree[0].ret: tree for tree in (self._pin(*each) for each in fix.items())}
         self._leaves = {
             tree[0].symbol: Production(f"{tree[0].symbol} pinned", tree[0].symbol, symbol, (), (str(tree),))
@@ -33,8 +40,15 @@ class Space:
                 self.joining.setdefault(production.ret, []).append(production)
         self._start = grammar.symbols.index(grammar.start)
         self._smallest = self._deriver.smallest[self._start]
-        if self._smallest > max_size:
-            raise InputError(f"search.max_size is {max_size}, but the smallest tree has {self._smallest} productions.")
+        if self._smallest > self.max_size:
+            raise InputError(
+                f"search.max_size is {self.max_size}, but the smallest tree has {self._smallest} productions."
+            )
+
+    def room(self, best: Tree, weights: int) -> int:
+        """The size limit for children, given the fittest tree and its weights. It lets a cheap network double."""
+        size = len(self.fold(best))
+        return min(max(self.max_size, 2 * size if weights < CHEAP_WEIGHTS else size), self._largest)
 
     def random_tree(self, rng: Random) -> Tree:
         """Folded. Its budget is drawn too, so that a population has trees of all sizes."""
@@ -48,10 +62,10 @@ class Space:
     def admit(self, text: str) -> Tree:
         """A user's starting tree, with the pinned subtrees in place of its own."""
         folded = self.fold(self._parse(text, self.grammar.start, "search.start"))
-        if len(folded) > self.max_size:
+        if len(folded) > self._largest:
             raise InputError(
                 f"search.start: a tree has {len(folded)} productions, and search.max_size is "
-                f"{self.max_size}. Raise that limit."
+                f"{self._largest}. Raise that limit."
             )
         return self.unfold(folded)
 

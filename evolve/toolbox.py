@@ -9,7 +9,7 @@ from deap import base, gp, tools
 from ..grammar import Grammar
 from ..grammar.trees.production import Production
 from .settings import Settings
-from .space import Space
+from .space import FIRST_SIZE, Space
 from .variation import Variation
 
 DEFAULTS = Settings()
@@ -25,16 +25,14 @@ class DeapIndividual(gp.PrimitiveTree):  # type: ignore[misc]
         self.fitness = Maximised()
 
 
-def deap_toolbox(
-    grammar: Grammar, max_size: int = DEFAULTS.max_size, fix: Mapping[str, str] | None = None
-) -> base.Toolbox:
+def deap_toolbox(grammar: Grammar, max_size: int = FIRST_SIZE, fix: Mapping[str, str] | None = None) -> base.Toolbox:
     """All that `deap.algorithms.eaSimple` needs but `evaluate`, and `tree(individual)` to write that with.
 
     Like the rest of DEAP, it draws from the global `random`.
     """
     rng = cast(random.Random, random)
     space = Space(grammar, max_size, fix or {})
-    variation = Variation(space, rng)
+    variation = Variation(space, rng, max_size)
 
     def mate(first: DeapIndividual, second: DeapIndividual) -> tuple[DeapIndividual, ...]:
         pairs = (first, second), (second, first)

@@ -9,6 +9,7 @@ from typing import Any
 from deap import gp
 
 from ..grammar.trees.production import Gene, GeneValue, Production
+from ..grammar.trees.tree import Tree
 from .space import Space
 
 TRIES = 8
@@ -41,8 +42,9 @@ def drawing_from(rng: Random, module: ModuleType, *names: str) -> list[Callable[
 class Variation:
     """Each operator leaves its arguments alone, and gives None if it finds no change to make."""
 
-    def __init__(self, space: Space, rng: Random) -> None:
+    def __init__(self, space: Space, rng: Random, max_size: int) -> None:
         self._space = space
+        self._max_size = max_size
         self._rng = rng
         self._cross, self._mutate = drawing_from(rng, gp, "cxOnePoint", "mutUniform")
 
@@ -53,11 +55,20 @@ class Variation:
         return self._first_change(tree, lambda child: self._mutate(child, self._subtree, None))
 
     def duplication(self, tree: Iterable[Production]) -> Genome | None:
-        """Joins copies of a subtree, as in `par(m, m)`, so that a part that works can double in one step."""
-        joinable = [position for position, each in enumerate(tree) if each.ret in self._space.joining]
-        if not joinable:
+        """Joins copies of a subtree, as in `par(m, m)`, so that a part that works can double in one step.
+
+        A subtree's odds are its size, or half of the copies would be of a single leaf.
+        """
+        sizes = Tree(tree).sizes()
+        room = self._max_size - len(sizes)
+        odds = [
+            size * (each.ret in self._space.joining and size < room) for each, size in zip(tree, sizes, strict=True)
+        ]
+        if not any(odds):
             return None
-        return self._first_change(tree, lambda child: self._duplicate(child, self._rng.choice(joinable)))
+        return self._first_change(
+            tree, lambda child: self._duplicate(child, *self._rng.choices(range(len(odds)), odds))
+        )
 
     def gene_mutation(self, tree: Iterable[Production]) -> Genome | None:
         genes = [(position, gene) for position, each in enumerate(tree) for gene in range(len(each.genes))]
@@ -69,7 +80,7 @@ class Variation:
         for _ in range(TRIES):
             child = Genome(tree)
             change(child)
-            if child.changed is not None and len(child) <= self._space.max_size:
+            if child.changed is not None and len(child) <= self._max_size:
                 return child
         return None
 

@@ -25,6 +25,13 @@ class Tree(tuple[Production, ...]):
             position += 1
         return position
 
+    def sizes(self) -> list[int]:
+        """The size of the subtree at every position."""
+        sizes = [1] * len(self)
+        for position, children in reversed(list(enumerate(self.children()))):
+            sizes[position] += sum(sizes[child] for child in children)
+        return sizes
+
     def subtree(self, position: int) -> Tree:
         return Tree(self[position : self.end(position)])
 

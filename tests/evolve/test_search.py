@@ -36,6 +36,28 @@ def test_the_best_never_worsens_and_evolution_beats_random_search():
         assert {each.origin.operator for state in control for each in state.population} == {"random"}
 
 
+@pytest.mark.parametrize(
+    ("weights", "settings", "largest"),
+    [(1, {}, 400), (10_000, {}, 60), (1, {"max_size": 60}, 60), (1, {"strategy": "random"}, 60)],
+)
+def test_only_the_default_size_limit_grows_and_only_for_cheap_networks(weights, settings, largest):
+    found = states(lambda jobs: {job.seed: Evaluation(len(job.tree), weights) for job in jobs}, 25, **settings)
+    sizes = [max(len(each.tree) for each in state.population) for state in found]
+    assert sizes[0] <= 60 and 0.9 * largest < max(sizes) <= largest
+
+
+def test_the_size_limit_stays_while_small_trees_win():
+    found = states(by(lambda tree: -abs(len(tree) - 28)), 25)
+    assert max(len(each.tree) for state in found[3:] for each in state.population) <= 60
+
+
+def test_a_large_and_costly_starting_tree_has_children_of_its_size():
+    start = "i o f s t z_a " + "par(n, " * 50 + "n" + ")" * 50
+    last = states(lambda jobs: {job.seed: Evaluation(len(job.tree), 10**6) for job in jobs}, 2, start=(start,))[-1]
+    assert max(len(each.tree) for each in last.population) == len(FFS1.parse(start))
+    assert any(len(each.tree) > 60 for each in last.population if each.origin.parents)
+
+
 def test_genes_evolve(tmp_path):
     def nearness(tree):
         return -abs(math.log(tree[-1].values[0] / 23)) - abs(tree[-1].values[1] - 1.3) if tree[-1].values else -99
