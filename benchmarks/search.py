@@ -74,7 +74,8 @@ VARIANTS = {
     "ffs1-config-random": PLAIN | {"search.strategy": "random"},
     "no-refit": {"search.refit": False},
     "no-joining": {"search.members": 1},
-    "no-folds": {"training.folds": 1},
+    "folds": {"training.folds": 3},
+    "compact-no-folds": {"search.pick": "compact", "training.folds": 1},
     "no-curves": {
         "grammar": str(Path(__file__).with_name("search_straight.ag")),
         "search.start": [tree for tree in DEEP_START if "curved" not in tree],

@@ -3,9 +3,12 @@
 import math
 from typing import Any
 
+import numpy as np
+
 from ...grammar.errors import InputError
 from ..tasks import Problem, SupervisedProblem
 from ..tasks.control import ControlProblem
+from ..tasks.decision import EXPECTED_STRENGTH
 from ..tasks.training import Training
 from . import shaped_effort
 from .config import Config, SearchConfig
@@ -20,6 +23,8 @@ EPOCHS = (5, 300)
 FOLD_EPOCHS = 20
 """No fold is added that would leave each with fewer epochs."""
 ENOUGH_TO_VALIDATE = 1000
+FEW_ROWS = 40
+"""With fewer training rows than this in a class, not counting copies, one split says too little."""
 REFIT_GROWTH = 8
 """Refitting uses at most so many times `training.rows`."""
 LONGER = (1000, 4)
@@ -99,6 +104,18 @@ def _lengthened(epochs: int, rows: int, growth: float) -> int:
     return max(epochs, min(round(longer * epochs), EPOCHS[1]))
 
 
+def _folds_pay(search: SearchConfig, problem: SupervisedProblem) -> bool:
+    """On a table, joining members evens out the luck of one split, and the time is better spent on training them.
+
+    That doesn't hold for a single network, a decision rule, series, or a class that few rows validate.
+    """
+    rows = problem.train
+    if problem.grid or rows.unit != "rows" or search.most_members == 1 or problem.metric in EXPECTED_STRENGTH:
+        return True
+    truth = rows.truth if rows.groups is None else rows.truth[np.unique(rows.groups, return_index=True)[1]]
+    return bool((np.unique(truth, return_counts=True)[1].min() if problem.classification else len(truth)) < FEW_ROWS)
+
+
 def _adapted(training: Training, search: SearchConfig, problem: SupervisedProblem) -> dict[str, Any]:
     patterns = min(max(PATTERNS_A_SECOND * (search.seconds or 0), PATTERNS[0]), PATTERNS[1])
     patterns *= min(1, WIDE / problem.inputs) * (len(problem.train) / problem.train.cost)
@@ -107,7 +124,7 @@ def _adapted(training: Training, search: SearchConfig, problem: SupervisedProble
         patterns, typical = shaped_effort.patterns(search, problem)
         enough = shaped_effort.enough_rows(typical)
     rows = min(len(problem.train), training.rows or enough)
-    wanted = math.ceil(ENOUGH_TO_VALIDATE / len(problem.validation.truth))
+    wanted = math.ceil(ENOUGH_TO_VALIDATE / len(problem.validation.truth)) if _folds_pay(search, problem) else 1
     folds = training.folds or max(1, min(problem.most_folds, wanted, int(typical / rows / FOLD_EPOCHS)))
     epochs = min(max(round(patterns / folds / rows), EPOCHS[0]), EPOCHS[1])
     return {

@@ -7,10 +7,12 @@ from syntapse.experiments.tasks import Rows, SupervisedProblem
 from syntapse.experiments.tasks.encoding import Classes
 
 
-def keys(rows, inputs, seconds, /, **overrides):
+def keys(rows, inputs, seconds, search=None, metric="accuracy", grid=(), /, **overrides):
     train, validation = (Rows(np.broadcast_to(0, (n, inputs)), np.zeros(n)) for n in (rows, rows // 3))
-    problem = SupervisedProblem(train, validation, Classes("y", ("a", "b")), "accuracy", shuffled=True)
-    config = fit_config({}, {"seconds": seconds}, None, 0, {f"training.{key}": n for key, n in overrides.items()})
+    problem = SupervisedProblem(train, validation, Classes("y", ("a", "b")), metric, shuffled=True, grid=grid)
+    config = fit_config(
+        {}, {"seconds": seconds} | (search or {}), None, 0, {f"training.{key}": n for key, n in overrides.items()}
+    )
     return settled(config, problem)[0].training
 
 
@@ -26,8 +28,30 @@ def test_a_candidates_cost_follows_the_budget_and_not_the_table(rows, inputs):
     assert long > 5 * short
 
 
-def test_few_rows_are_cross_validated_and_given_keys_are_kept():
-    assert effort(300, 20, 10)[1:] == (4, 300) and effort(30_000, 20, 10)[1] == 1
+@pytest.mark.parametrize(
+    ("search", "metric", "grid", "folds"),
+    [
+        ({}, "accuracy", (), 1),
+        ({"pick": "compact"}, "accuracy", (), 4),
+        ({"members": 1}, "accuracy", (), 4),
+        ({}, "balanced_accuracy", (), 4),
+        ({}, "accuracy", (20, 1), 4),
+    ],
+)
+def test_few_rows_are_cross_validated_unless_members_are_joined_on_a_table(search, metric, grid, folds):
+    assert keys(300, 20, 10, search, metric, grid).folds == folds
+    assert keys(30_000, 20, 10, search, metric, grid).folds == 1
+
+
+@pytest.mark.parametrize(("rare", "copies", "folds"), [(39, 1, 4), (40, 1, 1), (100, 10, 4)])
+def test_a_class_of_few_different_rows_is_cross_validated(rare, copies, folds):
+    truth, groups = (np.arange(300) < rare).astype(int), np.arange(300) // copies
+    train, validation = Rows(np.zeros((300, 2)), truth, groups), Rows(np.zeros((100, 2)), truth[::3])
+    problem = SupervisedProblem(train, validation, Classes("y", ("a", "b")), "accuracy", shuffled=True)
+    assert settled(fit_config({}, {}, None, 0, {}), problem)[0].training.folds == folds
+
+
+def test_given_keys_are_kept():
     assert effort(300, 20, 10, epochs=7, folds=2, rows=50) == (7, 2, 50)
 
 
