@@ -1,6 +1,6 @@
 """Agents beside evosax on gymnax, and on the double pole, the T-maze and Gymnasium. Pin it to one core with taskset.
 
-    python benchmarks/agents.py steps classic commands poles maze gymnasium [--alone] [--seeds N]
+    python benchmarks/agents.py steps classic commands poles maze fixed gymnasium [--alone] [--seeds N]
     python benchmarks/agents.py lander [--seeds N]   # up to five minutes for each seed, on two cores
 
 The defaults were tuned on seeds from 100 up. These tables use seeds from 0.
@@ -22,6 +22,7 @@ from syntapse import Network, compare, load_config, load_grammar, run
 from syntapse.experiments.environments.loading import load_environment
 
 CLASSIC = ["CartPole-v1", "Acrobot-v1", "MountainCarContinuous-v0", "Pendulum-v1"]
+FIXED_MODULES = ["direct", "n(6, fixed)", "n(6, recurrent)"]
 
 
 def searched(environment, seed, **search):
@@ -145,6 +146,20 @@ def maze(options):
         show(arm.rows[0].arm, fmean(returns), min(returns), sum(each >= 36 for each in returns))
 
 
+def fixed(options):
+    """Median episodes to solve, and the seeds solved. A fixed network has the same strategy, restarts included."""
+    trees = [f"i o biased {senses} {module}" for module in FIXED_MODULES for senses in ("plain", "changes(10)")]
+    names, seeds = ["Acrobot-v1", "Pendulum-v1", "double_pole_blind", "tmaze"], range(options.seeds or 10)
+    show("Tree", *names)
+    for tree in [None, *trees]:
+        search, cells = {"workers": 1, "solve": True, "evaluations": 40, "fix": {"S": tree} if tree else {}}, []
+        for name in names:
+            found = [run({"seed": seed, "task": {"environment": name}, "search": search}).summary() for seed in seeds]
+            episodes = median(each["episodes"] if each["solved"] else np.inf for each in found)
+            cells.append(f"{episodes:,.0f} ({sum(each['solved'] for each in found)})")
+        show(tree or "evolved", *cells)
+
+
 def through_gymnasium(_):
     """Thousands of steps a second: 16 random networks in 2 episodes each, and the same actions with no agent."""
     show("Environment", "Syntapse", "Bare", "Share")
@@ -177,7 +192,7 @@ def lander(options):
         show(seed, *(summary[key] for key in ("test_score", "episodes", "steps", "seconds", "tree")))
 
 
-TABLES = {each.__name__: each for each in (steps, classic, commands, poles, maze, lander)} | {
+TABLES = {each.__name__: each for each in (steps, classic, commands, poles, maze, fixed, lander)} | {
     "gymnasium": through_gymnasium
 }
 

@@ -1,7 +1,7 @@
 """Evolution against random search, and what each part of the method is worth. Budgets are in trainings, not seconds.
 
 python benchmarks/search_methods.py simulate CACHE [--methods default random] [--spaces rules] [--runs 32]
-python benchmarks/search_methods.py measure FOLDER FILE [--tasks rules circuits] [--seeds 5]
+python benchmarks/search_methods.py measure FOLDER FILE [--tasks rules circuits] [--seeds 8]
 python benchmarks/search_methods.py report FILE
 python benchmarks/search_methods.py discover
 
@@ -22,7 +22,7 @@ from typing import NamedTuple
 import numpy as np
 from search import stored
 from search_landscapes import SPACES, landscape, searched
-from search_tables import TABLES, load
+from search_tables import load
 from sklearn.datasets import load_digits
 from threadpoolctl import threadpool_limits
 
@@ -31,6 +31,7 @@ from syntapse.evolve.population import Evaluation, Job
 from syntapse.experiments import discovery, rule_tasks
 from syntapse.experiments.search.executors import open_executor
 from syntapse.experiments.search.scoring import Candidate, Request, Scorer, validation_fitness
+from syntapse.experiments.tasks.metrics import METRICS
 from syntapse.experiments.views.inspection.known import likenesses, spec_with
 from syntapse.experiments.views.inspection.subject import Subject
 
@@ -45,7 +46,7 @@ METHODS = {
     "racing": {"contender_seeds": 8},
 }
 SIMULATED_BUDGETS = dict.fromkeys(SPACES, 300) | {"rules": 900}
-FIRST_SEED, FRESH_SEED = 5000, 10**6
+FIRST_SEED, FRESH_SEED = 6000, 10**6
 RATES = (0.5, 1, 2, 4, 8)
 
 
@@ -54,23 +55,26 @@ class Task(NamedTuple):
     budget: int
     random_sizes: tuple[int, ...]
     """Random search is given the best of these values of `max_size`, in hindsight."""
+    table: str | None = None
+
+
+def _online(**task):
+    return {
+        "grammar": "online",
+        "task": task | {"episodes": 1000},
+        "training": {"epochs": 3},
+        "search": {"max_size": 16},
+    }
 
 
 TASKS = {
-    "vowel": Task({"grammar": "ffs1"}, 450, (60, 200)),
-    "hastie": Task({"grammar": "ffs1"}, 450, (60, 200)),
+    "vowel": Task({"grammar": "ffs1"}, 450, (60, 200, 600), "vowel"),
+    "hastie": Task({"grammar": "ffs1"}, 450, (60, 200, 600), "hastie"),
     "rules": Task("rules", 1500, (6, 12)),
-    "circuits": Task("discover", 1600, (6, 14)),
-    "online": Task(
-        {
-            "grammar": "online",
-            "task": {"name": "delayed_xor", "delay": 10, "episodes": 2000},
-            "training": {"epochs": 3},
-            "search": {"max_size": 16},
-        },
-        192,
-        (16,),
-    ),
+    "discover": Task("discover", 1600, (6, 14)),
+    "circuits": Task({"grammar": "circuits", "parameters": {"z_closes": "at_once"}}, 450, (60, 200, 600), "vowel"),
+    "reber": Task(_online(name="reber"), 300, (10, 16)),
+    "adding": Task(_online(name="adding", length=100), 300, (10, 16)),
     "grid": Task(
         {
             "grammar": "grid",
@@ -78,7 +82,7 @@ TASKS = {
             "search": {"max_size": 20, "max_multiply_adds": 100_000},
         },
         192,
-        (20,),
+        (12, 20),
     ),
 }
 
@@ -115,7 +119,7 @@ def _data(name, folder, seed):
     if name == "grid":
         digits = load_digits()
         return {"source": (digits.images[..., None], digits.target)}
-    return {"task": load(name, folder, seed)} if name in TABLES else {}
+    return {"task": load(table, folder, seed)} if (table := TASKS[name].table) else {}
 
 
 def _run(config, **data):
@@ -130,12 +134,13 @@ def _fresh(finished, id, fitness, seeds):
 
 def _quality(name, finished, id):
     """On rows, tasks or seeds that the search never saw. More is better."""
-    if name == "circuits":
+    if name == "discover":
         return _fresh(finished, id, discovery.fitness, 64)
     if name == "rules":
         candidate = Candidate(Job(finished.tree(id), 0), finished.factory, finished.problem)
         return rule_tasks.rate_rule(candidate.build, rule_tasks.unseen_tasks(), candidate.training).score
-    return finished.task().judge(finished.network(id)).score
+    verdict = finished.task().judge(finished.network(id))
+    return verdict.score if METRICS[verdict.metric].maximised else -verdict.score
 
 
 def measure(folder, file, tasks, seeds):
@@ -171,7 +176,7 @@ def report(file):
 
 
 def _mean(values):
-    return f"{values.mean():.3f} ± {values.std(ddof=1) / len(values) ** 0.5:.3f}"
+    return f"{values.mean():.4f} ± {values.std(ddof=1) / len(values) ** 0.5:.4f}"
 
 
 def discover():
@@ -208,7 +213,7 @@ if __name__ == "__main__":
     parsers[measure].add_argument("folder", type=Path)
     parsers[measure].add_argument("file", type=Path)
     parsers[measure].add_argument("--tasks", nargs="+", choices=TASKS, default=[*TASKS])
-    parsers[measure].add_argument("--seeds", type=int, default=5)
+    parsers[measure].add_argument("--seeds", type=int, default=8)
     parsers[report].add_argument("file", type=Path)
     options = vars(parser.parse_args())
     with threadpool_limits(1):
