@@ -18,16 +18,17 @@ def repeated_rows(X: Any, y: Array, weights: Array, shaped: bool = False) -> Arr
     """The numbers of the rows to fit on, each as often as its weight asks. Class numbers in `y` are integers."""
     kept = np.flatnonzero(weights)
     keys = _hashes(content_codes(np.asarray(X)) if shaped else X, y)[kept]
-    order = np.lexsort((keys, y[kept]))
-    counts = np.empty(len(kept), np.intp)
-    counts[order] = _counts(weights[kept][order])
+    counts = np.ones(len(kept), np.intp)
+    if (weights[kept] != 1).any():  # Sorting a large table would take a tenth of a usual budget.
+        order = np.lexsort((keys, y[kept]))
+        counts[order] = _counts(weights[kept][order])
     if y.dtype.kind == "i":
         for lost in np.setdiff1d(y[kept], y[kept][counts > 0]):
             counts[np.argmax(weights[kept] * (y[kept] == lost))] = 1
     rows, keys = kept.repeat(counts), keys.repeat(counts)
     # Copies are sorted by content, so that it makes no difference whether the user or a weight repeated them.
     # Series keep their order, which shows whether they are overlapping windows.
-    return rows if shaped or len(np.unique(keys)) == len(keys) else rows[np.argsort(keys, kind="stable")]
+    return rows if shaped or pd.Index(keys).is_unique else rows[np.argsort(keys, kind="stable")]
 
 
 def _counts(weights: Array) -> Array:
