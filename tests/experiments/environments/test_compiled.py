@@ -113,6 +113,12 @@ def test_the_blind_poles_are_rated_by_their_last_hundred_steps():
     assert episode.rewards.sum() == pytest.approx(0.1 * 130 / 1000 + 0.9 * 0.75 / motion, rel=1e-6)
 
 
+def test_blind_poles_that_come_to_rest_have_a_bounded_return():
+    environment = load_environment("double_pole_blind", {"steps": 5000})
+    network = network_for(environment, "i o unbiased changes(1) direct", dtype="float64")
+    assert environment.rollouts(network, 1).record(balancer(), 0).rewards.sum() == pytest.approx(0.5 + 675)
+
+
 def test_the_blind_poles_trials_start_from_every_combination():
     (starts, count), (endurance, _) = load_environment("double_pole_blind", {}).trials
     assert (count, starts.steps, starts.solved, endurance.steps) == (625, 1000, 200 / 625, 100_000)
