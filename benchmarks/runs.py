@@ -24,7 +24,7 @@ from syntapse.experiments.runs.runner import run
 from syntapse.experiments.runs.store import Store
 from syntapse.experiments.search.config import Config, load_config
 from syntapse.experiments.search.executors import Executor, open_executor
-from syntapse.interpreter.cpu import driver
+from syntapse.interpreter.cpu import loops
 
 SEEDS = range(10)
 """The shipped configs were tuned on seeds from 100 up."""
@@ -119,7 +119,7 @@ def shares() -> None:
     storing = ("create", "commit", "note", "evaluations")
     with (
         TemporaryDirectory() as folder,
-        stopwatch(driver, "train", "predict", "transfer") as compiled,
+        stopwatch(loops, "train", "predict", "transfer") as compiled,
         stopwatch(Store, *storing) as stored,
     ):
         runs = [run(config(seed=seed), Path(folder) / str(seed)).history[-1] for seed in range(3)]
