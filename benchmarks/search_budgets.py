@@ -44,7 +44,7 @@ def digits(seed):
 def episodes(name, _, seed, seconds):
     with run(fit_config({"name": name}, {"seconds": seconds, "workers": 1}, None, seed, {})) as finished:
         summary = finished.summary()
-    return summary["test_score"] * (1 if METRICS[summary["metric"]].maximised else -1)
+    return METRICS[summary["metric"]].merit(summary["test_score"])
 
 
 def agent(name, _, seed, seconds):

@@ -140,7 +140,7 @@ def _quality(name, finished, id):
         candidate = Candidate(Job(finished.tree(id), 0), finished.factory, finished.problem)
         return rule_tasks.rate_rule(candidate.build, rule_tasks.unseen_tasks(), candidate.training).score
     verdict = finished.task().judge(finished.network(id))
-    return verdict.score if METRICS[verdict.metric].maximised else -verdict.score
+    return METRICS[verdict.metric].merit(verdict.score)
 
 
 def measure(folder, file, tasks, seeds):

@@ -24,7 +24,7 @@ from ..environments.environment import Environment, Episode, Rollouts
 from ..environments.loading import load_environment, names_function
 from ..environments.spaces import Spaces
 from .config import TaskConfig
-from .evolution import POPULATION, generations, learned, new_strategy, one_thread, set_learned
+from .evolution import MOST_GENERATIONS, POPULATION, generations, learned, new_strategy, one_thread, set_learned
 from .functions import resolve_function
 from .task import Meter, Problem, Rating, Task, Verdict, wrong_ports
 from .training import Training
@@ -53,7 +53,7 @@ class Samples(NamedTuple):
     """The most that a tree trains for by default. Where episodes are dear, selection must come sooner."""
 
 
-CHEAP, DEAR = Samples(4, 128, 64, 384, 300), Samples(2, 32, 16, 64, 100)
+CHEAP, DEAR = Samples(4, 128, 64, 384, MOST_GENERATIONS), Samples(2, 32, 16, 64, 100)
 
 
 @dataclass(frozen=True, eq=False)

@@ -16,6 +16,7 @@ from .task import Meter
 from .training import Training
 
 POPULATION = 16
+MOST_GENERATIONS = 300
 FIRST_STEPS, INHERITED_STEPS = (0.5, 2.0), (0.03, 1.0)
 """The ranges of a strategy's first step size, relative to the weights. Some children refine, and others move on."""
 
@@ -29,7 +30,7 @@ def set_learned(network: Network, weights: Vectors) -> None:
         network.engine.memory[learned_places(network)] = weights
 
 
-def generations(network: Network, training: Training, most: int = 300) -> int:
+def generations(network: Network, training: Training, most: int = MOST_GENERATIONS) -> int:
     """By default there are more for more weights."""
     if not network.weights:
         return 0

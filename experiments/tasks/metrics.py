@@ -85,6 +85,10 @@ class Metric(NamedTuple):
     classification: bool
     maximised: bool
 
+    def merit(self, value: float) -> float:
+        """The value, negated if it is an error, so that more is always better."""
+        return value if self.maximised else -value
+
 
 METRICS = {
     "accuracy": Metric(accuracy, classification=True, maximised=True),

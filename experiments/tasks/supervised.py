@@ -140,7 +140,7 @@ class SupervisedProblem(Problem):
         if rows is None and self.metric in EXPECTED_STRENGTH:
             decided = prediction * fitted_factors(self.metric, self.train.truth, truth, prediction)
         value = metric.measure(truth, decided) if truth.ndim == 1 else fmean(map(metric.measure, truth.T, decided.T))
-        return Score(value, value if metric.maximised else -value, self.target.loss(truth, prediction))
+        return Score(value, metric.merit(value), self.target.loss(truth, prediction))
 
     def baseline(self, rows: Rows) -> Score:
         """The score of ignoring the inputs, and always giving the mean training target."""

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from itertools import groupby, takewhile
 from typing import TYPE_CHECKING
 
-from .production import Production, child_positions
+from .production import Production, child_positions, subtree_ends
 
 if TYPE_CHECKING:
     from pygraphviz import AGraph
@@ -62,9 +62,8 @@ class Branch:
 
 def branches(tree: Sequence[Production], root: int = 0, fold: bool = True) -> Branch:
     """The subtree at `root`. A large one has its repeats folded, and is then shown breadth first as far as fits."""
-    children, ends = child_positions(tree), list(range(1, len(tree) + 1))
-    for position in reversed(range(len(tree))):
-        ends[position] = ends[children[position][-1]] if children[position] else position + 1
+    children = child_positions(tree)
+    ends = subtree_ends(children)
     fold = fold and ends[root] - root > MOST_UNFOLDED
 
     def branch(equals: list[int]) -> Branch:

@@ -100,3 +100,11 @@ def child_positions(productions: Sequence[Production]) -> list[list[int]]:
         children[position] = [orphans.pop() for _ in productions[position].args]
         orphans.append(position)
     return children
+
+
+def subtree_ends(children: Sequence[Sequence[int]]) -> list[int]:
+    """The position just past each subtree, given the `child_positions`."""
+    ends = [0] * len(children)
+    for position in reversed(range(len(children))):
+        ends[position] = ends[children[position][-1]] if children[position] else position + 1
+    return ends

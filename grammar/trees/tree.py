@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from .drawing import rendered, tree_picture
-from .production import Production, child_positions
+from .production import Production, child_positions, subtree_ends
 
 
 class Tree(tuple[Production, ...]):
@@ -27,10 +27,7 @@ class Tree(tuple[Production, ...]):
 
     def sizes(self) -> list[int]:
         """The size of the subtree at every position."""
-        sizes = [1] * len(self)
-        for position, children in reversed(list(enumerate(self.children()))):
-            sizes[position] += sum(sizes[child] for child in children)
-        return sizes
+        return [end - position for position, end in enumerate(subtree_ends(self.children()))]
 
     def subtree(self, position: int) -> Tree:
         return Tree(self[position : self.end(position)])
